@@ -1,0 +1,6 @@
+//go:build !linux
+
+package cgroup
+
+// Find returns no groups: only Linux has them.
+func Find(string) Groups { return Groups{} }

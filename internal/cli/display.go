@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+
+	"headroom/internal/transcode"
+)
+
+// display shows a run as it goes: a bar on a terminal, and a plain line now and then elsewhere.
+type display struct {
+	progress transcode.Progress
+	// stop ends the display, and leaves the terminal clean.
+	stop func()
+
+	mu  sync.Mutex
+	out io.Writer
+}
+
+func newDisplay(stderr io.Writer, quiet, many bool) *display {
+	d := &display{out: stderr, stop: func() {}}
+	d.progress.OnNote = func(source, note string) { d.say("note: " + source + ": " + note) }
+	d.progress.OnResult = func(r transcode.Result) {
+		switch {
+		case errors.Is(r.Err, context.Canceled):
+		case r.Err != nil:
+			d.say("headroom: " + r.Source + ": " + r.Err.Error())
+		case many && !quiet:
+			d.say(describeOutput(newOutput(r)))
+		}
+	}
+	switch file, ok := stderr.(*os.File); {
+	case quiet:
+	case ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb":
+		d.drawBar(file)
+	default:
+		d.stop = every(5*time.Second, func() {
+			s := d.progress.Status()
+			d.say(fmt.Sprintf("%3.0f%%  %s", 100*s.Done, describeStatus(s)))
+		})
+	}
+	return d
+}
+
+func (d *display) say(line string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	fmt.Fprintln(d.out, printable(line))
+}
+
+func (d *display) drawBar(terminal *os.File) {
+	const steps, refresh = 1000, 250 * time.Millisecond
+	bars := mpb.New(mpb.WithOutput(terminal), mpb.WithWidth(40), mpb.WithRefreshRate(refresh))
+	// One step is held back: the bar must outlive the encoding, since a bitrate may need another round.
+	bar := bars.New(steps+1, mpb.BarStyle(), mpb.BarRemoveOnComplete(),
+		mpb.PrependDecorators(decor.Any(func(s decor.Statistics) string { return fmt.Sprintf("%3d%% ", 100*s.Current/steps) })),
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return " " + describeStatus(d.progress.Status()) })))
+	d.out = bars
+	stopTicks := every(refresh, func() { bar.SetCurrent(int64(steps * d.progress.Status().Done)) })
+	d.stop = func() {
+		stopTicks()
+		bar.Abort(true)
+		bars.Wait()
+	}
+}
+
+// every calls tick at an interval until stop is called.
+func every(interval time.Duration, tick func()) (stop func()) {
+	ticker, stopping := time.NewTicker(interval), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-ticker.C:
+				tick()
+			case <-stopping:
+				ticker.Stop()
+				return
+			}
+		}
+	}()
+	return func() { stopping <- struct{}{} }
+}
+
+func describeStatus(s transcode.Status) string {
+	text := "starting"
+	switch {
+	case s.Done >= 0.9999:
+		text = "joining and checking"
+	case s.Encoded > 0:
+		text = fmt.Sprintf("%s fps, %s left", rate(s.FPS), s.Left.Round(time.Second))
+	}
+	if s.Files > 1 {
+		text += fmt.Sprintf(", %d of %d files", s.Ended, s.Files)
+	}
+	return text
+}
+
+func rate(perSecond float64) string {
+	if perSecond < 10 {
+		return fmt.Sprintf("%.1f", perSecond)
+	}
+	return fmt.Sprintf("%.0f", perSecond)
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/kballard/go-shellquote"
+
+	"headroom/internal/ffmpeg"
+	"headroom/internal/pool"
+	"headroom/internal/topology"
+	"headroom/internal/transcode"
+)
+
+func printDryRun(w io.Writer, report transcode.Report) {
+	if len(report.Slots) == 0 {
+		return
+	}
+	fmt.Fprintf(w, "Slots: %s\n", describeShape(len(report.Slots), report.Shape.Threads, report.Shape.MemoryBound))
+	slots := newTable("Slot", "CPUs", "NUMA node")
+	for i, s := range report.Slots {
+		cpus, node := s.CPUs.String(), strconv.Itoa(s.Node)
+		if !pool.Pins {
+			cpus = "unpinned"
+		}
+		if s.Node == topology.None {
+			node = "any"
+		}
+		slots.AppendRow(table.Row{i + 1, cpus, node})
+	}
+	fmt.Fprintln(w, slots.Render())
+	for _, result := range report.Results {
+		if result.Err == nil {
+			printPlan(w, result)
+		}
+	}
+}
+
+func printPlan(w io.Writer, r transcode.Result) {
+	p := r.Plan
+	fmt.Fprintf(w, "\nPlan: %s\n", printable(r.Source+" -> "+r.Output))
+	fmt.Fprintf(w, "  %d frames of %dx%d %s, to %s %s, in up to %s a worker\n", r.Frames, p.Source.Video.Width, p.Source.Video.Height,
+		p.Source.Video.Codec, r.Codec, p.Renditions[0].PixelFormat, humanize.Bytes(uint64(p.Memory)))
+	for _, track := range p.Tracks {
+		action := "copied"
+		if track.Convert != "" {
+			action = "converted to " + track.Convert
+		}
+		fmt.Fprintf(w, "  stream %d (%s %s) is %s\n", track.Stream, track.Codec, track.Kind, action)
+	}
+	if r.Reused > 0 {
+		fmt.Fprintf(w, "  %d of the chunks are stored already\n", r.Reused)
+	}
+	turns := make([]int, len(p.Tasks))
+	for turn, i := range p.Schedule() {
+		turns[i] = turn + 1
+	}
+	chunks := newTable("Chunk", "From", "To", "Frames", "Turn")
+	for i, t := range p.Tasks {
+		chunks.AppendRow(table.Row{i + 1, p.At(t.First).Round(time.Millisecond), p.At(t.First + t.Frames).Round(time.Millisecond), t.Frames, turns[i]})
+	}
+	fmt.Fprintln(w, chunks.Render())
+	fmt.Fprintln(w, "\nCommands, in the order they start:")
+	for _, command := range r.Commands {
+		fmt.Fprintln(w, shellLine(command))
+	}
+}
+
+func shellLine(c ffmpeg.Command) string {
+	return strings.TrimSpace(shellquote.Join(slices.Concat(c.Env, []string{c.Program}, c.Args)...))
+}
+
+func newTable(header ...any) table.Writer {
+	t := table.NewWriter()
+	t.AppendHeader(header)
+	style := t.Style()
+	style.Options, style.Format.Header = table.OptionsNoBordersAndSeparators, 0
+	style.Box.PaddingLeft, style.Box.PaddingRight = "  ", ""
+	t.SuppressTrailingSpaces()
+	return t
+}

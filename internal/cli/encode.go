@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"headroom/internal/transcode"
+)
+
+const encodeExamples = `  # H.264 at the encoder's default quality; the sound is copied
+  headroom encode in.mp4 -o out.mp4
+
+  # HEVC at 720p, with stereo AAC
+  headroom encode in.mkv -o out.mp4 --codec hevc --crf 26 --height 720 --audio-codec aac --audio-channels 2
+
+  # ffmpeg's own spellings work too
+  headroom encode -i in.mov -c:v libsvtav1 -preset 8 -b:v 2M -c:a libopus -o out.webm
+
+  # Many sources share one pool
+  headroom encode *.mov -o encoded/ --container mp4
+
+  # Show the chunks, the CPUs and the ffmpeg commands, and encode nothing
+  headroom encode in.mp4 -o out.mp4 --dry-run`
+
+func encodeCommand() *cobra.Command {
+	var (
+		request       transcode.Request
+		asJSON, quiet bool
+	)
+	cmd := &cobra.Command{
+		Use:   "encode SRC... -o OUT",
+		Short: "Transcode one video, or many",
+		Long: "Transcode videos in chunks on every core. An output appears whole or not at all.\n" +
+			"After an interruption, the same command encodes only what is missing.",
+		Example: encodeExamples,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request.Sources = append(request.Sources, args...)
+			if err := checkEncode(request); err != nil {
+				return err
+			}
+			return runEncode(cmd, request, asJSON, quiet)
+		},
+	}
+	encodeFlags(cmd, &request, &asJSON, &quiet)
+	return cmd
+}
+
+func checkEncode(request transcode.Request) error {
+	const mostWorkers, mostThreads = 4096, 256
+	switch {
+	case len(request.Sources) == 0:
+		return errors.New("no source given; try: headroom encode in.mp4 -o out.mp4")
+	case request.Output == "":
+		return errors.New("no output given; name it with -o, as in: headroom encode in.mp4 -o out.mp4")
+	case request.Workers < 0 || request.Workers > mostWorkers || request.Threads < 0 || request.Threads > mostThreads:
+		return errors.New("--workers runs from 1 to 4096 and --threads from 1 to 256; leave them out to have them chosen")
+	}
+	return nil
+}
+
+func runEncode(cmd *cobra.Command, request transcode.Request, asJSON, quiet bool) error {
+	started := time.Now()
+	display := newDisplay(cmd.ErrOrStderr(), quiet || request.DryRun, len(request.Sources) > 1)
+	report, err := transcode.Run(cmd.Context(), request, &display.progress)
+	display.stop()
+	summary := summarize(report, err, time.Since(started), display.progress.Status().Encoded)
+	interrupted := cmd.Context().Err() != nil && len(summary.Failures) > 0
+	switch {
+	case interrupted:
+		complain(cmd.ErrOrStderr(), "interrupted")
+	case err != nil:
+		complain(cmd.ErrOrStderr(), err.Error())
+	}
+	switch {
+	case asJSON:
+		if err := writeJSON(cmd.OutOrStdout(), summary); err != nil {
+			complain(cmd.ErrOrStderr(), err.Error())
+			return exitStatus(exitFailed)
+		}
+	case request.DryRun:
+		printDryRun(cmd.OutOrStdout(), report)
+	case !quiet && !interrupted:
+		summary.print(cmd.ErrOrStderr())
+	}
+	switch {
+	case interrupted:
+		return exitStatus(exitInterrupted)
+	case len(summary.Failures) == 0:
+		return nil
+	case allRefused(report):
+		return exitStatus(exitUsage)
+	default:
+		return exitStatus(exitFailed)
+	}
+}
+
+// allRefused reports whether nothing was even started.
+func allRefused(report transcode.Report) bool {
+	for _, result := range report.Results {
+		if !errors.As(result.Err, new(transcode.Refusal)) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// ffmpegFlags gives the flag for each ffmpeg option whose name differs.
+var ffmpegFlags = map[string]string{
+	"c:v": "codec", "codec:v": "codec", "vcodec": "codec", "b:v": "bitrate", "profile:v": "profile", "preset:v": "preset",
+	"cpu-used": "preset", "filter:v": "vf", "filter": "vf",
+	"x264-params": "params", "x265-params": "params", "svtav1-params": "params",
+	"c:a": "audio-codec", "codec:a": "audio-codec", "acodec": "audio-codec", "b:a": "audio-bitrate", "ac": "audio-channels",
+}
+
+// dashes lets a flag be written with underscores, or by its name in ffmpeg.
+func dashes(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	name = strings.ReplaceAll(name, "_", "-")
+	if own, ok := ffmpegFlags[name]; ok {
+		name = own
+	}
+	return pflag.NormalizedName(name)
+}
+
+// respell gives a second dash to the options that ffmpeg writes with one: -crf, -c:v, -pix_fmt.
+// An unknown one gets it too, so that the error names it whole and not by its first letter.
+func respell(args []string, flags *pflag.FlagSet) []string {
+	spelled := make([]string, 0, len(args))
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		name, _, joined := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+		if arg == "--" {
+			return append(spelled, args[i:]...)
+		}
+		var flag *pflag.Flag
+		switch {
+		case !strings.HasPrefix(arg, "-"):
+		case arg == "-an":
+			arg = "--audio-codec=none"
+		case len(name) == 1:
+			flag = flags.ShorthandLookup(name)
+		default:
+			flag = flags.Lookup(name)
+			if len(name) > 1 && arg[1] != '-' && (flag != nil || flags.ShorthandLookup(name[:1]) == nil) {
+				arg = "-" + arg
+			}
+		}
+		spelled = append(spelled, arg)
+		if flag != nil && flag.NoOptDefVal == "" && !joined && i+1 < len(args) {
+			i++
+			spelled = append(spelled, args[i]) // a value, whatever it looks like
+		}
+	}
+	return spelled
+}

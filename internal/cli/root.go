@@ -1,0 +1,84 @@
+// Package cli is the command line: flags in; tables, progress and JSON out.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit statuses.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// exitStatus ends the program after a command has already said what went wrong.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Main runs the program and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	root := &cobra.Command{
+		Use:   "headroom",
+		Short: "Transcode video faster, on the CPUs you have",
+		Long: "Headroom cuts a video into chunks, encodes them with ffmpeg on pinned cores,\n" +
+			"joins them frame for frame, and checks the result.",
+		Example:       "  headroom encode in.mp4 -o out.mp4\n  headroom encode --help",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	encode := encodeCommand()
+	root.AddCommand(encode, versionCommand())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	if len(args) > 0 && args[0] == encode.Name() {
+		args = respell(args, encode.Flags())
+	}
+	root.SetArgs(args)
+	var status exitStatus
+	if err := root.ExecuteContext(ctx); err != nil && !errors.As(err, &status) {
+		complain(os.Stderr, strings.Join(strings.Fields(err.Error()), " "))
+		return exitUsage
+	}
+	return int(status)
+}
+
+// complain writes one line, whatever a file name or ffmpeg put into the text.
+func complain(w io.Writer, text string) {
+	fmt.Fprintln(w, "headroom: "+printable(text))
+}
+
+// printable spells out control characters, so that a name cannot break a line or drive the terminal.
+func printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) {
+			out.WriteString(strings.Trim(fmt.Sprintf("%q", r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+func writeJSON(w io.Writer, document any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
+}

@@ -1,0 +1,53 @@
+package codec
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"headroom/internal/media"
+)
+
+// AV1 is AV1 through SVT-AV1.
+var AV1 = &Codec{
+	Name:    "av1",
+	Encoder: "libsvtav1",
+	Aliases: []string{"svtav1", "svt-av1"},
+	Presets: countdown(13, 0),
+	Tunes:   []string{"0", "1", "2"},
+	// ffmpeg reads -crf 0 as "not given".
+	MinCRF:       1,
+	MaxCRF:       63,
+	WholeCRF:     true,
+	Profiles:     []Profile{{"main", 8, 10, 420, 420}},
+	PixelFormats: []media.PixelFormat{"yuv420p", "yuv420p10le"},
+	Version:      regexp.MustCompile(`SVT-AV1\S* Encoder Lib v?(\S+)`),
+
+	defaultPreset:     "8",
+	effort:            [2]float64{5, 2000},
+	pictures:          [2]float64{180, 300},
+	picturesPerThread: 110,
+	// The default is five times the frame rate rounded up to whole mini-GOPs, and the keyframe.
+	keyint: func(fps float64) int { return (int(fps)/32+1)*32*5 + 1 },
+	args:   svtArgs,
+}
+
+func svtArgs(s Settings) []string {
+	return slices.Concat(
+		option("-preset", s.Preset),
+		option("-svtav1-params", params("lp="+strconv.Itoa(svtParallelism(s)), when(s.Tune != "", "tune="+s.Tune),
+			hdrParams(s.HDR, "mastering-display", "content-light", 1, 1), s.Params)),
+	)
+}
+
+// svtParallelism is the value of lp: a count of CPUs before SVT-AV1 2.3, and a level from 1 to 6 since.
+// Borrowing adds nothing to it: a higher value costs more on the CPUs it has than a loan gives back.
+func svtParallelism(s Settings) int {
+	var major, minor int
+	if _, err := fmt.Sscanf(s.Version, "%d.%d", &major, &minor); err == nil && major*100+minor < 203 {
+		return s.Threads
+	}
+	level, _ := slices.BinarySearch([]int{1, 2, 5, 11, 23}, s.Threads)
+	return level + 1
+}

@@ -1,0 +1,199 @@
+// Package codec holds what Headroom knows of each encoder, one file each: its names and scales,
+// how it threads, what it costs, and the ffmpeg arguments that drive it.
+package codec
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"headroom/internal/media"
+)
+
+// Codec is one video format and the encoder that Headroom uses for it.
+type Codec struct {
+	// Name is Headroom's, and ffprobe's, name for the format.
+	Name string
+	// Encoder is ffmpeg's name for the encoder.
+	Encoder string
+	Aliases []string
+	// Presets run from the fastest to the slowest.
+	Presets        []string
+	Tunes          []string
+	MinCRF, MaxCRF float64
+	WholeCRF       bool
+	Profiles       []Profile
+	PixelFormats   []media.PixelFormat
+	// DetectsScenes says that the encoder starts each scene with a keyframe of its own accord.
+	DetectsScenes bool
+	// Version finds the encoder library's version in ffmpeg's log.
+	Version *regexp.Regexp
+
+	// defaultPreset is only for estimates: with no preset given, the encoder picks its own.
+	defaultPreset string
+	// effort is the time to encode a frame over the time to decode it, at the fastest and the slowest preset.
+	effort [2]float64
+	// pictures is the encoder's memory counted in raw pictures, at the fastest and the slowest preset.
+	pictures          [2]float64
+	picturesPerThread float64
+	keyint            func(fps float64) int
+	args              func(Settings) []string
+	rateArgs          func(Rate) []string
+}
+
+// Profile is a named subset of a format, with the pixel formats it admits.
+type Profile struct {
+	Name                 string
+	MinDepth, MaxDepth   int
+	MinChroma, MaxChroma int
+}
+
+// Admits reports whether pictures in format f fit the profile.
+func (p Profile) Admits(f media.PixelFormat) bool {
+	return p.MinDepth <= f.Depth() && f.Depth() <= p.MaxDepth && p.MinChroma <= f.Chroma() && f.Chroma() <= p.MaxChroma
+}
+
+// Settings are all that an encoder is told, apart from the rate.
+type Settings struct {
+	Preset, Tune, Profile string
+	// Params are the user's key=value:key=value pairs. They come last, so they win.
+	Params string
+	// Keyint is the longest run of frames from one keyframe to the next; 0 leaves it to the encoder.
+	Keyint int
+	// FixedKeyint allows keyframes nowhere else.
+	FixedKeyint bool
+	// Threads is the number of CPUs that the encoder has.
+	Threads int
+	// Borrows adds the threads to use as many CPUs again, should a neighbour fall idle.
+	// It must leave the parameter sets as they are.
+	Borrows    bool
+	Interlaced bool
+	HDR        media.HDR
+	// Version is the encoder library's.
+	Version string
+}
+
+// reach is the most CPUs that the encoder should be able to use.
+func (s Settings) reach() int {
+	if s.Borrows {
+		return 2 * s.Threads
+	}
+	return s.Threads
+}
+
+// Rate is a quality or a bitrate. With neither, the encoder uses its default quality.
+type Rate struct {
+	CRF *float64 `json:"crf,omitempty"`
+	// Bitrate is in bits a second.
+	Bitrate int64 `json:"bitrate,omitempty"`
+}
+
+// All lists the codecs.
+var All = []*Codec{H264, HEVC, AV1, VP9}
+
+// Names lists the codecs' names.
+func Names() []string {
+	var names []string
+	for _, c := range All {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// Find returns the codec with this name, encoder name or alias, in any letter case.
+func Find(name string) (*Codec, error) {
+	lower := strings.ToLower(name)
+	for _, c := range All {
+		if lower == c.Name || lower == c.Encoder || slices.Contains(c.Aliases, lower) {
+			return c, nil
+		}
+	}
+	return nil, fmt.Errorf("unknown codec %q; choose one of %s", name, strings.Join(Names(), ", "))
+}
+
+// Profile returns the profile with this name.
+func (c *Codec) Profile(name string) (Profile, error) {
+	var names []string
+	for _, p := range c.Profiles {
+		if p.Name == name {
+			return p, nil
+		}
+		names = append(names, p.Name)
+	}
+	return Profile{}, fmt.Errorf("%s has no profile %q; choose one of %s", c.Name, name, strings.Join(names, ", "))
+}
+
+// Args are ffmpeg's output options that select and set up the encoder.
+func (c *Codec) Args(s Settings) []string {
+	args := []string{"-c:v", c.Encoder}
+	if s.Keyint > 0 {
+		args = append(args, "-g", strconv.Itoa(s.Keyint))
+	}
+	return append(args, c.args(s)...)
+}
+
+// RateArgs are ffmpeg's output options for a rate.
+func (c *Codec) RateArgs(r Rate) []string {
+	if c.rateArgs != nil {
+		return c.rateArgs(r)
+	}
+	return plainRateArgs(r)
+}
+
+func plainRateArgs(r Rate) []string {
+	switch {
+	case r.Bitrate > 0:
+		return []string{"-b:v", strconv.FormatInt(r.Bitrate, 10)}
+	case r.CRF != nil:
+		return []string{"-crf", strconv.FormatFloat(*r.CRF, 'f', -1, 64)}
+	default:
+		return nil
+	}
+}
+
+var keyintParam = regexp.MustCompile(`(?:^|:)(?:keyint|g)=(\d+)(?::|$)`)
+
+// Keyint is the number of frames after which the encoder writes a keyframe in any case.
+func (c *Codec) Keyint(s Settings, fps float64) int {
+	if match := keyintParam.FindStringSubmatch(s.Params); match != nil {
+		if n, err := strconv.Atoi(match[1]); err == nil && n > 0 {
+			return n
+		}
+	}
+	if s.Keyint > 0 {
+		return s.Keyint
+	}
+	return c.keyint(fps)
+}
+
+// option is a flag with its value, or nothing where the value is empty.
+func option(flag, value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{flag, value}
+}
+
+// params joins key=value pairs, leaving out empty ones.
+func params(pairs ...string) string {
+	return strings.Join(slices.DeleteFunc(pairs, func(p string) bool { return p == "" }), ":")
+}
+
+// when is text if the condition holds, and empty otherwise.
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// countdown lists the numbers from one down to another.
+func countdown(from, to int) []string {
+	var numbers []string
+	for n := from; n >= to; n-- {
+		numbers = append(numbers, strconv.Itoa(n))
+	}
+	return numbers
+}

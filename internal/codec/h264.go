@@ -1,0 +1,50 @@
+package codec
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+
+	"headroom/internal/media"
+)
+
+var x26xPresets = []string{
+	"ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow", "placebo",
+}
+
+// H264 is H.264 through x264.
+var H264 = &Codec{
+	Name:    "h264",
+	Encoder: "libx264",
+	Aliases: []string{"x264", "avc", "h.264"},
+	Presets: x26xPresets,
+	Tunes:   []string{"film", "animation", "grain", "stillimage", "psnr", "ssim", "fastdecode", "zerolatency"},
+	MaxCRF:  51,
+	Profiles: []Profile{
+		{"baseline", 8, 8, 420, 420}, {"main", 8, 8, 420, 420}, {"high", 8, 8, 420, 420},
+		{"high10", 8, 10, 420, 420}, {"high422", 8, 10, 420, 422}, {"high444", 8, 10, 420, 444},
+	},
+	PixelFormats:  []media.PixelFormat{"yuv420p", "yuv422p", "yuv444p", "yuv420p10le", "yuv422p10le", "yuv444p10le"},
+	DetectsScenes: true,
+	Version:       regexp.MustCompile(`264 - core (\d+(?: r\w+ \w+)?)`),
+
+	defaultPreset:     "medium",
+	effort:            [2]float64{2, 120},
+	pictures:          [2]float64{60, 220},
+	picturesPerThread: 20,
+	keyint:            func(float64) int { return 250 },
+	args:              x264Args,
+}
+
+func x264Args(s Settings) []string {
+	// Frame threads wait on each other, so x264 fills several CPUs only with its own default of 1.5 threads each.
+	threads := max(s.Threads*3/2, s.reach())
+	return slices.Concat(
+		[]string{"-threads", strconv.Itoa(threads)},
+		option("-preset", s.Preset), option("-tune", s.Tune), option("-profile:v", s.Profile),
+		option("-flags", when(s.Interlaced, "+ildct+ilme")),
+		// stitchable keeps the parameter sets free of anything that depends on a chunk's content or CRF.
+		option("-x264-params", params("stitchable=1", when(s.FixedKeyint, "scenecut=0"),
+			hdrParams(s.HDR, "mastering-display", "cll", 50000, 10000), s.Params)),
+	)
+}

@@ -1,0 +1,51 @@
+package codec
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+
+	"headroom/internal/media"
+)
+
+// HEVC is H.265 through x265.
+var HEVC = &Codec{
+	Name:    "hevc",
+	Encoder: "libx265",
+	Aliases: []string{"x265", "h265", "h.265"},
+	Presets: x26xPresets,
+	Tunes:   []string{"animation", "grain", "psnr", "ssim", "fastdecode", "zerolatency"},
+	MaxCRF:  51,
+	Profiles: []Profile{
+		{"main", 8, 8, 420, 420}, {"main10", 10, 10, 420, 420}, {"main12", 12, 12, 420, 420},
+		{"main422-10", 10, 10, 420, 422}, {"main422-12", 12, 12, 420, 422},
+		{"main444-8", 8, 8, 420, 444}, {"main444-10", 10, 10, 420, 444}, {"main444-12", 12, 12, 420, 444},
+	},
+	PixelFormats: []media.PixelFormat{
+		"yuv420p", "yuv422p", "yuv444p", "yuv420p10le", "yuv422p10le", "yuv444p10le", "yuv420p12le", "yuv422p12le", "yuv444p12le",
+	},
+	DetectsScenes: true,
+	Version:       regexp.MustCompile(`HEVC encoder version (\S+)`),
+
+	defaultPreset:     "medium",
+	effort:            [2]float64{10, 600},
+	pictures:          [2]float64{70, 240},
+	picturesPerThread: 10,
+	keyint:            func(float64) int { return 250 },
+	args:              x265Args,
+}
+
+func x265Args(s Settings) []string {
+	// x265 sizes its pool by the machine, not by the CPUs it may use. Without a pool it also drops
+	// wavefront rows, which cost bits and are of no use on one CPU.
+	pool := "pools=none:frame-threads=" + strconv.Itoa(s.reach())
+	if s.Threads > 1 {
+		pool = "pools=" + strconv.Itoa(s.reach())
+	}
+	return slices.Concat(
+		option("-preset", s.Preset), option("-tune", s.Tune), option("-profile:v", s.Profile),
+		// info=0 keeps the settings text, which names each chunk's rate, out of the shared header.
+		option("-x265-params", params(pool, "info=0", when(s.FixedKeyint, "scenecut=0:open-gop=0"),
+			hdrParams(s.HDR, "master-display", "max-cll", 50000, 10000), s.Params)),
+	)
+}

@@ -1,0 +1,53 @@
+package codec
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// VP9 is VP9 through libvpx. Its presets are the values of -cpu-used.
+var VP9 = &Codec{
+	Name:         "vp9",
+	Encoder:      "libvpx-vp9",
+	Aliases:      []string{"vpx"},
+	Presets:      countdown(8, 0),
+	Tunes:        []string{"psnr", "ssim"},
+	MaxCRF:       63,
+	WholeCRF:     true,
+	Profiles:     []Profile{{"0", 8, 8, 420, 420}, {"1", 8, 8, 422, 444}, {"2", 10, 12, 420, 420}, {"3", 10, 12, 422, 444}},
+	PixelFormats: HEVC.PixelFormats,
+	Version:      regexp.MustCompile(`libvpx-vp9 @ \w+\] (?:\[info\] )?v(\d\S*)`),
+
+	defaultPreset:     "1",
+	effort:            [2]float64{15, 300},
+	pictures:          [2]float64{90, 90},
+	picturesPerThread: 5,
+	keyint:            func(float64) int { return 128 },
+	args:              vpxArgs,
+	rateArgs: func(r Rate) []string {
+		if r.CRF == nil {
+			return plainRateArgs(r)
+		}
+		// With any other bitrate, libvpx treats the CRF as a floor under that bitrate.
+		return append(plainRateArgs(r), "-b:v", "0")
+	},
+}
+
+func vpxArgs(s Settings) []string {
+	args := slices.Concat(
+		[]string{"-threads", strconv.Itoa(s.reach())},
+		// libvpx threads by tile column alone unless it is told to share out rows.
+		option("-row-mt", when(s.reach() > 1, "1")),
+		option("-cpu-used", s.Preset), option("-tune", s.Tune),
+		option("-keyint_min", when(s.FixedKeyint, strconv.Itoa(s.Keyint))),
+	)
+	// The wrapper has no option that takes a list, so each pair becomes an option of its own.
+	for pair := range strings.SplitSeq(s.Params, ":") {
+		if key, value, ok := strings.Cut(pair, "="); ok {
+			args = append(args, "-"+key+":v", value)
+		}
+	}
+	return args
+}

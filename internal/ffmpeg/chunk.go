@@ -1,0 +1,109 @@
+package ffmpeg
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"headroom/internal/codec"
+	"headroom/internal/media"
+	"headroom/internal/plan"
+)
+
+// Job builds the commands that carry out one plan.
+type Job struct {
+	Tool  Tool
+	Build Build
+	Codec *codec.Codec
+	Plan  *plan.Plan
+	// Source is the file to read.
+	Source string
+}
+
+// Chunk is the command that encodes a task in one rendition. It starts decoding at the task's
+// attempt-th seek, or at the start of the file once there are no more. It writes NUT, which keeps exact
+// times and no decoding times, to the file at path, and lists each packet on standard output for a Listing.
+func (j Job) Chunk(t plan.Task, rendition int, rate codec.Rate, attempt int, path string) Command {
+	p, r := j.Plan, j.Plan.Renditions[rendition]
+	threads := strconv.Itoa(p.Threads)
+	args := slices.Concat(quiet, []string{"-filter_threads", threads, "-copyts", "-threads", threads})
+	if attempt < len(t.Seeks) {
+		args = append(args, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", seconds(t.Seeks[attempt]))
+	}
+	if j.Build.lavf >= lavf71 {
+		// The plan's size is the coded one: older versions know nothing of a container's cropping.
+		args = append(args, "-apply_cropping", "codec")
+	}
+	encoder := slices.Clone(r.Args)
+	if t.Borrows {
+		encoder = slices.Clone(r.BorrowingArgs)
+	}
+	// tee cannot tell the encoder that NUT wants its header apart, and only the last -flags counts.
+	if at := slices.Index(encoder, "-flags"); at >= 0 {
+		encoder[at+1] += "+global_header"
+	} else {
+		encoder = append(encoder, "-flags", "+global_header")
+	}
+	return Command{Program: j.Tool.FFmpeg, Env: WorkerEnv(), Args: slices.Concat(args, sourceInput(j.Source),
+		[]string{"-map", "0:" + strconv.Itoa(p.Source.Video.Stream), "-map_metadata", "-1", "-map_chapters", "-1"},
+		[]string{"-vf", j.filters(t, r), "-fps_mode", "passthrough", "-enc_time_base", p.TimeBase.String()},
+		colourArgs(r.Colour), j.Codec.RateArgs(rate), encoder,
+		[]string{"-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"},
+	)}
+}
+
+// filters picks the task's frames by their integer timestamps. Decimal times would lose or double some.
+func (j Job) filters(t plan.Task, r plan.Rendition) string {
+	p := j.Plan
+	trim := func(first, last int, origin int64) string {
+		return fmt.Sprintf("trim=start_pts=%d:end_pts=%d", p.Times[first]-origin, p.Times[last]+1-origin)
+	}
+	first, last := p.Window(t)
+	chain := []string{trim(first, last, 0), r.Steady}
+	if r.Filter != "" {
+		// The user's filter sees the times it would in plain ffmpeg, and may change the time base.
+		base := p.Source.Video.TimeBase
+		origin := base.Ticks(p.Origin())
+		if origin != 0 {
+			chain = append(chain, fmt.Sprintf("setpts=PTS-(%d)", origin))
+		}
+		chain = append(chain, r.Filter, "settb="+base.String(), trim(t.First, t.First+t.Frames-1, origin))
+	}
+	return strings.Join(append(chain, r.Finish), ",")
+}
+
+var teeEscape = strings.NewReplacer(`\`, `\\`, `'`, `\'`, `|`, `\|`).Replace
+
+// colourOptions holds the tags that ffprobe prints one way and ffmpeg reads another.
+var colourOptions = map[string]string{"bt470m": "gamma22", "bt470bg": "gamma28"}
+
+func colourArgs(c media.Colour) []string {
+	var args []string
+	for _, tag := range [][2]string{
+		{"-color_primaries:v:0", c.Primaries}, {"-color_trc:v:0", cmp.Or(colourOptions[c.Transfer], c.Transfer)},
+		{"-colorspace:v:0", c.Matrix}, {"-color_range:v:0", c.Range},
+	} {
+		if tag[1] != "" {
+			args = append(args, tag[:]...)
+		}
+	}
+	return args
+}
+
+// WorkerEnv tunes glibc's allocator for an encoder: pictures come from one heap that is backed by huge
+// pages and never handed back, which spares page faults and TLB misses. The user's own tunables win.
+func WorkerEnv() []string {
+	if runtime.GOOS != "linux" {
+		return nil
+	}
+	tunables := "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=33554432:" +
+		"glibc.malloc.trim_threshold=1073741824:glibc.malloc.top_pad=67108864"
+	if own := os.Getenv("GLIBC_TUNABLES"); own != "" {
+		tunables += ":" + own
+	}
+	return []string{"GLIBC_TUNABLES=" + tunables}
+}

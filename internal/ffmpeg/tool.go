@@ -1,0 +1,122 @@
+// Package ffmpeg owns ffmpeg and ffprobe: finding them, their arguments, their processes and their output.
+package ffmpeg
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"headroom/internal/codec"
+)
+
+// Tool is an ffmpeg and its ffprobe.
+type Tool struct{ FFmpeg, FFprobe string }
+
+// Find locates ffmpeg: the program or directory named, or else the one on PATH.
+// The ffprobe beside it is preferred, since the two must read a source alike.
+func Find(name string) (Tool, error) {
+	program := name
+	if info, err := os.Stat(name); name == "" || err == nil && info.IsDir() {
+		program = filepath.Join(name, "ffmpeg")
+	}
+	ffmpeg, err := lookPath(program)
+	switch {
+	case err != nil && name == "":
+		return Tool{}, errors.New("ffmpeg is not on PATH; install it (apt install ffmpeg, brew install ffmpeg), or pass --ffmpeg")
+	case err != nil:
+		return Tool{}, fmt.Errorf("--ffmpeg %s: there is no such program; give the path of ffmpeg, or leave the flag out to use PATH", name)
+	}
+	dir, base := filepath.Split(ffmpeg)
+	for _, candidate := range []string{dir + strings.Replace(base, "ffmpeg", "ffprobe", 1), dir + "ffprobe", "ffprobe"} {
+		if ffprobe, err := lookPath(candidate); err == nil && ffprobe != ffmpeg {
+			return Tool{ffmpeg, ffprobe}, nil
+		}
+	}
+	return Tool{}, fmt.Errorf("ffprobe is neither beside %s nor on PATH; install the whole ffmpeg package", ffmpeg)
+}
+
+func lookPath(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// Build is one version of ffmpeg, and of an encoder library in it.
+type Build struct {
+	Version, Library string
+	// lavf is libavformat's version as 100 × major + minor. Unlike ffmpeg's own, builds from git have one.
+	lavf int
+}
+
+// The versions of libavformat in ffmpeg 5.1 and 7.1.
+const lavf51, lavf71 = 5927, 6107
+
+var (
+	versionLine  = regexp.MustCompile(`ffmpeg version (\S+)`)
+	lavfLine     = regexp.MustCompile(`libavformat +(\d+)\. *(\d+)`)
+	badParameter = regexp.MustCompile(`(?m)(?:Error parsing option|Unknown option|Invalid value for|Unrecognized option|Unable to parse).*$`)
+)
+
+// Try encodes one small frame. That shows in a single process whether the encoder is there, which
+// version it is, and whether it knows the user's parameters: ffmpeg only warns of those it does not.
+func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, error) {
+	const side = 128
+	cmd := command(ctx, t.FFmpeg, slices.Concat(
+		[]string{"-f", "rawvideo", "-s", fmt.Sprintf("%dx%d", side, side), "-i", "pipe:"},
+		c.Args(codec.Settings{Threads: 1, Preset: c.Presets[0], Params: params}), []string{"-flags", "+global_header", "-f", "null", "-"}))
+	var output bytes.Buffer
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(make([]byte, side*side*3/2)), &output
+	cmd.Env = append(cmd.Env, "SVT_LOG=3")
+	// A failure of the encode itself may be the small frame's fault, so only the log is judged.
+	runErr := Anywhere.Run(cmd)
+	log := output.String()
+	version, lavf := versionLine.FindStringSubmatch(log), lavfLine.FindStringSubmatch(log)
+	if version == nil || lavf == nil {
+		return Build{}, fmt.Errorf("%s does not answer as ffmpeg does (%s); pass a working one with --ffmpeg", t.FFmpeg, explain(runErr, log))
+	}
+	major, _ := strconv.Atoi(lavf[1])
+	minor, _ := strconv.Atoi(lavf[2])
+	build := Build{Version: version[1], lavf: 100*major + minor}
+	if library := c.Version.FindStringSubmatch(log); library != nil {
+		build.Library = library[1]
+	}
+	switch complaint := badParameter.FindString(log); {
+	case build.lavf < lavf51:
+		return build, fmt.Errorf("%s is version %s, and Headroom needs 5.1 or newer; install one, or pass --ffmpeg", t.FFmpeg, build.Version)
+	case runErr != nil && t.lacks(ctx, c.Encoder):
+		return build, t.missing(c.Encoder, "--codec")
+	case complaint != "" && params != "":
+		return build, fmt.Errorf("%s rejects --params: %s", c.Encoder, strings.TrimSpace(complaint))
+	}
+	return build, nil
+}
+
+// lacks reports whether ffmpeg is known to have no such encoder.
+func (t Tool) lacks(ctx context.Context, encoder string) bool {
+	var list bytes.Buffer
+	err := Command{Program: t.FFmpeg, Args: []string{"-hide_banner", "-encoders"}}.Run(ctx, Anywhere, &list)
+	return err == nil && !strings.Contains(list.String(), " "+encoder+" ")
+}
+
+// RequireAudio says if ffmpeg lacks an audio encoder.
+func (t Tool) RequireAudio(ctx context.Context, encoder string) error {
+	// Those of ffmpeg's own are in every build.
+	if strings.HasPrefix(encoder, "lib") && t.lacks(ctx, encoder) {
+		return t.missing(encoder, "--audio-codec")
+	}
+	return nil
+}
+
+func (t Tool) missing(encoder, flag string) error {
+	return fmt.Errorf("%s has no %s encoder; pass a build that has it with --ffmpeg, or choose another %s", t.FFmpeg, encoder, flag)
+}

@@ -1,0 +1,138 @@
+package media
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"sort"
+)
+
+// NoTimestamp stands for a timestamp that the container does not give.
+const NoTimestamp = math.MinInt64
+
+// Packet is one stored unit of a video stream.
+type Packet struct {
+	PTS, DTS, Duration int64
+	Size               int32
+	Key                bool
+	// Hidden packets are decoded but not shown: an edit list cuts them off.
+	Hidden bool
+}
+
+// Frame is a picture that is shown.
+type Frame struct {
+	PTS int64
+	// Size and Duration are its packet's, or 0.
+	Size, Duration int32
+}
+
+// Keyframe is a place where decoding may start.
+type Keyframe struct{ PTS, DTS int64 }
+
+// Index lists what a video stream shows, in the stream's time base.
+// Add every packet in file order, then call Finish.
+type Index struct {
+	// Frames are in the order shown.
+	Frames    []Frame
+	Keyframes []Keyframe
+	// Doubt says why the packets may not match the pictures one for one. It is empty where they do.
+	Doubt string
+
+	started bool
+}
+
+// Add records the next packet of the stream.
+func (x *Index) Add(p Packet) {
+	switch {
+	case p.PTS == NoTimestamp:
+		x.Doubt = "some packets have no timestamp"
+		return
+	case !x.started && !p.Key:
+		x.Doubt = "it does not start with a keyframe"
+	case len(x.Keyframes) > 0 && !p.Hidden && p.PTS < x.Keyframes[0].PTS:
+		x.Doubt = "its first frames depend on earlier ones that it lacks"
+	}
+	x.started = true
+	if p.Key {
+		if p.DTS == NoTimestamp {
+			p.DTS = p.PTS
+		}
+		x.Keyframes = append(x.Keyframes, Keyframe{p.PTS, p.DTS})
+	}
+	if !p.Hidden {
+		x.Frames = append(x.Frames, Frame{p.PTS, p.Size, int32(min(max(p.Duration, 0), math.MaxInt32))})
+	}
+}
+
+// Finish puts the frames in the order shown.
+func (x *Index) Finish() {
+	slices.SortFunc(x.Frames, func(a, b Frame) int { return cmp.Compare(a.PTS, b.PTS) })
+	if !x.rising() {
+		x.Doubt = "some packets share a timestamp"
+	}
+	for i := 1; i < len(x.Keyframes); i++ {
+		if x.Keyframes[i].PTS < x.Keyframes[i-1].PTS {
+			x.Doubt = "its clock runs backwards"
+		}
+	}
+}
+
+// ErrTimestamps means that frames cannot be told apart by their times.
+var ErrTimestamps = errors.New("its frames' timestamps are missing, repeat or run backwards")
+
+// Decoded is the index of a stream whose decoder showed frames at these times.
+func (x *Index) Decoded(times []int64) (*Index, error) {
+	decoded := &Index{Keyframes: x.Keyframes, Frames: make([]Frame, len(times))}
+	for i, pts := range times {
+		decoded.Frames[i].PTS = pts
+		if at := x.FrameAt(pts); at < len(x.Frames) && x.Frames[at].PTS == pts {
+			decoded.Frames[i] = x.Frames[at]
+		}
+	}
+	if slices.Contains(times, NoTimestamp) || !decoded.rising() {
+		return nil, ErrTimestamps
+	}
+	return decoded, nil
+}
+
+func (x *Index) rising() bool {
+	for i := 1; i < len(x.Frames); i++ {
+		if x.Frames[i].PTS <= x.Frames[i-1].PTS {
+			return false
+		}
+	}
+	return true
+}
+
+// FrameAt is the number of the first frame shown at or after pts.
+func (x *Index) FrameAt(pts int64) int {
+	return sort.Search(len(x.Frames), func(i int) bool { return x.Frames[i].PTS >= pts })
+}
+
+// KeyframeFor is the position in Keyframes of the last one at or before a frame, or -1.
+func (x *Index) KeyframeFor(frame int) int {
+	pts := x.Frames[frame].PTS
+	return sort.Search(len(x.Keyframes), func(i int) bool { return x.Keyframes[i].PTS > pts }) - 1
+}
+
+// LastHold is how long the last frame stays up. It is at least one tick.
+func (x *Index) LastHold() int64 {
+	last := len(x.Frames) - 1
+	if hold := x.Frames[last].Duration; hold > 0 {
+		return int64(hold)
+	}
+	if last > 0 {
+		return x.Frames[last].PTS - x.Frames[last-1].PTS
+	}
+	return 1
+}
+
+// Step is the largest number of ticks that divides the gap between any two frames.
+func (x *Index) Step() int64 {
+	var step int64
+	for i := 1; i < len(x.Frames); i++ {
+		step = gcd(x.Frames[i].PTS-x.Frames[i-1].PTS, step)
+	}
+	return cmp.Or(step, x.LastHold())
+}

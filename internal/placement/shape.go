@@ -1,0 +1,102 @@
+package placement
+
+import (
+	"maps"
+	"slices"
+
+	"headroom/internal/topology"
+)
+
+// Shape is how many workers run at once, and how many CPUs each has.
+type Shape struct {
+	Workers, Threads int
+	// Forced says that the user named the number of workers, so it holds even where they must share CPUs.
+	Forced bool
+	// MemoryBound says that more workers would have fitted the CPUs, but not the memory.
+	MemoryBound bool
+}
+
+// Demand is what the work asks of a shape.
+type Demand struct {
+	// Workers and Threads are the user's choice, or 0.
+	Workers, Threads int
+	// Pieces is how many chunks the work falls into at no cost in size.
+	Pieces int
+	// Indivisible work is one chunk whatever the cost.
+	Indivisible bool
+	// WorkerMemory estimates the bytes that a worker of so many threads needs.
+	WorkerMemory func(threads int) int64
+}
+
+// widest is the number of CPUs beyond which a worker is not widened to save keyframes:
+// the encoders make poor use of more.
+const widest = 8
+
+// Choose picks the narrowest workers that suit, because a narrow encoder spends least on waiting
+// for its own threads. It widens them where memory is short, or where there is too little video to
+// give each a chunk of its own without many more keyframes.
+func Choose(s Supply, d Demand) Shape {
+	cpus := s.usable()
+	count := func(width int) int {
+		groups, _ := pack(cpus, width)
+		return max(1, min(len(groups), s.CPUs()/width))
+	}
+	var shape Shape
+	switch {
+	case d.Workers > 0:
+		shape = Shape{Workers: d.Workers, Threads: d.Threads, Forced: true}
+		if shape.Threads == 0 {
+			shape.Threads = max(1, s.CPUs()/d.Workers)
+			for shape.Threads > 1 && count(shape.Threads) < d.Workers {
+				shape.Threads--
+			}
+		}
+	case d.Threads > 0:
+		shape = Shape{Workers: count(d.Threads), Threads: d.Threads}
+	case d.Indivisible:
+		shape = Shape{Workers: 1, Threads: s.CPUs()}
+	default:
+		for i, width := range s.widths(cpus) {
+			tooMany := shape.Workers > d.Pieces && width <= widest && count(width) >= 2
+			tooLarge := i > 0 && s.affords(d, shape.Threads) < shape.Workers
+			if i > 0 && !tooMany && !tooLarge {
+				break
+			}
+			if tooLarge && min(count(width), s.affords(d, width))*width <= s.affords(d, shape.Threads)*shape.Threads {
+				continue // no more CPUs would be busy
+			}
+			shape = Shape{Workers: count(width), Threads: width, MemoryBound: tooLarge}
+		}
+	}
+	if most := max(1, s.affords(d, shape.Threads)); most < shape.Workers {
+		shape.Workers, shape.MemoryBound = most, true
+	}
+	return shape
+}
+
+// affords is how many workers of a width fit in memory.
+func (s Supply) affords(d Demand, width int) int {
+	if s.Memory == 0 {
+		return 1 << 20
+	}
+	return int(s.Memory / d.WorkerMemory(width))
+}
+
+// widths lists, narrowest first, the widths of whole cores that fit the caches and leave at most one CPU
+// in sixteen idle. Where a single core does not, as in a cpuset of split cores, it starts from one CPU.
+func (s Supply) widths(cpus []topology.CPU) []int {
+	core := 1
+	if len(cpus) > 0 && !s.rationed() {
+		core = slices.Max(slices.Collect(maps.Values(coreSizes(cpus))))
+	}
+	var widths []int
+	for width := core; width <= s.CPUs(); width += core {
+		if _, local := pack(cpus, width); min(local, s.CPUs()/width)*width*16 >= s.CPUs()*15 {
+			widths = append(widths, width)
+		}
+	}
+	if len(widths) == 0 || widths[0] != core {
+		widths = slices.Insert(widths, 0, 1)
+	}
+	return widths
+}

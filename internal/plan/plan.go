@@ -1,0 +1,237 @@
+// Package plan turns a source and a recipe into tasks. It is pure.
+//
+// A Plan is written once and is all that later stages know of a job. It names each chunk by the
+// integer timestamps of its frames, and fixes every setting that affects the bitstream, so that any
+// worker, at any time, makes a chunk that joins with the others.
+package plan
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"headroom/internal/codec"
+	"headroom/internal/media"
+	"headroom/internal/recipe"
+)
+
+// Version is the format of plan.json, and of the work directory around it.
+const Version = 1
+
+// Job is what a plan answers. A stored plan is good for as long as its Job is the same.
+type Job struct {
+	Identity  media.Identity `json:"identity"`
+	Recipe    recipe.Recipe  `json:"recipe"`
+	Container string         `json:"container"`
+	Encoder   Encoder        `json:"encoder"`
+}
+
+// Encoder is the exact software that makes the chunks.
+type Encoder struct {
+	Codec   string `json:"codec"`
+	FFmpeg  string `json:"ffmpeg"`
+	Library string `json:"library"`
+}
+
+// Same reports whether two jobs are the same.
+func (j Job) Same(other Job) bool { return digest(j) == digest(other) }
+
+// Plan is how to make one output.
+type Plan struct {
+	Version int          `json:"version"`
+	Job     Job          `json:"job"`
+	Source  media.Source `json:"source"`
+	// Decoded says that the frames were listed by decoding them, not from their packets.
+	Decoded bool `json:"decoded"`
+	// Threads is the number of CPUs that a task is made for, and Memory the bytes it is expected to need.
+	Threads int   `json:"threads"`
+	Memory  int64 `json:"memory"`
+	// TimeBase is that of the encoder and the chunks.
+	TimeBase   media.Rational `json:"time_base"`
+	Renditions []Rendition    `json:"renditions"`
+	// Tasks are in the order shown. Schedule gives the order to run them in.
+	Tasks  []Task  `json:"tasks"`
+	Tracks []Track `json:"tracks"`
+	// Notes tell the user of what is left out, changed, or done the slow way.
+	Notes []string `json:"notes"`
+	// Times holds each frame's timestamp in the source's time base, and then the end of the last frame.
+	Times []int64 `json:"times"`
+}
+
+// Task is one range of frames, to be encoded in each rendition.
+type Task struct {
+	First  int `json:"first"`
+	Frames int `json:"frames"`
+	// Seeks are places on the source's clock to start decoding from, the nearest first.
+	// The start of the file serves where there is none, or none gives every frame.
+	Seeks []time.Duration `json:"seeks_ns"`
+	// Cost is the estimated time it takes, in average frames.
+	Cost int `json:"cost"`
+	// Borrows marks a task of the last round, which can use the CPUs of a worker that has run out of work.
+	Borrows bool `json:"borrows"`
+	// Rates holds the rate for each of the plan's renditions.
+	Rates []codec.Rate `json:"rates"`
+}
+
+// Context is how many frames on each side of a chunk are shown to a filter that reads its neighbours.
+const Context = 8
+
+// Shape is the share of the pool that a plan is made for.
+type Shape struct {
+	Workers, Threads int
+	// Alone says that no other source keeps the pool busy when this one ends.
+	Alone bool
+}
+
+// Make plans a job. Every error it returns is the fault of the source or the recipe.
+func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan, error) {
+	c, err := codec.Find(job.Encoder.Codec)
+	if err != nil {
+		return nil, err
+	}
+	container, err := recipe.FindContainer(job.Container)
+	if err != nil {
+		return nil, err
+	}
+	if len(index.Frames) == 0 {
+		return nil, errors.New("its video has no frames")
+	}
+	p := &Plan{Version: Version, Job: job, Source: source, Threads: shape.Threads, TimeBase: timeBase(source.Video.TimeBase, index)}
+	p.Times = make([]int64, 0, len(index.Frames)+1)
+	for _, frame := range index.Frames {
+		p.Times = append(p.Times, frame.PTS)
+	}
+	p.Times = append(p.Times, p.Times[len(p.Times)-1]+index.LastHold())
+	if err := cmp.Or(job.Recipe.Video.Check(c), p.addRendition(c), p.addTracks(container)); err != nil {
+		return nil, err
+	}
+	p.Memory = WorkerMemory(c, job.Recipe.Video, source.Video, shape.Threads)
+	p.addTasks(c, index, shape)
+	return p, nil
+}
+
+// timeBase is the coarsest that holds every frame's time. For a constant rate that is one tick a
+// frame, which is what the encoders' rate controls and the streams' timing headers expect.
+func timeBase(source media.Rational, index *media.Index) media.Rational {
+	base := source.Times(index.Step())
+	// The join places chunks to the microsecond, so it needs ticks of a few.
+	if base.Den > 400_000 || base.Float() > 1 {
+		return media.Rational{Num: 1, Den: 90_000}
+	}
+	return base
+}
+
+func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
+	video := p.Job.Recipe.Video
+	cutter := newCutter(index, c, video, p.Source.Video)
+	var cuts []int
+	reach, filter := recipe.FilterReach(video.Filter)
+	switch chunk := p.Job.Recipe.Chunk; {
+	case reach == recipe.WholeVideo:
+		p.note("encoding as one chunk, because the filter %s may depend on all the frames before", filter)
+		cuts = []int{0, p.Frames()}
+	case chunk > 0:
+		cuts = cutter.byLength(index, max(1, p.Source.Video.TimeBase.Ticks(chunk)))
+	default:
+		cuts = cutter.forWorkers(shape.Workers)
+	}
+	for i, first := range cuts[:len(cuts)-1] {
+		task := Task{First: first, Frames: cuts[i+1] - first, Cost: int(cutter.cost(first, cuts[i+1])), Rates: []codec.Rate{video.Rate}}
+		from, _ := p.Window(task)
+		task.Seeks = seeks(p.Source, index, from)
+		p.Tasks = append(p.Tasks, task)
+	}
+	if order := p.Schedule(); shape.Alone && shape.Workers > 1 && len(order) > 1 {
+		for _, i := range order[max(0, len(order)-shape.Workers):] {
+			p.Tasks[i].Borrows = true
+		}
+	}
+}
+
+// Frames is the number of frames shown.
+func (p *Plan) Frames() int { return len(p.Times) - 1 }
+
+// At is when a frame is shown, counted from the first. At(Frames()) is the video's duration.
+func (p *Plan) At(frame int) time.Duration {
+	return p.Source.Video.TimeBase.Duration(p.Times[frame] - p.Times[0])
+}
+
+// Lead is how long after the start of the output its first frame is shown.
+func (p *Plan) Lead() time.Duration {
+	return max(0, p.Source.Video.TimeBase.Duration(p.Times[0])-p.Source.Start)
+}
+
+// Origin is the time on the source's clock that becomes the output's zero.
+func (p *Plan) Origin() time.Duration {
+	return p.Source.Video.TimeBase.Duration(p.Times[0]) - p.Lead()
+}
+
+// Window is the first and the last frame that a task feeds to its filters.
+func (p *Plan) Window(t Task) (first, last int) {
+	margin := 0
+	if reach, _ := recipe.FilterReach(p.Job.Recipe.Video.Filter); reach == recipe.Neighbours {
+		margin = Context
+	}
+	return max(0, t.First-margin), min(p.Frames(), t.First+t.Frames+margin) - 1
+}
+
+// Schedule lists the tasks from the longest to the shortest, so that the short ones even out the end.
+func (p *Plan) Schedule() []int {
+	order := make([]int, len(p.Tasks))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.Tasks[b].Cost, p.Tasks[a].Cost) })
+	return order
+}
+
+// ChunkKey names a chunk by all that decides its bytes. A stored chunk with this key needs no encoding.
+func (p *Plan) ChunkKey(t Task, rendition int, rate codec.Rate) string {
+	first, last := p.Times[t.First], p.Times[t.First+t.Frames-1]
+	return digest(p.Job.Identity, p.Job.Encoder, p.TimeBase, p.Renditions[rendition], rate, first, last, t.Frames, t.Borrows) + ".nut"
+}
+
+func (p *Plan) note(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+func digest(parts ...any) string {
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(parts); err != nil {
+		panic(err) // the parts are plain data
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:12])
+}
+
+// ErrNewer means that a plan is in a format that this program does not know.
+var ErrNewer = errors.New("a newer Headroom wrote it")
+
+// Parse reads a stored plan.
+func Parse(data []byte) (*Plan, error) {
+	var p Plan
+	err := json.Unmarshal(data, &p)
+	switch {
+	case p.Version > Version:
+		return nil, ErrNewer
+	case err != nil:
+		return nil, err
+	case p.Version < 1 || len(p.Renditions) == 0 || !p.TimeBase.Known() || !p.Source.Video.TimeBase.Known():
+		return nil, errors.New("not a plan")
+	}
+	next := 0
+	for _, t := range p.Tasks {
+		if t.First != next || t.Frames < 1 || len(t.Rates) != len(p.Renditions) {
+			return nil, errors.New("its tasks are inconsistent")
+		}
+		next += t.Frames
+	}
+	if next == 0 || next != p.Frames() {
+		return nil, errors.New("its tasks do not cover its frames")
+	}
+	return &p, nil
+}

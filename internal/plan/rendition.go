@@ -1,0 +1,131 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"headroom/internal/codec"
+	"headroom/internal/media"
+	"headroom/internal/recipe"
+)
+
+// Rendition is one encoding of the picture.
+type Rendition struct {
+	// Steady is the filter chain that holds the source to one size and format, should it change midway.
+	Steady string `json:"steady"`
+	// Filter is the user's chain, and Finish the one that scales and converts for the encoder.
+	Filter      string            `json:"filter,omitempty"`
+	Finish      string            `json:"finish"`
+	PixelFormat media.PixelFormat `json:"pixel_format"`
+	Colour      media.Colour      `json:"colour"`
+	// Args are the encoder's options apart from the rate. BorrowingArgs replace them in a task that borrows.
+	Args          []string `json:"args"`
+	BorrowingArgs []string `json:"borrowing_args"`
+}
+
+func (p *Plan) addRendition(c *codec.Codec) error {
+	v, source := p.Job.Recipe.Video, p.Source.Video
+	format, err := pixelFormat(c, v, source.PixelFormat)
+	if err != nil {
+		return err
+	}
+	settings := codec.Settings{
+		Preset: v.Preset, Tune: v.Tune, Profile: v.Profile, Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
+		Threads: p.Threads, Version: p.Job.Encoder.Library,
+		Interlaced: source.Interlaced() && !recipe.Deinterlaces(v.Filter),
+	}
+	r := Rendition{Filter: v.Filter, PixelFormat: format}
+	options := ""
+	if !recipe.Recolours(v.Filter) {
+		r.Colour, settings.HDR = source.Colour, source.HDR
+		if source.PixelFormat.RGB() {
+			r.Colour.Matrix, r.Colour.Range = "bt709", "tv"
+			options = ":out_color_matrix=bt709:out_range=tv"
+		} else if source.Colour.Range == "pc" {
+			options = ":in_range=pc:out_range=pc"
+		}
+	}
+	if settings.Interlaced {
+		options += ":interl=1"
+	}
+	aspect := cmp.Or(source.PixelAspect, media.Rational{Num: 1, Den: 1})
+	r.Steady = fmt.Sprintf("scale=%d:%d,format=%s,setsar=%s:max=65535", source.Width, source.Height, source.PixelFormat, aspect)
+	r.Finish = fmt.Sprintf("scale=%s%s,format=%s", scaleSize(v, format), options, format)
+	r.Args = c.Args(settings)
+	settings.Borrows = true
+	r.BorrowingArgs = c.Args(settings)
+	p.Renditions = append(p.Renditions, r)
+	p.noteLosses(c, settings, format)
+	return nil
+}
+
+// scaleSize is written in terms of the input, since the user's filter may have changed its size.
+func scaleSize(v recipe.Video, format media.PixelFormat) string {
+	switch {
+	case v.Width > 0 || v.Height > 0:
+		return fmt.Sprintf("%d:%d", cmp.Or(v.Width, -2), cmp.Or(v.Height, -2))
+	case format.Chroma() == 444:
+		return "iw:ih"
+	default:
+		return "trunc(iw/2)*2:trunc(ih/2)*2"
+	}
+}
+
+// outputSize is about the size of the encoded picture. It cannot know what a user's filter does.
+func outputSize(v recipe.Video, source media.Video) (width, height int) {
+	width = cmp.Or(v.Width, v.Height*source.Width/source.Height, source.Width)
+	height = cmp.Or(v.Height, v.Width*source.Height/source.Width, source.Height)
+	return width, height
+}
+
+// pixelFormat is the one asked for, or else the smallest that keeps the most of the source's depth and colour.
+func pixelFormat(c *codec.Codec, v recipe.Video, source media.PixelFormat) (media.PixelFormat, error) {
+	if v.PixelFormat != "" {
+		return v.PixelFormat, nil
+	}
+	formats := slices.Clone(c.PixelFormats)
+	if v.Profile != "" {
+		profile, err := c.Profile(v.Profile)
+		if err != nil {
+			return "", err
+		}
+		formats = slices.DeleteFunc(formats, func(f media.PixelFormat) bool { return !profile.Admits(f) })
+	}
+	return slices.MinFunc(formats, func(a, b media.PixelFormat) int {
+		return cmp.Or(
+			cmp.Compare(min(b.Depth(), source.Depth()), min(a.Depth(), source.Depth())),
+			cmp.Compare(min(b.Chroma(), source.Chroma()), min(a.Chroma(), source.Chroma())),
+			cmp.Compare(a.Depth(), b.Depth()), cmp.Compare(a.Chroma(), b.Chroma()))
+	}), nil
+}
+
+// noteLosses names what the source's picture has and the output's will not, where the user did not ask for that.
+func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, format media.PixelFormat) {
+	v, source := p.Job.Recipe.Video, p.Source.Video
+	from := source.PixelFormat
+	if v.PixelFormat == "" && (format.Depth() < from.Depth() || format.Chroma() < from.Chroma() || from.Alpha()) {
+		p.note("%s becomes %s, the nearest that this codec and profile can hold", from, format)
+	}
+	if v.Width == 0 && v.Height == 0 && v.Filter == "" && format.Chroma() != 444 && (source.Width%2 != 0 || source.Height%2 != 0) {
+		p.note("%dx%d is scaled to %dx%d, because %s needs an even size", source.Width, source.Height, source.Width&^1, source.Height&^1, format)
+	}
+	if settings.Interlaced && c != codec.H264 {
+		p.note("the source is interlaced, and %s will show both fields at once; --vf yadif deinterlaces", c.Name)
+	}
+	if c == codec.VP9 && (settings.HDR.Display != nil || settings.HDR.Light != nil) {
+		p.note("the HDR10 mastering metadata is left out, because vp9 cannot carry it; hevc and av1 can")
+	}
+	for _, kind := range source.HDR.Dynamic {
+		p.note("the %s metadata is left out", kind)
+	}
+}
+
+// WorkerMemory is a high estimate of the bytes that one ffmpeg needs.
+func WorkerMemory(c *codec.Codec, v recipe.Video, source media.Video, threads int) int64 {
+	const program = 100 << 20
+	format, _ := pixelFormat(c, v, source.PixelFormat)
+	width, height := outputSize(v, source)
+	decoder := int64(12+4*threads) * source.PixelFormat.Bytes(source.Width*source.Height)
+	return program + decoder + c.Memory(v.Preset, threads, format.Bytes(width*height))
+}

@@ -1,0 +1,21 @@
+//go:build !linux
+
+package pool
+
+import (
+	"runtime"
+
+	"k8s.io/utils/cpuset"
+
+	"headroom/internal/placement"
+)
+
+// Pins reports whether this system can pin a process to CPUs.
+const Pins = false
+
+// Allowed is the CPUs that the process may use.
+func Allowed() cpuset.CPUSet { return firstCPUs(runtime.NumCPU()) }
+
+func placeThread(placement.Slot) {}
+
+func pinProcess(int, cpuset.CPUSet) {}

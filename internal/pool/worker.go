@@ -1,0 +1,72 @@
+package pool
+
+import (
+	"os/exec"
+	"runtime"
+	"sync"
+
+	"headroom/internal/placement"
+)
+
+// Worker is a task's hold on its slot. It runs one process at a time.
+type Worker struct {
+	task  Task
+	batch *Batch
+	index int
+
+	mu   sync.Mutex
+	slot placement.Slot
+	pid  int
+}
+
+// Run runs a command on the worker's CPUs, with its memory on their node, and waits for it.
+// Where the system refuses pinning, or has none, the command runs all the same.
+func (w *Worker) Run(cmd *exec.Cmd) error {
+	result := make(chan error)
+	go func() {
+		// A child inherits its placement from the thread that starts it, so it never runs elsewhere.
+		// The thread is not unlocked: the runtime then discards it, with its settings, after the wait.
+		runtime.LockOSThread()
+		if err := w.start(cmd); err != nil {
+			result <- err
+			return
+		}
+		err := cmd.Wait()
+		w.mu.Lock()
+		w.pid = 0
+		w.mu.Unlock()
+		result <- err
+	}()
+	return <-result
+}
+
+func (w *Worker) start(cmd *exec.Cmd) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	placeThread(w.slot)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	w.pid = cmd.Process.Pid
+	return nil
+}
+
+// Confine puts every thread of the running process back on the worker's CPUs.
+// x265, where it is built with libnuma, moves its threads to the whole node as they start.
+func (w *Worker) Confine() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pid != 0 {
+		pinProcess(w.pid, w.slot.CPUs)
+	}
+}
+
+func (w *Worker) move(slot placement.Slot) {
+	w.mu.Lock()
+	changed := !w.slot.CPUs.Equals(slot.CPUs)
+	w.slot = slot
+	w.mu.Unlock()
+	if changed {
+		w.Confine()
+	}
+}

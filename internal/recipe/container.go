@@ -1,0 +1,61 @@
+package recipe
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Container is a kind of output file, and what it can carry.
+type Container struct {
+	// Name is the file name extension, without the dot.
+	Name string
+	// Muxer is ffmpeg's name for it.
+	Muxer string
+	// Video and Audio list the codecs it carries, the default first.
+	Video, Audio []string
+	// TextSubtitles is the codec that text subtitles are converted to, unless Subtitles lists theirs.
+	TextSubtitles         string
+	Subtitles             []string
+	Attachments, CoverArt bool
+}
+
+// ISO reports whether the container is of the MP4 family.
+func (c *Container) ISO() bool { return c.Muxer == "mp4" || c.Muxer == "mov" }
+
+var pcm = []string{"pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32le", "pcm_s32be", "pcm_f32le", "pcm_u8"}
+
+// Containers lists the kinds of output file.
+var Containers = []*Container{
+	{
+		Name: "mp4", Muxer: "mp4", Video: []string{"h264", "hevc", "av1", "vp9"},
+		Audio:         []string{"aac", "mp3", "ac3", "eac3", "opus", "flac", "alac"},
+		TextSubtitles: "mov_text", Subtitles: []string{"mov_text"}, CoverArt: true,
+	},
+	{
+		Name: "mkv", Muxer: "matroska", Video: []string{"h264", "hevc", "av1", "vp9"},
+		Audio:         slices.Concat([]string{"aac", "mp3", "mp2", "ac3", "eac3", "dts", "truehd", "opus", "vorbis", "flac", "alac"}, pcm),
+		TextSubtitles: "subrip", Attachments: true,
+		Subtitles: []string{"subrip", "ass", "ssa", "webvtt", "hdmv_pgs_subtitle", "dvd_subtitle", "dvb_subtitle"},
+	},
+	{
+		Name: "webm", Muxer: "webm", Video: []string{"vp9", "av1"}, Audio: []string{"opus", "vorbis"},
+		TextSubtitles: "webvtt", Subtitles: []string{"webvtt"},
+	},
+	{
+		Name: "mov", Muxer: "mov", Video: []string{"h264", "hevc"},
+		Audio:         slices.Concat([]string{"aac", "mp3", "ac3", "eac3", "alac"}, pcm),
+		TextSubtitles: "mov_text", Subtitles: []string{"mov_text"},
+	},
+}
+
+// FindContainer returns the container for an extension, with or without its dot, in any letter case.
+func FindContainer(extension string) (*Container, error) {
+	name := strings.TrimPrefix(strings.ToLower(extension), ".")
+	for _, c := range Containers {
+		if c.Name == name || c.Name == "mp4" && name == "m4v" {
+			return c, nil
+		}
+	}
+	return nil, fmt.Errorf("cannot write %q files; choose .mp4, .mkv, .webm or .mov", "."+name)
+}

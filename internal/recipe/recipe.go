@@ -1,0 +1,153 @@
+// Package recipe says what a user wants made, apart from where it is made.
+// One Recipe serves flags, stored plans and any other way of asking.
+package recipe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"headroom/internal/codec"
+	"headroom/internal/media"
+)
+
+// Version is the format of a stored Recipe.
+const Version = 1
+
+// MaxSide is the longest side of a picture, in pixels, that can be asked for.
+const MaxSide = 16384
+
+// Recipe is what to make of a source. Each zero value means the default.
+type Recipe struct {
+	Version int   `json:"version"`
+	Video   Video `json:"video"`
+	Audio   Audio `json:"audio"`
+	// Chunk is the length of a chunk. By default the planner sizes them.
+	Chunk time.Duration `json:"chunk_ns,omitempty"`
+}
+
+// Video is how to encode the picture.
+type Video struct {
+	Codec   string `json:"codec,omitempty"`
+	Preset  string `json:"preset,omitempty"`
+	Tune    string `json:"tune,omitempty"`
+	Profile string `json:"profile,omitempty"`
+	codec.Rate
+	Width       int               `json:"width,omitempty"`
+	Height      int               `json:"height,omitempty"`
+	PixelFormat media.PixelFormat `json:"pixel_format,omitempty"`
+	// Filter is an ffmpeg filter chain, applied before scaling.
+	Filter string `json:"filter,omitempty"`
+	// Params are key=value:key=value pairs for the encoder.
+	Params string `json:"params,omitempty"`
+	// Keyint is the longest run of frames from one keyframe to the next.
+	Keyint int `json:"keyint,omitempty"`
+	// FixedKeyint puts a keyframe on every Keyint-th frame and on no other.
+	FixedKeyint bool `json:"fixed_keyint,omitempty"`
+}
+
+// Normalized returns r with names in their usual spelling, or says what is wrong with it.
+// What depends on a codec that is still open waits for Video.Check.
+func (r Recipe) Normalized() (Recipe, error) {
+	r.Version = Version
+	v := &r.Video
+	v.Preset, v.Tune, v.Profile = strings.ToLower(v.Preset), strings.ToLower(v.Tune), strings.ToLower(v.Profile)
+	v.PixelFormat = media.PixelFormat(strings.ToLower(string(v.PixelFormat)))
+	if v.PixelFormat.Depth() == 8 && slices.Contains(codec.HEVC.PixelFormats, v.PixelFormat+"le") {
+		v.PixelFormat += "le"
+	}
+	if r.Chunk < 0 {
+		return r, errors.New("--chunk cannot be negative; give a length such as 10s")
+	}
+	if err := cmp.Or(v.checkShape(), CheckFilter(v.Filter), r.Audio.normalize()); err != nil || v.Codec == "" {
+		return r, err
+	}
+	c, err := codec.Find(v.Codec)
+	if err != nil {
+		return r, err
+	}
+	v.Codec = c.Name
+	return r, v.Check(c)
+}
+
+var paramList = regexp.MustCompile(`^[\w-]+=(?:\\.|[^:\\])+(?::[\w-]+=(?:\\.|[^:\\])+)*$`)
+
+func (v Video) checkShape() error {
+	switch {
+	case v.CRF != nil && v.Bitrate != 0:
+		return errors.New("--crf and --bitrate each set the rate; give one of them")
+	case v.Bitrate != 0 && v.Bitrate < 1000:
+		return fmt.Errorf("--bitrate counts bits a second, and %d is too few; write it like 2500k or 4M", v.Bitrate)
+	case min(v.Width, v.Height) < 0 || max(v.Width, v.Height) > MaxSide:
+		return fmt.Errorf("--width and --height run from 2 to %d; leave one out to keep the shape", MaxSide)
+	case v.Width%2 != 0 || v.Height%2 != 0:
+		return errors.New("--width and --height must be even, because colour is stored for pairs of pixels")
+	case v.Keyint < 0:
+		return errors.New("--keyint cannot be negative; give a number of frames")
+	case v.FixedKeyint && v.Keyint == 0:
+		return errors.New("--fixed-keyint needs --keyint, the number of frames between keyframes")
+	case v.Params != "" && !paramList.MatchString(v.Params):
+		return fmt.Errorf("--params %q is not of the form key=value:key=value", v.Params)
+	}
+	return nil
+}
+
+// Check says whether the codec can do what v asks.
+func (v Video) Check(c *codec.Codec) error {
+	if err := cmp.Or(
+		oneOf(c.Name, "preset", v.Preset, c.Presets),
+		oneOf(c.Name, "tune", v.Tune, c.Tunes),
+		oneOf(c.Name, "pixel format", v.PixelFormat, c.PixelFormats),
+	); err != nil {
+		return err
+	}
+	if crf := v.CRF; crf != nil {
+		if !(c.MinCRF <= *crf && *crf <= c.MaxCRF) {
+			return fmt.Errorf("--crf %g is off the scale of %s; choose from %g (best) to %g", *crf, c.Name, c.MinCRF, c.MaxCRF)
+		}
+		if c.WholeCRF && *crf != math.Trunc(*crf) {
+			return fmt.Errorf("--crf %g: %s takes whole numbers only", *crf, c.Name)
+		}
+	}
+	if v.Profile == "" {
+		return nil
+	}
+	profile, err := c.Profile(v.Profile)
+	if err == nil && v.PixelFormat != "" && !profile.Admits(v.PixelFormat) {
+		return fmt.Errorf("profile %s cannot hold %s; leave out --profile or --pix-fmt", v.Profile, v.PixelFormat)
+	}
+	return err
+}
+
+func oneOf[T ~string](owner, what string, value T, known []T) error {
+	if value == "" || slices.Contains(known, value) {
+		return nil
+	}
+	names := make([]string, len(known))
+	for i, name := range known {
+		names[i] = string(name)
+	}
+	return fmt.Errorf("%s has no %s %q; choose one of %s", owner, what, value, strings.Join(names, ", "))
+}
+
+// CodecFor is the codec that v names, or the default for this container and source.
+func (v Video) CodecFor(container *Container, highDynamicRange bool) (*codec.Codec, error) {
+	name := v.Codec
+	if name == "" {
+		name = container.Video[0]
+		if highDynamicRange && slices.Contains(container.Video, codec.HEVC.Name) {
+			name = codec.HEVC.Name
+		}
+	}
+	c, err := codec.Find(name)
+	if err == nil && !slices.Contains(container.Video, c.Name) {
+		return nil, fmt.Errorf(".%s cannot carry %s; write .mkv or .mp4, or choose --codec %s",
+			container.Name, c.Name, strings.Join(container.Video, " or "))
+	}
+	return c, err
+}

@@ -1,0 +1,84 @@
+// Package store keeps a job's plan, chunks and sound by key, and publishes its output.
+// An object is there whole or not at all.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// ErrLocked means that another process has the directory open.
+var ErrLocked = errors.New("another run is writing it")
+
+// Dir is a store in a directory, locked against other processes while it is open.
+type Dir struct {
+	path string
+	lock *flock.Flock
+}
+
+// Open creates the directory if need be, and locks it.
+func Open(path string) (*Dir, error) {
+	if err := os.MkdirAll(path, 0o777); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(path, "lock"))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	case !locked:
+		return nil, ErrLocked
+	}
+	return &Dir{path, lock}, nil
+}
+
+// Peek returns a store for reading what is in a directory, if it exists. It creates and locks nothing.
+func Peek(path string) *Dir { return &Dir{path: path} }
+
+// Root is the directory. An object's file in it is named by its key.
+func (d *Dir) Root() string { return d.path }
+
+// Path is an object's file.
+func (d *Dir) Path(key string) string { return filepath.Join(d.path, key) }
+
+// Draft is the key under which to write an object that Commit will then make visible.
+func Draft(key string) string { return key + ".part" }
+
+// Commit turns a finished draft into the object. It does not wait for the disk: after a power cut,
+// Get and Receipt checks tell a torn object from a whole one.
+func (d *Dir) Commit(key string) error { return os.Rename(d.Path(Draft(key)), d.Path(key)) }
+
+// Put stores a small object.
+func (d *Dir) Put(key string, data []byte) error {
+	if err := os.WriteFile(d.Path(Draft(key)), data, 0o666); err != nil {
+		return err
+	}
+	return d.Commit(key)
+}
+
+// Get reads a small object. It returns nil if there is none.
+func (d *Dir) Get(key string) ([]byte, error) {
+	data, err := os.ReadFile(d.Path(key))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// Close unlocks the directory and keeps what is in it.
+func (d *Dir) Close() error {
+	if d.lock == nil {
+		return nil
+	}
+	return d.lock.Close()
+}
+
+// Destroy removes the directory.
+func (d *Dir) Destroy() error {
+	// Windows cannot remove a locked file, so the lock goes first.
+	return errors.Join(d.Close(), os.RemoveAll(d.path))
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"encoding/json"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Receipt vouches for an encoded object, and holds what later stages need to know of it.
+type Receipt struct {
+	// Size and Checksum, a CRC-32C, are the file's.
+	Size     int64  `json:"size"`
+	Checksum uint32 `json:"crc32c"`
+	// Payload is the number of bytes of coded video in it.
+	Payload int64 `json:"payload,omitempty"`
+	// Header identifies the parameter sets. Only chunks with the same one can be joined.
+	Header string `json:"header,omitempty"`
+}
+
+const receiptSuffix = ".receipt"
+
+// Accept commits the draft of an encoded object along with its receipt.
+func (d *Dir) Accept(key string, r Receipt) (err error) {
+	if r.Size, r.Checksum, err = checksum(d.Path(Draft(key))); err != nil {
+		return err
+	}
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if err := d.Commit(key); err != nil {
+		return err
+	}
+	return d.Put(key+receiptSuffix, data)
+}
+
+// Receipt returns an object's receipt, if the object is there and still matches it.
+func (d *Dir) Receipt(key string) (r Receipt, ok bool) {
+	data, err := d.Get(key + receiptSuffix)
+	if err != nil || json.Unmarshal(data, &r) != nil {
+		return r, false
+	}
+	size, sum, err := checksum(d.Path(key))
+	return r, err == nil && size == r.Size && sum == r.Checksum
+}
+
+// HoldsWork reports whether any encoded object has been accepted.
+func (d *Dir) HoldsWork() bool {
+	entries, _ := os.ReadDir(d.path)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == receiptSuffix {
+			return true
+		}
+	}
+	return false
+}
+
+func checksum(path string) (size int64, sum uint32, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer file.Close()
+	hash := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	size, err = io.Copy(hash, file)
+	return size, hash.Sum32(), err
+}

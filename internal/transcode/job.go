@@ -1,0 +1,164 @@
+package transcode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"headroom/internal/ffmpeg"
+	"headroom/internal/media"
+	"headroom/internal/pool"
+	"headroom/internal/recipe"
+	"headroom/internal/store"
+)
+
+// job is the making of one output from one source.
+type job struct {
+	run *run
+	Result
+	identity  media.Identity
+	container *recipe.Container
+	store     *store.Dir
+	commands  ffmpeg.Job
+	// chunks has one entry for each task of the plan, in the output's rendition.
+	chunks []chunk
+	meter  *meter
+}
+
+// The keys of the store that are not derived from content.
+const (
+	planKey = "plan.json"
+	listKey = "chunks.ffconcat"
+)
+
+// finish takes a job whose tasks are on the pool to its end.
+func (j *job) finish(ctx context.Context, encoding *pool.Batch) error {
+	err := encoding.Wait()
+	if errors.As(err, new(*mismatch)) && !j.Plan.Decoded && j.run.Recipe.Video.Filter == "" {
+		if err = j.replan(ctx); err == nil {
+			err = j.submit(ctx).Wait()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := j.meetBitrate(ctx); err != nil {
+		return err
+	}
+	_, draft := j.scratch()
+	defer os.Remove(draft)
+	if err := j.join(ctx, draft); err != nil {
+		return err
+	}
+	if err := j.verify(ctx, draft); err != nil {
+		return err
+	}
+	return j.publish(draft)
+}
+
+func (j *job) join(ctx context.Context, draft string) error {
+	if !j.joinable() {
+		return errors.New("the encoder gave the chunks different headers, so they cannot be joined; " +
+			"leave out --params, or pass a --chunk longer than the video")
+	}
+	keys := make([]string, len(j.chunks))
+	for i := range j.chunks {
+		keys[i] = j.chunkKey(i)
+	}
+	if err := j.store.Put(listKey, j.commands.ChunkList(keys)); err != nil {
+		return err
+	}
+	if err := j.joinCommand(draft).Run(ctx, ffmpeg.Anywhere, nil); err != nil {
+		return fmt.Errorf("joining the chunks: %w", err)
+	}
+	return nil
+}
+
+func (j *job) joinCommand(draft string) ffmpeg.Command {
+	return j.commands.Join(rendition, j.container, j.store.Path(listKey), j.store.Path, draft)
+}
+
+func (j *job) publish(draft string) error {
+	if info, err := os.Stat(j.Source); err != nil || identify(info) != j.identity {
+		return errors.New("it changed while it was being encoded; run again once nothing writes to it")
+	}
+	info, err := os.Stat(draft)
+	if err != nil {
+		return err
+	}
+	j.Bytes = info.Size()
+	if err = store.Publish(draft, j.Output, j.run.Overwrite); errors.Is(err, fs.ErrExist) {
+		return errExists(j.Output)
+	}
+	return err
+}
+
+// openStore locks the job's work directory.
+func (j *job) openStore() error {
+	dir, _ := j.scratch()
+	if j.run.DryRun {
+		j.store = store.Peek(dir)
+		return nil
+	}
+	err := os.MkdirAll(filepath.Dir(j.Output), 0o777)
+	if err == nil {
+		j.store, err = store.Open(dir)
+	}
+	switch {
+	case errors.Is(err, store.ErrLocked):
+		return fmt.Errorf("%s: %w; wait for that one, or choose another output", j.Output, err)
+	case err != nil:
+		return fmt.Errorf("cannot write there (%w); choose another output or --work-dir", err)
+	}
+	return nil
+}
+
+// close removes the work directory, unless it holds work that a second run can use.
+func (j *job) close() {
+	switch {
+	case j.store == nil || j.run.DryRun:
+	case j.Err != nil && (j.store.HoldsWork() || errors.Is(j.Err, errForeignWork)):
+		_ = j.store.Close() // the lock ends with the process in any case
+		if !errors.As(j.Err, new(Refusal)) {
+			j.note("the finished chunks stay in %s; the same command goes on from there", j.store.Root())
+		}
+	default:
+		if err := j.store.Destroy(); err != nil {
+			j.note("could not remove the work directory: %v", err)
+		}
+	}
+	if !j.run.DryRun {
+		// The plans of a whole library would add up.
+		j.Plan, j.commands, j.chunks = nil, ffmpeg.Job{}, nil
+	}
+	j.run.progress.end(j.meter, j.identity.Size, j.Result)
+}
+
+func (j *job) note(format string, args ...any) {
+	note := fmt.Sprintf(format, args...)
+	j.Notes = append(j.Notes, note)
+	j.run.progress.note(j.Source, note)
+}
+
+// describe lists the commands that the job would run.
+func (j *job) describe() {
+	for _, track := range j.Plan.Tracks {
+		if track.Sound() {
+			j.Commands = append(j.Commands, j.commands.Sound(track, j.draftPath(j.Plan.SoundKey(track))))
+		}
+	}
+	for _, i := range j.Plan.Schedule() {
+		if _, stored := j.store.Receipt(j.chunkKey(i)); stored {
+			j.Reused++
+		} else {
+			j.Commands = append(j.Commands, j.chunkCommand(i, 0))
+		}
+	}
+	_, draft := j.scratch()
+	j.Commands = append(j.Commands, j.joinCommand(draft))
+}
+
+func (j *job) draftPath(key string) string { return j.store.Path(store.Draft(key)) }

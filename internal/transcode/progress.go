@@ -1,0 +1,109 @@
+package transcode
+
+import (
+	"sync"
+	"time"
+)
+
+// Progress follows a run. Its zero value is ready, and Status may be called from any goroutine.
+type Progress struct {
+	// OnNote, if set, hears what a user should know of a source. OnResult hears when one has ended.
+	OnNote   func(source, note string)
+	OnResult func(Result)
+
+	mu      sync.Mutex
+	started time.Time
+	// Sources count by their size, because their frames are known only once they are planned.
+	totalBytes, endedBytes int64
+	files, ended           int
+	active                 map[*meter]bool
+	encoded                int
+	// earned is the part of the bytes that this run's encoding stands for, as against reuse.
+	earned float64
+}
+
+// Status is a run's progress at one moment.
+type Status struct {
+	// Done runs from 0 to 1.
+	Done         float64
+	Files, Ended int
+	// Encoded counts this run's frames.
+	Encoded int
+	FPS     float64
+	// Left is 0 until it can be estimated.
+	Left time.Duration
+}
+
+// Status is the progress so far.
+func (p *Progress) Status() Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := Status{Files: p.files, Ended: p.ended, Encoded: p.encoded}
+	if p.totalBytes == 0 {
+		return s
+	}
+	done := float64(p.endedBytes)
+	for m := range p.active {
+		done += m.frameBytes * float64(m.frames-m.missing)
+	}
+	s.Done = min(1, done/float64(p.totalBytes))
+	if elapsed := time.Since(p.started); p.encoded > 0 && p.earned > 0 {
+		s.FPS = float64(p.encoded) / elapsed.Seconds()
+		s.Left = time.Duration(float64(elapsed) * (1 - s.Done) * float64(p.totalBytes) / p.earned)
+	}
+	return s
+}
+
+// meter is one job's part of a Progress.
+type meter struct {
+	progress        *Progress
+	frameBytes      float64
+	frames, missing int
+}
+
+func (p *Progress) begin(bytes int64, files int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.totalBytes, p.files, p.started, p.active = bytes, files, time.Now(), map[*meter]bool{}
+}
+
+// add makes a meter for a job, in place of the one it had, if any.
+func (p *Progress) add(old *meter, bytes int64, frames int) *meter {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	m := &meter{progress: p, frameBytes: float64(bytes) / float64(frames), frames: frames, missing: frames}
+	delete(p.active, old)
+	p.active[m] = true
+	return m
+}
+
+func (m *meter) expect(frames int) {
+	m.progress.mu.Lock()
+	defer m.progress.mu.Unlock()
+	m.missing = frames
+}
+
+func (m *meter) advance(frames int) {
+	m.progress.mu.Lock()
+	defer m.progress.mu.Unlock()
+	m.missing -= frames
+	m.progress.encoded += frames
+	m.progress.earned += m.frameBytes * float64(frames)
+}
+
+func (p *Progress) note(source, note string) {
+	if p.OnNote != nil {
+		p.OnNote(source, note)
+	}
+}
+
+func (p *Progress) end(m *meter, bytes int64, result Result) {
+	p.mu.Lock()
+	delete(p.active, m)
+	p.endedBytes += bytes
+	p.ended++
+	p.mu.Unlock()
+	if p.OnResult != nil {
+		p.OnResult(result)
+	}
+}

@@ -52,7 +52,7 @@ func (j Job) Chunk(t plan.Task, rendition int, rate codec.Rate, attempt int, pat
 		[]string{"-map", "0:" + strconv.Itoa(p.Source.Video.Stream), "-map_metadata", "-1", "-map_chapters", "-1"},
 		[]string{"-vf", j.filters(t, r), "-fps_mode", "passthrough", "-enc_time_base", p.TimeBase.String()},
 		colourArgs(r.Colour), j.Codec.RateArgs(rate), encoder,
-		[]string{"-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"},
+		[]string{"-bsf:v", fromZero(t), "-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"},
 	)}
 }
 
@@ -74,6 +74,16 @@ func (j Job) filters(t plan.Task, r plan.Rendition) string {
 		chain = append(chain, r.Filter, "settb="+base.String(), trim(t.First, t.First+t.Frames-1, origin))
 	}
 	return strings.Join(append(chain, r.Finish), ",")
+}
+
+// fromZero is the bitstream filter that makes a chunk start at zero. The join takes each chunk's start
+// from the file, and finds none in one of fewer frames than the decoder holds back. So few frames are
+// not reordered, and x265 gives them no usable decoding times.
+func fromZero(t plan.Task) string {
+	if t.Frames < 3 {
+		return "setts=ts=PTS-STARTPTS"
+	}
+	return "setts=pts=PTS-STARTPTS:dts=DTS-STARTPTS"
 }
 
 var teeEscape = strings.NewReplacer(`\`, `\\`, `'`, `\'`, `|`, `\|`).Replace

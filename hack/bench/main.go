@@ -1,0 +1,178 @@
+// Bench is what "make bench" and "make demo" run. docs/performance.md gives the method.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"k8s.io/utils/cpuset"
+
+	"headroom/internal/codec"
+	"headroom/internal/experiment"
+	"headroom/internal/ffmpeg"
+	"headroom/internal/transcode"
+)
+
+var (
+	headroom = flag.String("headroom", "bin/headroom", "the program to measure")
+	dir      = flag.String("dir", ".bench", "where sources, outputs and results.json go")
+	samples  = flag.String("samples", "../shared/media/bench", "a directory of .mp4 clips to loop, beside the generated shot")
+	only     = flag.String("only", "", "measure only the sources whose names hold this text")
+	codecs   = flag.String("codecs", strings.Join(codec.Names(), ","), "the codecs to measure")
+	parts    = flag.String("parts", "speed,bitrate,scaling", "what to measure")
+	keep     = flag.Bool("keep", false, "add to the results of an earlier run")
+	demo     = flag.Bool("demo", false, "run one round of H.264, and keep its output")
+)
+
+func main() {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	// SRC comes through the environment, so that no shell reads the name.
+	err := run(ctx, os.Getenv("SRC"))
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "\nbench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, source string) (err error) {
+	b := &experiment.Bench{Headroom: *headroom, Dir: *dir, Container: "mkv", Audio: "copy", Log: os.Stderr}
+	if b.Tool, err = ffmpeg.Find(""); err != nil {
+		return err
+	}
+	if b.Host, err = transcode.NewHost(cpuset.New()); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(b.Dir, 0o777); err != nil {
+		return err
+	}
+	if _, err := os.Stat(source); source != "" && err != nil {
+		return fmt.Errorf("SRC: %w", err)
+	}
+	if *demo {
+		b.Container, b.Audio = "mp4", "aac"
+		return runDemo(ctx, b, source)
+	}
+	return runBench(ctx, b, source)
+}
+
+func runDemo(ctx context.Context, b *experiment.Bench, source string) (err error) {
+	if source == "" {
+		if source, err = b.Shot(ctx, 20*time.Second); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(b.Log, "Transcoding with Headroom, then with plain ffmpeg at the same settings")
+	c, err := b.Compare(ctx, source, experiment.Setting{Codec: codec.H264, Preset: "medium", CRFs: []float64{23}}, false)
+	if err != nil {
+		return err
+	}
+	t := c.Trials[0]
+	row := func(name string, seconds float64, q experiment.Quality) {
+		fmt.Printf("  %-9s %6.1f s %6.1f fps %8s  SSIM %.4f  %s\n", name, seconds, float64(c.Frames)/seconds,
+			humanize.Bytes(uint64(q.Bytes)), q.SSIM, b.Output(strings.ToLower(name)))
+	}
+	fmt.Println()
+	row("Headroom", t.Headroom, t.HeadroomQuality)
+	row("ffmpeg", t.Plain, t.PlainQuality)
+	fmt.Printf("\nHeadroom ran at %.2f× the speed of plain ffmpeg, on %d CPUs. That is one round; make bench gives the spread.\n",
+		c.Speedup().Mean, b.Host.Supply().CPUs())
+	fmt.Printf("Next: %s encode in.mp4 -o out.mp4\n", b.Headroom)
+	return nil
+}
+
+func runBench(ctx context.Context, b *experiment.Bench, source string) (err error) {
+	var results experiment.Results
+	path := filepath.Join(b.Dir, "results.json")
+	if *keep {
+		if results, err = experiment.LoadResults(path); err != nil {
+			return err
+		}
+	}
+	build, err := b.Tool.Try(ctx, codec.H264, "")
+	if err != nil {
+		return err
+	}
+	results.Setup = fmt.Sprintf("%d CPUs, ffmpeg %s", b.Host.Supply().CPUs(), build.Version)
+	sources, err := benchSources(ctx, b, source)
+	if err != nil {
+		return err
+	}
+	for _, source := range sources {
+		for _, setting := range experiment.Settings {
+			if err := measure(ctx, b, source, setting, &results); err != nil {
+				return err
+			}
+			if err := results.Save(path); err != nil {
+				return err
+			}
+		}
+	}
+	if listed(*parts, "scaling") {
+		if results.Scalings, err = b.Scale(ctx, sources[0], 3); err != nil {
+			return err
+		}
+	}
+	results.Print(os.Stdout)
+	return results.Save(path)
+}
+
+func measure(ctx context.Context, b *experiment.Bench, source string, setting experiment.Setting, results *experiment.Results) error {
+	if !listed(*codecs, setting.Codec.Name) {
+		return nil
+	}
+	if listed(*parts, "speed") {
+		comparison, err := b.Compare(ctx, source, setting, true)
+		if err != nil {
+			return err
+		}
+		results.Add(comparison)
+	}
+	if listed(*parts, "bitrate") {
+		accuracy, err := b.Aim(ctx, source, setting)
+		if err != nil {
+			return err
+		}
+		results.AddAccuracy(accuracy)
+	}
+	return nil
+}
+
+// benchSources is the user's source, or else the sample clips and the generated shot, a minute or more each.
+func benchSources(ctx context.Context, b *experiment.Bench, own string) ([]string, error) {
+	clips := []string{own}
+	if own == "" {
+		clips, _ = filepath.Glob(filepath.Join(*samples, "*.mp4"))
+		shot, err := b.Shot(ctx, time.Minute)
+		if err != nil {
+			return nil, err
+		}
+		clips = append(clips, shot)
+	}
+	var sources []string
+	for _, clip := range clips {
+		if !strings.Contains(filepath.Base(clip), *only) {
+			continue
+		}
+		looped, err := b.Looped(ctx, clip, time.Minute)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, looped)
+	}
+	if len(sources) == 0 {
+		return nil, fmt.Errorf("no source's name holds %q", *only)
+	}
+	return sources, nil
+}
+
+func listed(list, name string) bool { return slices.Contains(strings.Split(list, ","), name) }

@@ -1,0 +1,105 @@
+package experiment
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"headroom/internal/codec"
+	"headroom/internal/ffmpeg"
+	"headroom/internal/placement"
+	"headroom/internal/pool"
+)
+
+// Setting is a codec at a preset, with the CRFs to try it at.
+type Setting struct {
+	Codec  *codec.Codec
+	Preset string
+	CRFs   []float64
+}
+
+// plainArgs are what a user of ffmpeg would type: the codec, the preset and the CRF.
+func (s Setting) plainArgs(crf float64) []string {
+	preset := "-preset"
+	if s.Codec == codec.VP9 {
+		preset = "-cpu-used"
+	}
+	return slices.Concat([]string{"-c:v", s.Codec.Encoder, preset, s.Preset}, s.Codec.RateArgs(codec.Rate{CRF: &crf}))
+}
+
+// streams has ffmpeg do Headroom's work: every frame once, and every sound track.
+func (b *Bench) streams(source facts) []string {
+	return []string{"-map", "0:" + strconv.Itoa(source.Source.Video.Stream), "-map", "0:a?", "-c:a", b.Audio, "-fps_mode", "passthrough"}
+}
+
+// plain is one ffmpeg, with its own threads, on all the CPUs. It goes through a pool only so that, as
+// root, it is denied real-time priority as the other arms are.
+func (b *Bench) plain(source facts, path string, s Setting, crf float64, output string) Arm {
+	command := b.ffmpeg(slices.Concat([]string{"-i", "file:" + path}, b.streams(source), s.plainArgs(crf), []string{"file:" + output})...)
+	return func(ctx context.Context) error {
+		whole := placement.Shape{Workers: 1, Threads: b.Host.Supply().Allowed.Size(), Forced: true}
+		return b.Host.Pool(whole).Submit(ctx, []pool.Task{{
+			Run: func(ctx context.Context, w *pool.Worker) error { return command.Run(ctx, w, nil) },
+		}}).Wait()
+	}
+}
+
+// ceiling is one pinned encode for each CPU, tuned as Headroom's are, of an equal part of the source each.
+// Nothing is planned, joined or checked. It records the mean of their times.
+func (b *Bench) ceiling(source facts, path string, s Setting, crf float64, mean *float64) Arm {
+	return func(ctx context.Context) error {
+		shape := placement.Shape{Workers: b.Host.Supply().CPUs(), Threads: 1}
+		frames, video := source.Index.Frames, source.Source.Video
+		seconds := make([]float64, shape.Workers)
+		var tasks []pool.Task
+		for i := range shape.Workers {
+			first, end := i*len(frames)/shape.Workers, (i+1)*len(frames)/shape.Workers
+			start := video.TimeBase.Duration(frames[first].PTS) - source.Source.Start
+			command := b.ffmpeg(slices.Concat(
+				[]string{"-filter_threads", "1", "-threads", "1", "-ss", fmt.Sprintf("%.6f", start.Seconds()), "-i", "file:" + path},
+				b.streams(source), []string{"-frames:v", strconv.Itoa(end - first)},
+				s.Codec.Args(codec.Settings{Preset: s.Preset, Threads: 1}), s.Codec.RateArgs(codec.Rate{CRF: &crf}),
+				[]string{"file:" + filepath.Join(b.Dir, fmt.Sprintf("ceiling-%d.%s", i, b.Container))})...)
+			command.Env = ffmpeg.WorkerEnv()
+			tasks = append(tasks, pool.Task{Run: func(ctx context.Context, w *pool.Worker) error {
+				started := time.Now()
+				err := command.Run(ctx, w, nil)
+				seconds[i] = time.Since(started).Seconds()
+				return err
+			}})
+		}
+		err := b.Host.Pool(shape).Submit(ctx, tasks).Wait()
+		*mean = stat.Mean(seconds, nil)
+		return err
+	}
+}
+
+// Usage is what Headroom reports that a run cost.
+type Usage struct {
+	OwnCPU    float64 `json:"own_cpu_seconds"`
+	FFmpegCPU float64 `json:"ffmpeg_cpu_seconds"`
+	OwnPeak   int64   `json:"own_peak_bytes"`
+}
+
+// headroom is the whole program, from its start to its exit, as a user runs it.
+func (b *Bench) headroom(path string, s Setting, output string, usage *Usage, flags ...string) Arm {
+	command := ffmpeg.Command{Program: b.Headroom, Args: slices.Concat([]string{
+		"encode", "--json", "--quiet", "--overwrite", "--ffmpeg", b.Tool.FFmpeg, "--audio-codec", b.Audio,
+		"--codec", s.Codec.Name, "--preset", s.Preset, "--output", output}, flags, []string{"--", path})}
+	return func(ctx context.Context) error {
+		var report bytes.Buffer
+		if err := command.Run(ctx, ffmpeg.Anywhere, &report); err != nil {
+			return err
+		}
+		return json.Unmarshal(report.Bytes(), &struct {
+			Usage *Usage `json:"usage"`
+		}{usage})
+	}
+}

@@ -1,0 +1,158 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"headroom/internal/codec"
+	"headroom/internal/ffmpeg"
+	"headroom/internal/transcode"
+)
+
+// Bench holds Headroom against plain ffmpeg.
+type Bench struct {
+	Tool     ffmpeg.Tool
+	Host     *transcode.Host
+	Headroom string
+	// Dir holds the sources it makes, and the outputs.
+	Dir string
+	// Container is the outputs' extension, and Audio the audio codec, or "copy", of every arm.
+	Container, Audio string
+	Log              io.Writer
+}
+
+// Settings are those of the published figures. Each CRF is a round, so one set of runs gives both the
+// speed with its spread and the curve of size against quality.
+var Settings = []Setting{
+	{codec.H264, "medium", []float64{23, 26, 29, 32}},
+	{codec.HEVC, "fast", []float64{25, 28, 31, 34}},
+	{codec.AV1, "10", []float64{30, 35, 40, 45}},
+	{codec.VP9, "5", []float64{32, 38, 44, 50}},
+}
+
+// Trial is one round of the comparison. Times are in seconds.
+type Trial struct {
+	CRF      float64 `json:"crf"`
+	Plain    float64 `json:"plain_seconds"`
+	Headroom float64 `json:"headroom_seconds"`
+	// Ceiling is when the last of its encodes ended, and Balanced when they ended on average.
+	Ceiling         float64 `json:"ceiling_seconds"`
+	Balanced        float64 `json:"balanced_seconds"`
+	PlainQuality    Quality `json:"plain_quality"`
+	HeadroomQuality Quality `json:"headroom_quality"`
+	Usage           Usage   `json:"usage"`
+}
+
+// Comparison is all rounds of one setting on one source.
+type Comparison struct {
+	Source string  `json:"source"`
+	Codec  string  `json:"codec"`
+	Preset string  `json:"preset"`
+	Frames int     `json:"frames"`
+	Trials []Trial `json:"trials"`
+}
+
+// Output is the file that an arm last wrote.
+func (b *Bench) Output(arm string) string { return filepath.Join(b.Dir, arm+"."+b.Container) }
+
+// Compare runs one round for each of a setting's CRFs.
+func (b *Bench) Compare(ctx context.Context, path string, s Setting, withCeiling bool) (Comparison, error) {
+	c := Comparison{Source: filepath.Base(path), Codec: s.Codec.Name, Preset: s.Preset}
+	source, err := b.read(ctx, path)
+	if err != nil {
+		return c, err
+	}
+	c.Frames = len(source.Index.Frames)
+	for round, crf := range s.CRFs {
+		t := Trial{CRF: crf}
+		fmt.Fprintf(b.Log, "%s, %s %s, CRF %g: ", c.Source, c.Codec, c.Preset, crf)
+		arms := []Arm{
+			b.headroom(path, s, b.Output("headroom"), &t.Usage, "--crf", fmt.Sprint(crf)),
+			b.plain(source, path, s, crf, b.Output("ffmpeg")),
+		}
+		if withCeiling {
+			arms = append(arms, b.ceiling(source, path, s, crf, &t.Balanced))
+		}
+		seconds, err := Round(ctx, round, arms...)
+		if err != nil {
+			return c, err
+		}
+		t.Headroom, t.Plain = seconds[0], seconds[1]
+		fmt.Fprintf(b.Log, "Headroom %.1f s, ffmpeg %.1f s", t.Headroom, t.Plain)
+		if withCeiling {
+			t.Ceiling = seconds[2]
+			fmt.Fprintf(b.Log, ", ceiling %.1f s", t.Ceiling)
+		}
+		fmt.Fprintln(b.Log)
+		var group errgroup.Group
+		for arm, into := range map[string]*Quality{"headroom": &t.HeadroomQuality, "ffmpeg": &t.PlainQuality} {
+			group.Go(func() (err error) {
+				*into, err = b.quality(ctx, source, path, b.Output(arm))
+				return err
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return c, err
+		}
+		c.Trials = append(c.Trials, t)
+	}
+	return c, nil
+}
+
+// Accuracy is how near one encode came to a bitrate.
+type Accuracy struct {
+	Source string  `json:"source"`
+	Codec  string  `json:"codec"`
+	Target int64   `json:"target"`
+	Got    float64 `json:"got"`
+}
+
+// Aim encodes at 360p to a bitrate, and measures the video's bitrate from the output's packets.
+func (b *Bench) Aim(ctx context.Context, path string, s Setting) (Accuracy, error) {
+	a := Accuracy{Source: filepath.Base(path), Codec: s.Codec.Name, Target: 400_000}
+	fmt.Fprintf(b.Log, "%s, %s to %d kb/s\n", a.Source, a.Codec, a.Target/1000)
+	if err := b.headroom(path, s, b.Output("headroom"), new(Usage), "--height", "360", "--bitrate", strconv.FormatInt(a.Target, 10))(ctx); err != nil {
+		return a, err
+	}
+	made, err := b.read(ctx, b.Output("headroom"))
+	a.Got = 8 * float64(made.bytes) / made.duration.Seconds()
+	return a, err
+}
+
+// Scaling is one round of a source against the same ten times over.
+type Scaling struct {
+	Short float64 `json:"short_seconds"`
+	Long  float64 `json:"long_seconds"`
+	// Usage is the long run's.
+	Usage Usage `json:"usage"`
+}
+
+// Scale uses the fastest preset of x264, where Headroom's own work is the largest part of the whole.
+func (b *Bench) Scale(ctx context.Context, path string, rounds int) ([]Scaling, error) {
+	source, err := b.read(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	long, err := b.Looped(ctx, path, 10*source.duration)
+	if err != nil {
+		return nil, err
+	}
+	fastest := Setting{Codec: codec.H264, Preset: codec.H264.Presets[0]}
+	scalings := make([]Scaling, rounds)
+	for round := range scalings {
+		s := &scalings[round]
+		seconds, err := Round(ctx, round,
+			b.headroom(path, fastest, b.Output("headroom"), new(Usage)), b.headroom(long, fastest, b.Output("headroom"), &s.Usage))
+		if err != nil {
+			return nil, err
+		}
+		s.Short, s.Long = seconds[0], seconds[1]
+		fmt.Fprintf(b.Log, "%s: once %.1f s, ten times over %.1f s\n", filepath.Base(path), s.Short, s.Long)
+	}
+	return scalings, nil
+}

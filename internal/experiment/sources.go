@@ -1,0 +1,66 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"headroom/internal/ffmpeg"
+)
+
+// texture is one layer of the generated shot's ground: random values, smoothly enlarged.
+func texture(size, luma, chroma string) string {
+	// Each plane needs a seed of its own, or the colour would follow the brightness.
+	noise := func(seed int) string { return fmt.Sprintf("mod(abs(sin(X*12.9898+Y*78.233+%d))*43758.5453,1)", seed) }
+	return fmt.Sprintf("nullsrc=s=%s:r=25:d=0.04,format=yuv444p,geq='128+%[2]s*(%[4]s-0.5)':'128+%[3]s*(%[5]s-0.5)':'128+%[3]s*(%[6]s-0.5)',"+
+		"scale=2880:1620:flags=bicubic", size, luma, chroma, noise(1), noise(2), noise(3))
+}
+
+// Shot writes 720p video with no cut in it, unless it is there already: a camera drifts and rolls
+// over a textured ground, and a test card moves across. No keyframe is free in it.
+func (b *Bench) Shot(ctx context.Context, length time.Duration) (string, error) {
+	graph := texture("36x20", "150", "70") + "[coarse];" + texture("144x81", "50", "10") + "[middle];" + texture("576x324", "20", "0") + "[fine];" +
+		"[coarse][middle]blend=all_mode=grainmerge[ground];[ground][fine]blend=all_mode=grainmerge,format=yuv420p,loop=-1:1,setpts=N/25/TB," +
+		"crop=1400:900:x='740+700*sin(t/9)':y='360+340*cos(t/7)',rotate='0.1*sin(t/5)':ow=1280:oh=720[camera];" +
+		"testsrc2=s=256x144:r=25[card];[camera][card]overlay=x='512+480*sin(t/2)':y='288+260*cos(t/3)',setsar=1"
+	seconds := strconv.Itoa(int(length.Seconds()))
+	return b.derive(ctx, "shot-"+seconds+"s.mp4", "-filter_complex", graph, "-f", "lavfi", "-i", "sine=440:r=48000", "-t", seconds, "-r", "25",
+		"-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "-x264-params", "scenecut=0", "-c:a", "aac")
+}
+
+// Looped repeats a source, without encoding, until it lasts at least a length.
+func (b *Bench) Looped(ctx context.Context, source string, length time.Duration) (string, error) {
+	facts, err := b.read(ctx, source)
+	if err != nil {
+		return "", err
+	}
+	times := int(math.Ceil(length.Seconds()/facts.duration.Seconds() - 0.001))
+	if times <= 1 {
+		return source, nil
+	}
+	name, extension := filepath.Base(source), filepath.Ext(source)
+	return b.derive(ctx, fmt.Sprintf("%s-x%d%s", strings.TrimSuffix(name, extension), times, extension),
+		"-stream_loop", strconv.Itoa(times-1), "-i", "file:"+source, "-c", "copy")
+}
+
+// derive makes a file in the bench's directory, unless an earlier run has.
+func (b *Bench) derive(ctx context.Context, name string, args ...string) (string, error) {
+	path, draft := filepath.Join(b.Dir, name), filepath.Join(b.Dir, "draft-"+name)
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	fmt.Fprintf(b.Log, "Making %s\n", path)
+	if err := b.ffmpeg(append(args, "file:"+draft)...).Run(ctx, ffmpeg.Anywhere, nil); err != nil {
+		return "", err
+	}
+	return path, os.Rename(draft, path)
+}
+
+func (b *Bench) ffmpeg(args ...string) ffmpeg.Command {
+	return ffmpeg.Command{Program: b.Tool.FFmpeg, Args: append([]string{"-nostdin", "-hide_banner", "-v", "error", "-y"}, args...)}
+}

@@ -16,6 +16,7 @@ require (
 	golang.org/x/term v0.48.0
 	gonum.org/v1/gonum v0.18.0
 	k8s.io/utils v0.0.0-20261203222508-229abab9d2c4
+	pgregory.net/rapid v1.3.0
 )
 
 require (

@@ -40,7 +40,9 @@ type Codec struct {
 	picturesPerThread float64
 	keyint            func(fps float64) int
 	args              func(Settings) []string
-	rateArgs          func(Rate) []string
+	// avx512 is the option and the parameter that turn on code which the encoder leaves off by default.
+	avx512   [2]string
+	rateArgs func(Rate) []string
 }
 
 // Profile is a named subset of a format, with the pixel formats it admits.
@@ -132,6 +134,16 @@ func (c *Codec) Args(s Settings) []string {
 		args = append(args, "-g", strconv.Itoa(s.Keyint))
 	}
 	return append(args, c.args(s)...)
+}
+
+// WithAVX512 is args, as Args made them, for a processor on which AVX-512 is a gain.
+// The bitstream stays the same, so this is a worker's choice and no part of a plan.
+func (c *Codec) WithAVX512(args []string) []string {
+	args = slices.Clone(args)
+	if at := slices.Index(args, c.avx512[0]); at >= 0 {
+		args[at+1] = params(c.avx512[1], args[at+1])
+	}
+	return args
 }
 
 // RateArgs are ffmpeg's output options for a rate.

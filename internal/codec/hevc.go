@@ -32,6 +32,7 @@ var HEVC = &Codec{
 	pictures:          [2]float64{70, 240},
 	picturesPerThread: 10,
 	keyint:            func(float64) int { return 250 },
+	avx512:            [2]string{"-x265-params", "asm=avx512"},
 	args:              x265Args,
 }
 

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -43,10 +42,10 @@ func (b *Bench) streams(source facts) []string {
 // root, it is denied real-time priority as the other arms are.
 func (b *Bench) plain(source facts, path string, s Setting, crf float64, output string) Arm {
 	command := b.ffmpeg(slices.Concat([]string{"-i", "file:" + path}, b.streams(source), s.plainArgs(crf), []string{"file:" + output})...)
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, turn *Turn) error {
 		whole := placement.Shape{Workers: 1, Threads: b.Host.Supply().Allowed.Size(), Forced: true}
 		return b.Host.Pool(whole).Submit(ctx, []pool.Task{{
-			Run: func(ctx context.Context, w *pool.Worker) error { return command.Run(ctx, w, nil) },
+			Run: func(ctx context.Context, w *pool.Worker) error { return command.Run(ctx, turn.On(w), nil) },
 		}}).Wait()
 	}
 }
@@ -54,7 +53,7 @@ func (b *Bench) plain(source facts, path string, s Setting, crf float64, output 
 // ceiling is one pinned encode for each CPU, tuned as Headroom's are, of an equal part of the source each.
 // Nothing is planned, joined or checked. It records the mean of their times.
 func (b *Bench) ceiling(source facts, path string, s Setting, crf float64, mean *float64) Arm {
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, turn *Turn) error {
 		shape := placement.Shape{Workers: b.Host.Supply().CPUs(), Threads: 1}
 		frames, video := source.Index.Frames, source.Source.Video
 		seconds := make([]float64, shape.Workers)
@@ -65,13 +64,13 @@ func (b *Bench) ceiling(source facts, path string, s Setting, crf float64, mean 
 			command := b.ffmpeg(slices.Concat(
 				[]string{"-filter_threads", "1", "-threads", "1", "-ss", fmt.Sprintf("%.6f", start.Seconds()), "-i", "file:" + path},
 				b.streams(source), []string{"-frames:v", strconv.Itoa(end - first)},
-				s.Codec.Args(codec.Settings{Preset: s.Preset, Threads: 1}), s.Codec.RateArgs(codec.Rate{CRF: &crf}),
+				ffmpeg.WorkerArgs(s.Codec, s.Codec.Args(codec.Settings{Preset: s.Preset, Threads: 1})),
+				s.Codec.RateArgs(codec.Rate{CRF: &crf}),
 				[]string{"file:" + filepath.Join(b.Dir, fmt.Sprintf("ceiling-%d.%s", i, b.Container))})...)
 			command.Env = ffmpeg.WorkerEnv()
 			tasks = append(tasks, pool.Task{Run: func(ctx context.Context, w *pool.Worker) error {
-				started := time.Now()
-				err := command.Run(ctx, w, nil)
-				seconds[i] = time.Since(started).Seconds()
+				err := command.Run(ctx, turn.On(w), nil)
+				seconds[i] = turn.Used().Seconds()
 				return err
 			}})
 		}
@@ -93,9 +92,9 @@ func (b *Bench) headroom(path string, s Setting, output string, usage *Usage, fl
 	command := ffmpeg.Command{Program: b.Headroom, Args: slices.Concat([]string{
 		"encode", "--json", "--quiet", "--overwrite", "--ffmpeg", b.Tool.FFmpeg, "--audio-codec", b.Audio,
 		"--codec", s.Codec.Name, "--preset", s.Preset, "--output", output}, flags, []string{"--", path})}
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, turn *Turn) error {
 		var report bytes.Buffer
-		if err := command.Run(ctx, ffmpeg.Anywhere, &report); err != nil {
+		if err := command.Run(ctx, turn.On(ffmpeg.Anywhere), &report); err != nil {
 			return err
 		}
 		return json.Unmarshal(report.Bytes(), &struct {

@@ -116,7 +116,8 @@ type Accuracy struct {
 func (b *Bench) Aim(ctx context.Context, path string, s Setting) (Accuracy, error) {
 	a := Accuracy{Source: filepath.Base(path), Codec: s.Codec.Name, Target: 400_000}
 	fmt.Fprintf(b.Log, "%s, %s to %d kb/s\n", a.Source, a.Codec, a.Target/1000)
-	if err := b.headroom(path, s, b.Output("headroom"), new(Usage), "--height", "360", "--bitrate", strconv.FormatInt(a.Target, 10))(ctx); err != nil {
+	arm := b.headroom(path, s, b.Output("headroom"), new(Usage), "--height", "360", "--bitrate", strconv.FormatInt(a.Target, 10))
+	if _, err := Round(ctx, 0, arm); err != nil {
 		return a, err
 	}
 	made, err := b.read(ctx, b.Output("headroom"))
@@ -146,12 +147,18 @@ func (b *Bench) Scale(ctx context.Context, path string, rounds int) ([]Scaling, 
 	scalings := make([]Scaling, rounds)
 	for round := range scalings {
 		s := &scalings[round]
-		seconds, err := Round(ctx, round,
-			b.headroom(path, fastest, b.Output("headroom"), new(Usage)), b.headroom(long, fastest, b.Output("headroom"), &s.Usage))
+		// The short one runs ten times, so that both arms last through the same drift in the machine's speed.
+		short := b.headroom(path, fastest, b.Output("short"), new(Usage))
+		seconds, err := Round(ctx, round, func(ctx context.Context, turn *Turn) (err error) {
+			for i := 0; i < 10 && err == nil; i++ {
+				err = short(ctx, turn)
+			}
+			return err
+		}, b.headroom(long, fastest, b.Output("long"), &s.Usage))
 		if err != nil {
 			return nil, err
 		}
-		s.Short, s.Long = seconds[0], seconds[1]
+		s.Short, s.Long = seconds[0]/10, seconds[1]
 		fmt.Fprintf(b.Log, "%s: once %.1f s, ten times over %.1f s\n", filepath.Base(path), s.Short, s.Long)
 	}
 	return scalings, nil

@@ -1,36 +1,16 @@
 // Package experiment is the one measuring harness.
 //
 // A machine's speed drifts by more than most effects worth measuring. So a figure here is always a
-// ratio of arms that ran one after the other in the same round, in an order that turns from round to
-// round, and it comes with its spread over the rounds.
+// ratio of arms that took turns within one round, and it comes with its spread over the rounds.
 package experiment
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/stat"
 )
-
-// Arm is one of the things that a round compares.
-type Arm func(ctx context.Context) error
-
-// Round runs each arm once and returns their times, in the order given. The round's number picks who starts.
-func Round(ctx context.Context, number int, arms ...Arm) ([]float64, error) {
-	seconds := make([]float64, len(arms))
-	for turn := range arms {
-		i := (turn + number) % len(arms)
-		started := time.Now()
-		if err := arms[i](ctx); err != nil {
-			return nil, err
-		}
-		seconds[i] = time.Since(started).Seconds()
-	}
-	return seconds, nil
-}
 
 // Ratio sums up one ratio from each round.
 type Ratio struct{ Mean, Low, High float64 }

@@ -3,8 +3,6 @@ package ffmpeg
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,9 +36,9 @@ func (j Job) Chunk(t plan.Task, rendition int, rate codec.Rate, attempt int, pat
 		// The plan's size is the coded one: older versions know nothing of a container's cropping.
 		args = append(args, "-apply_cropping", "codec")
 	}
-	encoder := slices.Clone(r.Args)
+	encoder := WorkerArgs(j.Codec, r.Args)
 	if t.Borrows {
-		encoder = slices.Clone(r.BorrowingArgs)
+		encoder = WorkerArgs(j.Codec, r.BorrowingArgs)
 	}
 	// tee cannot tell the encoder that NUT wants its header apart, and only the last -flags counts.
 	if at := slices.Index(encoder, "-flags"); at >= 0 {
@@ -102,18 +100,4 @@ func colourArgs(c media.Colour) []string {
 		}
 	}
 	return args
-}
-
-// WorkerEnv tunes glibc's allocator for an encoder: pictures come from one heap that is backed by huge
-// pages and never handed back, which spares page faults and TLB misses. The user's own tunables win.
-func WorkerEnv() []string {
-	if runtime.GOOS != "linux" {
-		return nil
-	}
-	tunables := "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.mmap_threshold=33554432:" +
-		"glibc.malloc.trim_threshold=1073741824:glibc.malloc.top_pad=67108864"
-	if own := os.Getenv("GLIBC_TUNABLES"); own != "" {
-		tunables += ":" + own
-	}
-	return []string{"GLIBC_TUNABLES=" + tunables}
 }

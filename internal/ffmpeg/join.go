@@ -48,9 +48,9 @@ func (j Job) Join(rendition int, container *recipe.Container, list string, store
 			outputs = append(outputs, labelArgs(i+1, t.Labels)...)
 		}
 	}
+	timescale := int64(1000) // Matroska's
 	if container.ISO() {
-		timescale := p.TimeBase.Den
-		for timescale < 10000 {
+		for timescale = p.TimeBase.Den; timescale < 10000; {
 			timescale *= 2
 		}
 		// ffmpeg 5.1 calls FLAC in MP4 experimental.
@@ -59,6 +59,8 @@ func (j Job) Join(rendition int, container *recipe.Container, list string, store
 			outputs = append(outputs, "-tag:0", "hvc1") // Apple's players refuse the default, hev1
 		}
 	}
+	// ffmpeg 5.1 hands lastHold's filter the muxer's ticks, whatever time base it told it of.
+	outputs = append(outputs, "-time_base:0", "1/"+strconv.FormatInt(timescale, 10))
 	return Command{Program: j.Tool.FFmpeg, Args: slices.Concat(inputs, outputs, []string{"-f", container.Muxer, fileURL(path)})}
 }
 

@@ -2,6 +2,9 @@ package ffmpeg
 
 import (
 	"bytes"
+	"context"
+	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +16,6 @@ import (
 // Listing reads the list of packets that a chunk's command prints as it encodes. It is both the
 // progress report and the evidence that the chunk is checked by, without a second process.
 type Listing struct {
-	// OnPacket, if set, is called with the number of packets so far.
-	OnPacket func(count int)
 	// Payload is the bytes of all packets.
 	Payload int64
 	// Header is the size and checksum of the parameter sets, and the picture's size.
@@ -57,9 +58,39 @@ func (l *Listing) read(line string) {
 		return
 	}
 	l.times, l.Payload = append(l.times, pts), l.Payload+size
-	if l.OnPacket != nil {
-		l.OnPacket(len(l.times))
+}
+
+// Packets is the number read so far.
+func (l *Listing) Packets() int { return len(l.times) }
+
+// Follow runs a chunk's command, and reads its listing at intervals, calling tick after each.
+// The listing goes through a file at path, because a pipe would wake this process for every frame.
+func (l *Listing) Follow(ctx context.Context, c Command, runner Runner, path string, tick func()) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
 	}
+	defer os.Remove(path)
+	defer file.Close()
+	unread, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer unread.Close()
+	ended, ticker := make(chan error), time.NewTicker(500*time.Millisecond)
+	defer ticker.Stop()
+	go func() { ended <- c.Run(ctx, runner, file) }()
+	for running := true; running; {
+		select {
+		case err = <-ended:
+			running = false
+		case <-ticker.C:
+		}
+		// What a failed read leaves out is missed by the count of frames.
+		_, _ = io.Copy(l, unread)
+		tick()
+	}
+	return err
 }
 
 // Times lists when each frame is shown, counted from the first.

@@ -4,5 +4,5 @@ package ffmpeg
 
 import "os/exec"
 
-// dieWithParent needs Linux. Elsewhere an orphaned encoder ends at its next write to the closed pipe.
+// dieWithParent needs Linux. Elsewhere an encoder orphaned by kill -9 finishes its chunk, then ends.
 func dieWithParent(*exec.Cmd) {}

@@ -42,13 +42,25 @@ func (c *cutter) byLength(index *media.Index, ticks int64) []int {
 // decoded twice.
 func (c *cutter) forWorkers(workers int) []int {
 	workers = max(1, min(workers, c.frames/shortestChunk))
-	tapered := c.refine(c.tapered(workers), workers)
-	// Tapering is what absorbs wrong estimates, so it yields only to a clear gain: where the source has
-	// so few keyframes that every further chunk decodes much of it again.
-	if single := c.refine(c.oneEach(workers), workers); c.price(single, workers) < 0.95*c.price(tapered, workers) {
+	tapered, single := c.refine(c.tapered(workers), workers), c.refine(c.oneEach(workers), workers)
+	// One chunk each wins for a short video, where another round would cost more than it evens out, and for
+	// one with so few keyframes that every further chunk decodes much of it again.
+	if c.price(single, workers)+c.risk(single, workers) < c.price(tapered, workers)+c.risk(tapered, workers) {
 		return single
 	}
 	return tapered
+}
+
+// risk is the idle time to expect because estimates are wrong. A worker ends about a tenth early or late,
+// the last of many by more, but none by over half a chunk of the last round. Lending CPUs wins about half
+// of that back. A lone worker has no such loss, but an interruption costs it as much.
+func (c *cutter) risk(cuts []int, workers int) float64 {
+	shortest := c.frames
+	for i := 1; i < len(cuts); i++ {
+		shortest = min(shortest, cuts[i]-cuts[i-1])
+	}
+	latest := max(1, math.Sqrt(2*math.Log(float64(workers))))
+	return float64(workers) * min(latest*c.span(cuts, workers)/10, float64(shortest)/2) / 2
 }
 
 // tapered deals out units of at most one keyframe interval, so that a cut stands where the encoder

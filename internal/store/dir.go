@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 )
@@ -33,6 +34,13 @@ func Open(path string) (*Dir, error) {
 	case !locked:
 		return nil, ErrLocked
 	}
+	// Drafts are what a killed run left. Removing them also cuts off any encoder that outlived it.
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), Draft("")) {
+			_ = os.Remove(filepath.Join(path, entry.Name()))
+		}
+	}
 	return &Dir{path, lock}, nil
 }
 
@@ -49,7 +57,7 @@ func (d *Dir) Path(key string) string { return filepath.Join(d.path, key) }
 func Draft(key string) string { return key + ".part" }
 
 // Commit turns a finished draft into the object. It does not wait for the disk: after a power cut,
-// Get and Receipt checks tell a torn object from a whole one.
+// its receipt, or its parser, tells a torn object from a whole one.
 func (d *Dir) Commit(key string) error { return os.Rename(d.Path(Draft(key)), d.Path(key)) }
 
 // Put stores a small object.

@@ -75,13 +75,15 @@ func (j *job) encodeSound(ctx context.Context, w *pool.Worker, track plan.Track)
 func (j *job) encodeChunk(ctx context.Context, w *pool.Worker, i int) error {
 	task := j.Plan.Tasks[i]
 	for attempt := 0; ; attempt++ {
-		listing := ffmpeg.Listing{OnPacket: func(count int) {
-			if count == 1 {
-				w.Confine()
+		var listing ffmpeg.Listing
+		counted := 0
+		err := listing.Follow(ctx, j.chunkCommand(i, attempt), w, j.draftPath(j.chunkKey(i)+".packets"), func() {
+			if counted == 0 {
+				w.Confine() // until its first packet, the encoder may still be starting threads
 			}
-			j.meter.advance(1)
-		}}
-		err := j.chunkCommand(i, attempt).Run(ctx, w, &listing)
+			j.meter.advance(listing.Packets() - counted)
+			counted = listing.Packets()
+		})
 		times := listing.Times()
 		if err == nil {
 			err = compareTimes(j.Plan, task.First, task.Frames, times, chunkSlack)
@@ -90,7 +92,7 @@ func (j *job) encodeChunk(ctx context.Context, w *pool.Worker, i int) error {
 			j.chunks[i].receipt = store.Receipt{Payload: listing.Payload, Header: listing.Header}
 			return j.store.Accept(j.chunkKey(i), j.chunks[i].receipt)
 		}
-		j.meter.advance(-len(times))
+		j.meter.advance(-counted)
 		if attempt == len(task.Seeks) || ctx.Err() != nil {
 			return fmt.Errorf("encoding %s to %s: %w", clock(j.Plan.At(task.First)), clock(j.Plan.At(task.First+task.Frames)), err)
 		}

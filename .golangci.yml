@@ -1,0 +1,51 @@
+version: "2"
+linters:
+  default: standard
+  enable: [depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    # What each package may touch; docs/architecture.md has the table.
+    depguard:
+      rules:
+        pure:
+          files: ["**/internal/{media,codec,recipe,plan,placement}/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - cmp
+            - crypto/sha256
+            - encoding
+            - errors
+            - fmt
+            - maps
+            - math$
+            - math/bits
+            - regexp
+            - slices
+            - sort
+            - strconv
+            - strings
+            - time
+            - k8s.io/utils/cpuset
+            - headroom/internal/media
+            - headroom/internal/codec
+            - headroom/internal/recipe
+            - headroom/internal/topology
+        processes:
+          files: ["**/internal/**", "!**/internal/{ffmpeg,pool,experiment}/*.go", "!$test"]
+          deny:
+            - {pkg: os/exec, desc: "ffmpeg makes processes; pool places them, and experiment pauses them"}
+        effects:
+          files: ["**/internal/{ffmpeg,pool,store,topology,cgroup}/*.go", "!$test"]
+          deny:
+            - {pkg: headroom/internal/transcode, desc: "transcode calls these packages, not the other way round"}
+            - {pkg: headroom/internal/store, desc: "each of these packages owns one outside thing"}
+            - {pkg: headroom/internal/ffmpeg, desc: "each of these packages owns one outside thing"}
+            - {pkg: headroom/internal/pool, desc: "each of these packages owns one outside thing"}
+            - {pkg: headroom/internal/cgroup, desc: "each of these packages owns one outside thing"}
+        flags:
+          files: ["**/internal/**", "!**/internal/cli/*.go"]
+          deny:
+            - {pkg: github.com/spf13, desc: "only cli knows of flags"}
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Ways to install a program, for the scripts beside this one. Each says what it runs, and fails
+# where it does not apply.
+
+tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
+PATH=$tools/bin:$PATH
+
+have() { command -v "$1" >/dev/null; }
+
+announce() {
+  echo "+ $*" >&2
+  "$@"
+}
+
+as_root() {
+  if [[ $(id -u) -eq 0 ]]; then
+    announce "$@"
+  else
+    have sudo && announce sudo "$@"
+  fi
+}
+
+# from_system PACKAGE
+from_system() {
+  if have brew; then
+    announce brew install "$1"
+  elif have apt-get; then
+    as_root apt-get update -qq &&
+      as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$1" >/dev/null
+  elif have dnf; then
+    as_root dnf install -y "$1"
+  elif have pacman; then
+    as_root pacman -S --noconfirm "$1"
+  elif have apk; then
+    as_root apk add "$1"
+  else
+    return 1
+  fi
+}
+
+# from_conda PACKAGE PROGRAM...: needs no root, and links the programs into .tools/bin.
+from_conda() {
+  local conda program
+  for conda in micromamba mamba conda; do
+    if have "$conda" && announce "$conda" create -q -y -p "$tools/$1" --override-channels -c conda-forge "$1" >/dev/null; then
+      mkdir -p "$tools/bin"
+      for program in "${@:2}"; do
+        ln -sf "$tools/$1/bin/$program" "$tools/bin/$program"
+      done
+      return
+    fi
+  done
+  return 1
+}

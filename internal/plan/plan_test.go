@@ -1,0 +1,264 @@
+package plan
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"headroom/internal/codec"
+	"headroom/internal/media"
+	"headroom/internal/recipe"
+	"headroom/internal/testenv"
+)
+
+var source = media.Source{Format: "mov,mp4", Video: media.Video{
+	Width: 1280, Height: 720, PixelFormat: "yuv420p", TimeBase: media.Rational{Num: 1, Den: 12800}, FrameRate: media.Rational{Num: 25, Den: 1},
+}}
+
+// steady is an index of so many frames at 25 fps, with keyframes where key says.
+func steady(frames int, key func(int) bool) *media.Index {
+	index := &media.Index{}
+	for n := range frames {
+		index.Add(media.Packet{PTS: int64(n) * 512, DTS: int64(n-2) * 512, Duration: 512, Size: 1000, Key: n == 0 || key(n)})
+	}
+	index.Finish()
+	return index
+}
+
+func every(interval int) func(int) bool { return func(n int) bool { return n%interval == 0 } }
+
+func job(codecName string, r recipe.Recipe) Job {
+	return Job{Recipe: r, Container: "mkv", Encoder: Encoder{Codec: codecName}}
+}
+
+func mustMake(t rapid.TB, j Job, index *media.Index, workers int) *Plan {
+	t.Helper()
+	p, err := Make(j, source, index, Shape{Workers: workers, Threads: 1, Alone: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func lengths(p *Plan) []int {
+	var frames []int
+	for _, task := range p.Tasks {
+		frames = append(frames, task.Frames)
+	}
+	return frames
+}
+
+func anyPlan(t *rapid.T) (*Plan, *media.Index, int) {
+	index := &media.Index{}
+	gaps := rapid.SliceOfN(rapid.Int64Range(1, 30000), 1, 7).Draw(t, "gaps")
+	gops := rapid.SliceOfN(rapid.IntRange(1, 3000), 1, 5).Draw(t, "gops")
+	sizes := rapid.SliceOfN(rapid.Int32Range(0, 1<<20), 1, 4).Draw(t, "sizes")
+	pts, untilKey := rapid.Int64Range(-1e6, 1e10).Draw(t, "start"), 0
+	for n := range rapid.IntRange(1, 30000).Draw(t, "frames") {
+		index.Add(media.Packet{PTS: pts, DTS: pts - 5, Size: sizes[n/500%len(sizes)], Key: untilKey == 0})
+		if untilKey == 0 {
+			untilKey = gops[n%len(gops)]
+		}
+		pts, untilKey = pts+gaps[n%len(gaps)], untilKey-1
+	}
+	index.Finish()
+	r := recipe.Recipe{Chunk: rapid.SampledFrom([]time.Duration{0, 0, 0, 1, time.Second, time.Hour}).Draw(t, "chunk")}
+	r.Video.Keyint = rapid.SampledFrom([]int{0, 0, 1, 48, 100000}).Draw(t, "keyint")
+	r.Video.FixedKeyint = r.Video.Keyint > 0 && rapid.Bool().Draw(t, "fixed")
+	r.Video.Filter = rapid.SampledFrom([]string{"", "", "yadif", "fade=in"}).Draw(t, "filter")
+	workers := rapid.IntRange(1, 130).Draw(t, "workers")
+	return mustMake(t, job(rapid.SampledFrom(codec.Names()).Draw(t, "codec"), r), index, workers), index, workers
+}
+
+func TestAnyPlanCoversEveryFrameOnce(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		p, index, workers := anyPlan(t)
+		video, next, keys := p.Job.Recipe.Video, 0, map[string]bool{}
+		for _, task := range p.Tasks {
+			if task.First != next || task.Frames < 1 || video.FixedKeyint && task.First%video.Keyint != 0 {
+				t.Fatalf("after frame %d comes %+v", next, task)
+			}
+			from, _ := p.Window(task)
+			for _, seek := range task.Seeks {
+				if source.Video.TimeBase.Ticks(seek) > index.Frames[from].PTS {
+					t.Fatalf("%+v seeks past its first frame", task)
+				}
+			}
+			next, keys[p.ChunkKey(task, 0, task.Rates[0])] = next+task.Frames, true
+		}
+		if next != len(index.Frames) || len(keys) != len(p.Tasks) {
+			t.Fatalf("%d of %d frames, in %d tasks with %d keys", next, len(index.Frames), len(p.Tasks), len(keys))
+		}
+		free := p.Job.Recipe.Chunk == 0 && !video.FixedKeyint && video.Filter != "fade=in"
+		if free && len(index.Frames) >= 2*shortestChunk && workers > 1 && len(p.Tasks) < 2 {
+			t.Fatalf("%d frames are one chunk for %d workers", len(index.Frames), workers)
+		}
+	})
+}
+
+func TestAnyPlanSurvivesStorage(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		p, _, _ := anyPlan(t)
+		data, err := json.Marshal(p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if read, err := Parse(data); err != nil || !reflect.DeepEqual(read, p) {
+			t.Fatalf("it reads back differently: %v", err)
+		}
+		if _, err := Parse(data[:rapid.IntRange(0, len(data)-1).Draw(t, "torn")]); err == nil {
+			t.Fatal("a torn plan was accepted")
+		}
+	})
+}
+
+func TestNewerPlanIsRecognised(t *testing.T) {
+	if _, err := Parse([]byte(`{"version": 2, "tasks": "another shape"}`)); !errors.Is(err, ErrNewer) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestShortClipUsesEveryWorker(t *testing.T) {
+	for _, workers := range []int{2, 3, 4, 8} {
+		if got := lengths(mustMake(t, job("h264", recipe.Recipe{}), steady(125, every(999)), workers)); len(got) != workers {
+			t.Errorf("%d workers: chunks of %v", workers, got)
+		}
+	}
+}
+
+func TestOneKeyframeIsNotDecodedOverAndOver(t *testing.T) {
+	got := lengths(mustMake(t, job("h264", recipe.Recipe{}), steady(90000, every(1e6)), 8))
+	if len(got) != 8 || got[0] <= got[7] {
+		t.Errorf("want one chunk a worker, the later ones shorter; got %v", got)
+	}
+}
+
+func TestJoinsAddNoKeyframeToALongShot(t *testing.T) {
+	for _, c := range codec.All {
+		interval, keyframes := keyint(c, recipe.Video{}, source.Video), 0
+		for _, frames := range lengths(mustMake(t, job(c.Name, recipe.Recipe{}), steady(1500, every(250)), 2)) {
+			keyframes += ceilDiv(frames, interval)
+		}
+		if want := ceilDiv(1500, interval); keyframes != want {
+			t.Errorf("%s: %d keyframes, and one encode has %d", c.Name, keyframes, want)
+		}
+	}
+}
+
+func TestCutsMoveToScenes(t *testing.T) {
+	scenes := []int{0, 250, 470, 700, 950, 1030, 1240, 1490}
+	p := mustMake(t, job("h264", recipe.Recipe{}), steady(1500, func(n int) bool { return slices.Contains(scenes, n) }), 2)
+	for _, task := range p.Tasks {
+		if !slices.Contains(scenes, task.First) {
+			t.Errorf("chunks of %v: frame %d is no keyframe", lengths(p), task.First)
+		}
+	}
+}
+
+func TestWorkersEndTogether(t *testing.T) {
+	for _, workers := range []int{2, 8, 64} {
+		p := mustMake(t, job("hevc", recipe.Recipe{}), steady(180000, every(48)), workers)
+		loads := make([]int, workers)
+		for turn, i := range p.Schedule() {
+			loads[slices.Index(loads, slices.Min(loads))] += p.Tasks[i].Frames
+			if last := turn >= len(p.Tasks)-workers; p.Tasks[i].Borrows != last || last && p.Tasks[i].Frames > 300 {
+				t.Fatalf("%d workers: turn %d of %d is %+v", workers, turn, len(p.Tasks), p.Tasks[i])
+			}
+		}
+		if idle := 1 - 180000/float64(workers*slices.Max(loads)); idle > 0.03 {
+			t.Errorf("%d workers idle for %.1f%% of the time", workers, 100*idle)
+		}
+	}
+}
+
+func TestChunkLengthSnapsToKeyframes(t *testing.T) {
+	got := lengths(mustMake(t, job("h264", recipe.Recipe{Chunk: 10 * time.Second}), steady(1000, every(240)), 2))
+	if want := []int{240, 240, 240, 280}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestKeyChangesWithAllThatDecidesAChunk(t *testing.T) {
+	keys := map[string]string{}
+	for name, change := range map[string]func(*Job){
+		"nothing": func(*Job) {},
+		"size":    func(j *Job) { j.Identity.Size++ },
+		"mtime":   func(j *Job) { j.Identity.Revision = "2" },
+		"ffmpeg":  func(j *Job) { j.Encoder.FFmpeg = "9" },
+		"library": func(j *Job) { j.Encoder.Library = "165" },
+		"preset":  func(j *Job) { j.Recipe.Video.Preset = "slow" },
+		"bitrate": func(j *Job) { j.Recipe.Video.Bitrate = 1e6 },
+		"height":  func(j *Job) { j.Recipe.Video.Height = 360 },
+		"filter":  func(j *Job) { j.Recipe.Video.Filter = "hflip" },
+	} {
+		j := job("h264", recipe.Recipe{})
+		change(&j)
+		p := mustMake(t, j, steady(100, every(50)), 1)
+		key := p.ChunkKey(p.Tasks[0], 0, p.Tasks[0].Rates[0])
+		if other, same := keys[key]; same {
+			t.Errorf("changing %s and changing %s give one key", name, other)
+		}
+		keys[key] = name
+	}
+}
+
+func TestPixelFormatKeepsWhatItCan(t *testing.T) {
+	for _, c := range []struct {
+		codec        *codec.Codec
+		profile      string
+		source, want media.PixelFormat
+	}{
+		{codec.H264, "", "yuvj420p", "yuv420p"}, {codec.H264, "", "yuv422p10le", "yuv422p10le"}, {codec.H264, "high", "yuv422p10le", "yuv420p"},
+		{codec.AV1, "", "yuv444p12le", "yuv420p10le"}, {codec.HEVC, "main10", "yuv420p", "yuv420p10le"}, {codec.VP9, "", "rgb24", "yuv444p"},
+	} {
+		if got, err := pixelFormat(c.codec, recipe.Video{Profile: c.profile}, c.source); got != c.want {
+			t.Errorf("%s %s from %s: got %s, %v; want %s", c.codec.Name, c.profile, c.source, got, err, c.want)
+		}
+	}
+}
+
+func TestWhatIsLeftOutIsNamed(t *testing.T) {
+	with := source
+	with.Tracks = []media.Track{
+		{Stream: 1, Kind: media.Audio, Codec: "aac", Channels: 2, Packets: 9}, {Stream: 2, Kind: media.Audio, Codec: "dts", Channels: 6, Packets: 9},
+		{Stream: 3, Kind: media.Subtitle, Codec: "subrip"}, {Stream: 4, Kind: media.Subtitle, Codec: "hdmv_pgs_subtitle"},
+	}
+	j := job("h264", recipe.Recipe{})
+	j.Container = "mp4"
+	p, err := Make(j, with, steady(10, every(5)), Shape{Workers: 1, Threads: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := []Track{{with.Tracks[0], ""}, {with.Tracks[1], "aac"}, {with.Tracks[2], "mov_text"}}; !reflect.DeepEqual(p.Tracks, want) {
+		t.Errorf("got %+v", p.Tracks)
+	}
+	if len(p.Notes) != 2 || !strings.Contains(p.Notes[0], "dts") || !strings.Contains(p.Notes[1], "pgs") {
+		t.Errorf("got %q", p.Notes)
+	}
+}
+
+func TestCorrectionMeetsTheBitrate(t *testing.T) {
+	p := mustMake(t, job("h264", recipe.Recipe{Chunk: 4 * time.Second}), steady(1000, every(100)), 2)
+	testenv.Check(t, func(t *rapid.T) {
+		const target = 1e6
+		gains := rapid.SliceOfN(rapid.Float64Range(0.5, 2), len(p.Tasks), len(p.Tasks)).Draw(t, "gains")
+		encode := func(asked []int64) []int64 {
+			payloads := make([]int64, len(asked))
+			for i := range asked {
+				payloads[i] = int64(gains[i] * float64(asked[i]) * 4 / 8)
+			}
+			return payloads
+		}
+		asked := slices.Repeat([]int64{target}, len(p.Tasks))
+		if got := p.Bitrate(encode(p.Correct(target, asked, encode(asked)))); math.Abs(got/target-1) > BitrateTolerance/2 {
+			t.Fatalf("got %.0f", got)
+		}
+	})
+}

@@ -1,0 +1,92 @@
+package recipe
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"headroom/internal/codec"
+	"headroom/internal/testenv"
+)
+
+func TestNormalizedSpelling(t *testing.T) {
+	got, err := Recipe{Video: Video{Codec: "LibX265", Preset: "Slow", PixelFormat: "yuv420p10"}, Audio: Audio{Codec: "libopus"}}.Normalized()
+	want := Recipe{Version: Version, Video: Video{Codec: "hevc", Preset: "slow", PixelFormat: "yuv420p10le"}, Audio: Audio{Codec: "opus"}}
+	if err != nil || got != want {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	crf := func(value float64) codec.Rate { return codec.Rate{CRF: &value} }
+	for want, r := range map[string]Recipe{
+		"unknown codec":     {Video: Video{Codec: "mpeg2"}},
+		"no preset":         {Video: Video{Codec: "av1", Preset: "slow"}},
+		"off the scale":     {Video: Video{Codec: "h264", Rate: crf(52)}},
+		"NaN is off":        {Video: Video{Codec: "h264", Rate: crf(math.NaN())}},
+		"whole numbers":     {Video: Video{Codec: "vp9", Rate: crf(30.5)}},
+		"give one of them":  {Video: Video{Rate: codec.Rate{CRF: crf(20).CRF, Bitrate: 1e6}}},
+		"like 2500k":        {Video: Video{Rate: codec.Rate{Bitrate: 800}}},
+		"must be even":      {Video: Video{Height: 721}},
+		"cannot hold":       {Video: Video{Codec: "h264", Profile: "main", PixelFormat: "yuv420p10le"}},
+		"key=value":         {Video: Video{Params: "fast"}},
+		"needs --keyint":    {Video: Video{FixedKeyint: true}},
+		"the filter fps":    {Video: Video{Filter: "crop=10:10, fps=30"}},
+		"encodes no sound":  {Audio: Audio{Codec: "copy", Channels: 2}},
+		"no audio codec":    {Audio: Audio{Codec: "wma"}},
+		"runs from 1 to 8":  {Audio: Audio{Channels: 9}},
+		"cannot be negativ": {Chunk: -1},
+	} {
+		if _, err := r.Normalized(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestFilterReach(t *testing.T) {
+	for chain, want := range map[string]Reach{
+		"":                                  OneFrame,
+		"crop=100:100,hflip":                OneFrame,
+		`drawtext=text='a, fps=3',eq=0.9`:   OneFrame,
+		`drawbox=enable=between(t\,1\,2)`:   OneFrame,
+		"yadif,scale=640:-2":                Neighbours,
+		"drawtext=text=%{n}":                WholeVideo,
+		"hflip,fade=in:0:30":                WholeVideo,
+		"split[a][b];[a][b] hstack , vflip": WholeVideo,
+	} {
+		if got, _ := FilterReach(chain); got != want || CheckFilter(chain) != nil {
+			t.Errorf("%q: got %d, %v; want %d", chain, got, CheckFilter(chain), want)
+		}
+	}
+}
+
+func TestQuotedTextIsNeverAFilter(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		text := strings.ReplaceAll(rapid.String().Draw(t, "text"), "'", `'\''`)
+		filters := splitFilters("hflip,drawtext=text='" + text + ",fps=1';[a] vflip")
+		if len(filters) != 3 || filters[1].name != "drawtext" || filters[2].name != "vflip" {
+			t.Fatalf("got %q", filters)
+		}
+	})
+}
+
+func TestParseBitrate(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		kilobits := rapid.Int64Range(1, 2e6).Draw(t, "kilobits")
+		for _, text := range []string{
+			fmt.Sprint(kilobits * 1000), fmt.Sprint(kilobits, "k"), fmt.Sprint(kilobits, " Kbps"), fmt.Sprintf("%.3fM", float64(kilobits)/1000),
+		} {
+			if got, err := ParseBitrate(text); err != nil || got != kilobits*1000 {
+				t.Fatalf("%q: got %d, %v", text, got, err)
+			}
+		}
+	})
+	for _, text := range []string{"", "fast", "-1M", "2,5M", "1e9", "3G"} {
+		if _, err := ParseBitrate(text); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+}

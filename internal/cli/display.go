@@ -62,8 +62,8 @@ func (d *display) drawBar(terminal *os.File) {
 	bars := mpb.New(mpb.WithOutput(terminal), mpb.WithWidth(40), mpb.WithRefreshRate(refresh))
 	// One step is held back: the bar must outlive the encoding, since a bitrate may need another round.
 	bar := bars.New(steps+1, mpb.BarStyle(), mpb.BarRemoveOnComplete(),
-		mpb.PrependDecorators(decor.Any(func(s decor.Statistics) string { return fmt.Sprintf("%3d%% ", 100*s.Current/steps) })),
-		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return " " + describeStatus(d.progress.Status()) })))
+		mpb.PrependDecorators(decor.Any(func(s decor.Statistics) string { return fmt.Sprintf("%3d%%", 100*s.Current/steps) })),
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return describeStatus(d.progress.Status()) })))
 	d.out = bars
 	stopTicks := every(refresh, func() { bar.SetCurrent(int64(steps * d.progress.Status().Done)) })
 	d.stop = func() {
@@ -95,7 +95,7 @@ func describeStatus(s transcode.Status) string {
 	switch {
 	case s.Done >= 0.9999:
 		text = "joining and checking"
-	case s.Encoded > 0:
+	case s.FPS > 0:
 		text = fmt.Sprintf("%s fps, %s left", rate(s.FPS), s.Left.Round(time.Second))
 	}
 	if s.Files > 1 {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -73,7 +72,11 @@ func printPlan(w io.Writer, r transcode.Result) {
 }
 
 func shellLine(c ffmpeg.Command) string {
-	return strings.TrimSpace(shellquote.Join(slices.Concat(c.Env, []string{c.Program}, c.Args)...))
+	line := shellquote.Join(slices.Concat(c.Env, []string{c.Program}, c.Args)...)
+	if c.Dir != "" {
+		return "(cd " + shellquote.Join(c.Dir) + " && " + line + ")"
+	}
+	return line
 }
 
 func newTable(header ...any) table.Writer {

@@ -21,6 +21,8 @@ type Command struct {
 	Args    []string
 	// Env is added to the environment.
 	Env []string
+	// Dir, if not empty, is the directory to run in.
+	Dir string
 }
 
 // Runner decides where a process runs.
@@ -50,7 +52,7 @@ func (c Command) Run(ctx context.Context, runner Runner, stdout io.Writer) error
 func (c Command) Log(ctx context.Context, runner Runner, stdout io.Writer) (string, error) {
 	cmd := command(ctx, c.Program, c.Args)
 	var log head
-	cmd.Stdout, cmd.Stderr, cmd.Env = stdout, &log, append(cmd.Env, c.Env...)
+	cmd.Stdout, cmd.Stderr, cmd.Env, cmd.Dir = stdout, &log, append(cmd.Env, c.Env...), c.Dir
 	switch err := runner.Run(cmd); {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)

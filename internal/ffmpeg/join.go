@@ -3,6 +3,9 @@ package ffmpeg
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,11 +29,12 @@ func (j Job) ChunkList(keys []string) []byte {
 }
 
 // Join is the command that puts the chunks of a rendition and the other tracks into one file,
-// without encoding. stored gives the file that holds a key of the store.
-func (j Job) Join(rendition int, container *recipe.Container, list string, stored func(key string) string, path string) Command {
+// without encoding. It runs in dir, which holds the store's objects and the list: ffmpeg finds the chunks
+// by reading the list's path as a URL, which a # or a ? in a directory's name would break.
+func (j Job) Join(rendition int, container *recipe.Container, dir, list, path string) Command {
 	p := j.Plan
 	// The source comes first, so its tags and chapters carry over.
-	inputs := slices.Concat(quiet, []string{"-copyts", "-itsoffset", seconds(-p.Origin())}, sourceInput(j.Source),
+	inputs := slices.Concat(quiet, []string{"-copyts", "-itsoffset", seconds(-p.Origin())}, sourceInput(absolute(j.Source)),
 		[]string{"-itsoffset", seconds(p.Lead()), "-f", "concat", "-auto_convert", "0", "-i", fileURL(list)})
 	outputs := slices.Concat([]string{"-c", "copy", "-map", "1:0", "-bsf:0", j.lastHold()},
 		labelArgs(0, p.Source.Video.Labels), colourArgs(p.Renditions[rendition].Colour))
@@ -38,7 +42,7 @@ func (j Job) Join(rendition int, container *recipe.Container, list string, store
 	for i, t := range p.Tracks {
 		from := "0:" + strconv.Itoa(t.Stream)
 		if t.Sound() {
-			inputs, from = append(inputs, "-i", fileURL(stored(p.SoundKey(t)))), strconv.Itoa(nextInput)+":0"
+			inputs, from = append(inputs, "-i", fileURL(p.SoundKey(t))), strconv.Itoa(nextInput)+":0"
 			nextInput++
 		} else if t.Convert != "" {
 			outputs = append(outputs, "-c:"+strconv.Itoa(i+1), t.Convert)
@@ -61,7 +65,19 @@ func (j Job) Join(rendition int, container *recipe.Container, list string, store
 	}
 	// ffmpeg 5.1 hands lastHold's filter the muxer's ticks, whatever time base it told it of.
 	outputs = append(outputs, "-time_base:0", "1/"+strconv.FormatInt(timescale, 10))
-	return Command{Program: j.Tool.FFmpeg, Args: slices.Concat(inputs, outputs, []string{"-f", container.Muxer, fileURL(path)})}
+	return Command{Program: j.Tool.FFmpeg, Dir: dir, Args: slices.Concat(inputs, outputs, []string{"-f", container.Muxer, fileURL(absolute(path))})}
+}
+
+// absolute does not clean the path, since "link/.." is not where it seems to be.
+func absolute(path string) string {
+	if runtime.GOOS == "windows" {
+		whole, _ := filepath.Abs(path)
+		return cmp.Or(whole, path)
+	}
+	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		return here + "/" + path
+	}
+	return path
 }
 
 // lastHold is the bitstream filter that gives the last frame its duration, which NUT does not store.

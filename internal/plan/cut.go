@@ -115,17 +115,17 @@ func (c *cutter) tidy(cuts []int) []int {
 
 // refine moves each cut in turn to the best place near it.
 func (c *cutter) refine(cuts []int, workers int) []int {
-	// With few chunks the whole run is played through for each place. With many, the last round absorbs
-	// a small shift, so a plain charge for shifting is as good and takes linear time.
+	// With few chunks the whole run is played through for each place. With many that is too slow, and a
+	// charge for shifting stands in: the fewer rounds there are to absorb a shift, the higher.
 	few := len(cuts) <= 65
 	home := slices.Clone(cuts)
 	price := func(i int) float64 {
 		if few {
 			return c.price(cuts, workers)
 		}
-		charge := 0.25
+		charge := 0.25 + 4*float64(workers)/float64(len(cuts))
 		if home[i+1]-home[i] <= c.keyint {
-			charge = 2
+			charge += 2
 		}
 		return c.overhead(cuts[i-1:i+2]) + charge*math.Abs(float64(cuts[i]-home[i]))
 	}

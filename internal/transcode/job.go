@@ -78,7 +78,7 @@ func (j *job) join(ctx context.Context, draft string) error {
 }
 
 func (j *job) joinCommand(draft string) ffmpeg.Command {
-	return j.commands.Join(rendition, j.container, j.store.Path(listKey), j.store.Path, draft)
+	return j.commands.Join(rendition, j.container, j.store.Root(), listKey, draft)
 }
 
 func (j *job) publish(draft string) error {

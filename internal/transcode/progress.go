@@ -11,8 +11,13 @@ type Progress struct {
 	OnNote   func(source, note string)
 	OnResult func(Result)
 
-	mu      sync.Mutex
-	started time.Time
+	mu sync.Mutex
+	// Speed is measured from the first frames out: the wait for those says little of the rest.
+	first struct {
+		at      time.Time
+		encoded int
+		earned  float64
+	}
 	// Sources count by their size, because their frames are known only once they are planned.
 	totalBytes, endedBytes int64
 	files, ended           int
@@ -29,8 +34,8 @@ type Status struct {
 	Files, Ended int
 	// Encoded counts this run's frames.
 	Encoded int
-	FPS     float64
-	// Left is 0 until it can be estimated.
+	// FPS and Left are 0 until they can be estimated.
+	FPS  float64
 	Left time.Duration
 }
 
@@ -47,9 +52,9 @@ func (p *Progress) Status() Status {
 		done += m.frameBytes * float64(m.frames-m.missing)
 	}
 	s.Done = min(1, done/float64(p.totalBytes))
-	if elapsed := time.Since(p.started); p.encoded > 0 && p.earned > 0 {
-		s.FPS = float64(p.encoded) / elapsed.Seconds()
-		s.Left = time.Duration(float64(elapsed) * (1 - s.Done) * float64(p.totalBytes) / p.earned)
+	if elapsed, earned := time.Since(p.first.at), p.earned-p.first.earned; elapsed > time.Second && earned > 0 {
+		s.FPS = float64(p.encoded-p.first.encoded) / elapsed.Seconds()
+		s.Left = time.Duration(float64(elapsed) * (1 - s.Done) * float64(p.totalBytes) / earned)
 	}
 	return s
 }
@@ -64,7 +69,7 @@ type meter struct {
 func (p *Progress) begin(bytes int64, files int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.totalBytes, p.files, p.started, p.active = bytes, files, time.Now(), map[*meter]bool{}
+	p.totalBytes, p.files, p.active = bytes, files, map[*meter]bool{}
 }
 
 // add makes a meter for a job, in place of the one it had, if any.
@@ -84,11 +89,15 @@ func (m *meter) expect(frames int) {
 }
 
 func (m *meter) advance(frames int) {
-	m.progress.mu.Lock()
-	defer m.progress.mu.Unlock()
+	p := m.progress
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	m.missing -= frames
-	m.progress.encoded += frames
-	m.progress.earned += m.frameBytes * float64(frames)
+	p.encoded += frames
+	p.earned += m.frameBytes * float64(frames)
+	if p.first.encoded == 0 {
+		p.first.at, p.first.encoded, p.first.earned = time.Now(), p.encoded, p.earned
+	}
 }
 
 func (p *Progress) note(source, note string) {

@@ -16,9 +16,10 @@ build: ## Build bin/headroom
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X headroom/internal/cli.version=$(VERSION)' -o bin/headroom ./cmd/headroom
 
 ffmpeg: ## Install ffmpeg if it is missing
-	@hack/get-ffmpeg
+	@hack/get-ffmpeg libx264 libx265 libsvtav1 libvpx-vp9
 
-demo: ffmpeg build ## Transcode SRC=file, or a generated clip, beside plain ffmpeg
+demo: build ## Transcode SRC=file, or a generated clip, beside plain ffmpeg
+	@hack/get-ffmpeg libx264
 	@go run ./hack/bench -demo -dir demo
 
 test: ffmpeg ## Run the tests
@@ -26,7 +27,7 @@ test: ffmpeg ## Run the tests
 
 lint: ## Run the linters and go vet, for Linux, macOS and Windows
 	@hack/get-linters
-	golangci-lint run
+	.tools/bin/golangci-lint run
 	shellcheck -x $(SCRIPTS)
 	for os in linux darwin windows; do GOOS=$$os go vet ./... || exit; done
 

@@ -38,14 +38,14 @@ from_system() {
   fi
 }
 
-# from_conda PACKAGE PROGRAM...: needs no root, and links the programs into .tools/bin.
+# from_conda PACKAGE[=VERSION] PROGRAM...: needs no root, and links the programs into .tools/bin.
 from_conda() {
-  local conda program
+  local conda program prefix=$tools/${1%=*}
   for conda in micromamba mamba conda; do
-    if have "$conda" && announce "$conda" create -q -y -p "$tools/$1" --override-channels -c conda-forge "$1" >/dev/null; then
+    if have "$conda" && announce "$conda" create -q -y -p "$prefix" --override-channels -c conda-forge "$1" >/dev/null; then
       mkdir -p "$tools/bin"
       for program in "${@:2}"; do
-        ln -sf "$tools/$1/bin/$program" "$tools/bin/$program"
+        ln -sf "$prefix/bin/$program" "$tools/bin/$program"
       done
       return
     fi

@@ -114,13 +114,25 @@ func TestRealFilesAreFaithful(t *testing.T) {
 	}
 }
 
+func TestFilterKeepsFullRangeAndItsOwnFormat(t *testing.T) {
+	source := filepath.Join(t.TempDir(), "full.mp4")
+	run(t, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "color=white:s=128x96:d=1", "-pix_fmt", "yuvj422p", "-preset", "ultrafast", source)
+	for filter, format := range map[string]string{"": "422p,pc", "--vf eq=saturation=1.1": "422p,pc", "--vf format=yuv420p": "420p,pc"} {
+		output, _ := encode(t, source, "out.mkv", lossless+" "+filter)
+		white := run(t, "ffmpeg", "-v", "error", "-i", output, "-vf", "extractplanes=y", "-frames:v", "1", "-f", "rawvideo", "-")[0]
+		if got := probe(t, output, "stream=pix_fmt,color_range")[0]; white < 254 || !strings.HasSuffix(got, format) {
+			t.Errorf("%q: white is %d in %s", filter, white, got)
+		}
+	}
+}
+
 func TestBitrateIsMet(t *testing.T) {
 	for name, flags := range fast {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			output, _ := encode(t, clip(t, "ntsc-film.mp4"), "out.mkv", flags+" --bitrate 300k --chunk 2s")
 			bytes := 0
-			for _, size := range probe(t, output, "v", "packet=size") {
+			for _, size := range probe(t, output, "packet=size") {
 				n, _ := strconv.Atoi(size)
 				bytes += n
 			}
@@ -137,7 +149,7 @@ func TestFixedKeyframesHoldAcrossJoins(t *testing.T) {
 			t.Parallel()
 			output, r := encode(t, clip(t, "ntsc-film.mp4"), "out.mkv", flags+" -g 48 --fixed-keyint --workers 2")
 			var keys []int
-			for n, key := range probe(t, output, "v", "frame=key_frame") {
+			for n, key := range probe(t, output, "frame=key_frame") {
 				if key[0] == '1' {
 					keys = append(keys, n)
 				}
@@ -154,7 +166,7 @@ func TestLastFrameKeepsItsHold(t *testing.T) {
 	run(t, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc2=s=128x96:d=2", "-preset", "ultrafast", source+".mp4")
 	run(t, "ffmpeg", "-v", "error", "-i", source+".mp4", "-c", "copy", "-bsf:v", `setts=duration=if(eq(N\,49)\,75*DURATION\,DURATION)`, source)
 	output, _ := encode(t, source, "out.mp4", "--preset ultrafast --chunk 1s")
-	got, want := probe(t, output, "v", "stream=duration"), probe(t, source, "v", "stream=duration")
+	got, want := probe(t, output, "stream=duration"), probe(t, source, "stream=duration")
 	if !slices.Equal(got, want) || want[0] != "4.960000" {
 		t.Errorf("it lasts %s, and the source %s", got, want)
 	}

@@ -122,10 +122,10 @@ func encode(t *testing.T, source, name, flags string) (string, report) {
 	return output, parse(t, run(t, "headroom", encodeArgs(source, output, flags)...))
 }
 
-// probe lists some of ffprobe's entries, a line for each stream or packet.
-func probe(t *testing.T, path, streams, entries string) []string {
+// probe lists some of ffprobe's entries for the video, a line for each stream, packet or frame.
+func probe(t *testing.T, path, entries string) []string {
 	t.Helper()
-	lines := strings.Fields(run(t, "ffprobe", "-v", "error", "-select_streams", streams, "-show_entries", entries, "-of", "csv=p=0", "file:"+path))
+	lines := strings.Fields(run(t, "ffprobe", "-v", "error", "-select_streams", "v", "-show_entries", entries, "-of", "csv=p=0", "file:"+path))
 	for i := range lines {
 		lines[i] = strings.TrimRight(lines[i], ",")
 	}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -55,14 +56,12 @@ func encoders(dir string) []procfs.Proc {
 }
 
 // threadsAll reports whether there is a number of encoders, each with at least so many threads that all pass a test.
-func threadsAll(dir string, count, least int, pass func(process, thread procfs.Proc) bool) bool {
+func threadsAll(dir string, count, least int, pass func(thread procfs.Proc) bool) bool {
 	found := encoders(dir)
 	for _, p := range found {
 		threads, _ := procfs.AllThreads(p.PID)
-		for _, thread := range threads {
-			if len(threads) < least || !pass(p, thread) {
-				return false
-			}
+		if len(threads) < least || slices.ContainsFunc(threads, func(thread procfs.Proc) bool { return !pass(thread) }) {
+			return false
 		}
 	}
 	return len(found) == count
@@ -88,7 +87,7 @@ func TestOneKeyframeKeepsEachCPUBusy(t *testing.T) {
 	start(t, clip(t, "one-keyframe.mp4"), dir+"/out.mp4", fmt.Sprintf("--preset placebo --height 720 --threads 1 --cpus %d,%d", a, b))
 	await(t, "an encoder pinned to each CPU", func() bool {
 		on := map[string]bool{}
-		return threadsAll(dir, 2, 1, func(_, thread procfs.Proc) bool { on[cpusOf(thread)] = true; return true }) &&
+		return threadsAll(dir, 2, 1, func(thread procfs.Proc) bool { on[cpusOf(thread)] = true; return true }) &&
 			len(on) == 2 && on[fmt.Sprint([]int{a})] && on[fmt.Sprint([]int{b})]
 	})
 }
@@ -103,15 +102,18 @@ func TestX265StaysInItsSlot(t *testing.T) {
 		return bytes.Contains(data, []byte("\n0,"))
 	})
 	await(t, "its threads to be on one CPU", func() bool {
-		return threadsAll(dir, 1, 4, func(_, thread procfs.Proc) bool { return cpusOf(thread) == fmt.Sprint([]int{a}) })
+		return threadsAll(dir, 1, 4, func(thread procfs.Proc) bool { return cpusOf(thread) == fmt.Sprint([]int{a}) })
 	})
 }
 
 func TestSVTGetsNoRealTimePriority(t *testing.T) {
+	if exec.Command("chrt", "--fifo", "1", "true").Run() != nil || os.Geteuid() != 0 {
+		testenv.Missing(t, "root's right to real-time priority")
+	}
 	dir := t.TempDir()
 	start(t, clip(t, "one-keyframe.mp4"), dir+"/out.mp4", "--codec av1 --preset 4 --height 720 --workers 1 --threads 2")
 	await(t, "SVT-AV1's threads, at ordinary priority", func() bool {
-		return threadsAll(dir, 1, 12, func(_, thread procfs.Proc) bool {
+		return threadsAll(dir, 1, 12, func(thread procfs.Proc) bool {
 			stat, err := thread.Stat()
 			return err == nil && stat.Policy == 0
 		})

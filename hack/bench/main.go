@@ -55,6 +55,9 @@ func run(ctx context.Context, source string) (err error) {
 	if err := os.MkdirAll(b.Dir, 0o777); err != nil {
 		return err
 	}
+	if rest, ok := strings.CutPrefix(source, "~/"); ok { // zsh and sh leave the ~ in SRC=~/file
+		source = filepath.Join(os.Getenv("HOME"), rest)
+	}
 	if _, err := os.Stat(source); source != "" && err != nil {
 		return fmt.Errorf("SRC: %w", err)
 	}
@@ -72,7 +75,7 @@ func runDemo(ctx context.Context, b *experiment.Bench, source string) (err error
 		}
 	}
 	fmt.Fprintln(b.Log, "Transcoding with Headroom, then with plain ffmpeg at the same settings")
-	c, err := b.Compare(ctx, source, experiment.Setting{Codec: codec.H264, Preset: "medium", CRFs: []float64{23}}, false)
+	c, err := b.Compare(ctx, source, experiment.Setting{Codec: codec.H264, Preset: "medium", CRFs: []float64{23}})
 	if err != nil {
 		return err
 	}
@@ -118,7 +121,7 @@ func runBench(ctx context.Context, b *experiment.Bench, source string) (err erro
 		}
 	}
 	if listed(*parts, "scaling") {
-		if results.Scalings, err = b.Scale(ctx, sources[0], 3); err != nil {
+		if results.Scalings, err = b.Scale(ctx, sources[0], 2); err != nil {
 			return err
 		}
 	}
@@ -131,7 +134,7 @@ func measure(ctx context.Context, b *experiment.Bench, source string, setting ex
 		return nil
 	}
 	if listed(*parts, "speed") {
-		comparison, err := b.Compare(ctx, source, setting, true)
+		comparison, err := b.Compare(ctx, source, setting)
 		if err != nil {
 			return err
 		}

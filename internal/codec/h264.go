@@ -26,6 +26,7 @@ var H264 = &Codec{
 	},
 	PixelFormats:  []media.PixelFormat{"yuv420p", "yuv422p", "yuv444p", "yuv420p10le", "yuv422p10le", "yuv444p10le"},
 	DetectsScenes: true,
+	BorrowCost:    0.035,
 	Version:       regexp.MustCompile(`264 - core (\d+(?: r\w+ \w+)?)`),
 
 	defaultPreset:     "medium",

@@ -25,6 +25,7 @@ var HEVC = &Codec{
 		"yuv420p", "yuv422p", "yuv444p", "yuv420p10le", "yuv422p10le", "yuv444p10le", "yuv420p12le", "yuv422p12le", "yuv444p12le",
 	},
 	DetectsScenes: true,
+	BorrowCost:    0.03,
 	Version:       regexp.MustCompile(`HEVC encoder version (\S+)`),
 
 	defaultPreset:     "medium",

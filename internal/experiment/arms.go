@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -33,9 +34,13 @@ func (s Setting) plainArgs(crf float64) []string {
 	return slices.Concat([]string{"-c:v", s.Codec.Encoder, preset, s.Preset}, s.Codec.RateArgs(codec.Rate{CRF: &crf}))
 }
 
-// streams has ffmpeg do Headroom's work: every frame once, and every sound track.
+// streams has ffmpeg do Headroom's work: every frame once, at an even size, and every sound track.
 func (b *Bench) streams(source facts) []string {
-	return []string{"-map", "0:" + strconv.Itoa(source.Source.Video.Stream), "-map", "0:a?", "-c:a", b.Audio, "-fps_mode", "passthrough"}
+	args := []string{"-map", "0:" + strconv.Itoa(source.Source.Video.Stream), "-map", "0:a?", "-c:a", b.Audio, "-fps_mode", "passthrough"}
+	if v := source.Source.Video; v.PixelFormat.Chroma() != 444 && (v.Width%2 != 0 || v.Height%2 != 0) {
+		args = append(args, "-vf", fmt.Sprintf("scale=%d:%d", v.Width&^1, v.Height&^1))
+	}
+	return args
 }
 
 // plain is one ffmpeg, with its own threads, on all the CPUs. It goes through a pool only so that, as
@@ -89,10 +94,16 @@ type Usage struct {
 
 // headroom is the whole program, from its start to its exit, as a user runs it.
 func (b *Bench) headroom(path string, s Setting, output string, usage *Usage, flags ...string) Arm {
+	work := output + ".work"
 	command := ffmpeg.Command{Program: b.Headroom, Args: slices.Concat([]string{
-		"encode", "--json", "--quiet", "--overwrite", "--ffmpeg", b.Tool.FFmpeg, "--audio-codec", b.Audio,
+		"encode", "--work-dir", work, "--json", "--quiet", "--overwrite", "--ffmpeg", b.Tool.FFmpeg, "--audio-codec", b.Audio,
 		"--codec", s.Codec.Name, "--preset", s.Preset, "--output", output}, flags, []string{"--", path})}
 	return func(ctx context.Context, turn *Turn) error {
+		// The chunks of an interrupted run would be reused, and make this one look fast.
+		if err := os.RemoveAll(work); err != nil {
+			return err
+		}
+		defer os.RemoveAll(work)
 		var report bytes.Buffer
 		if err := command.Run(ctx, turn.On(ffmpeg.Anywhere), &report); err != nil {
 			return err

@@ -32,7 +32,7 @@ var Settings = []Setting{
 	{codec.H264, "medium", []float64{23, 26, 29, 32}},
 	{codec.HEVC, "fast", []float64{25, 28, 31, 34}},
 	{codec.AV1, "10", []float64{30, 35, 40, 45}},
-	{codec.VP9, "5", []float64{32, 38, 44, 50}},
+	{codec.VP9, "5", []float64{32, 39, 46, 53}},
 }
 
 // Trial is one round of the comparison. Times are in seconds.
@@ -40,7 +40,7 @@ type Trial struct {
 	CRF      float64 `json:"crf"`
 	Plain    float64 `json:"plain_seconds"`
 	Headroom float64 `json:"headroom_seconds"`
-	// Ceiling is when the last of its encodes ended, and Balanced when they ended on average.
+	// Ceiling is when the last of its encodes ended, and Balanced when they ended on average. Both are 0 where it did not run.
 	Ceiling         float64 `json:"ceiling_seconds"`
 	Balanced        float64 `json:"balanced_seconds"`
 	PlainQuality    Quality `json:"plain_quality"`
@@ -60,8 +60,8 @@ type Comparison struct {
 // Output is the file that an arm last wrote.
 func (b *Bench) Output(arm string) string { return filepath.Join(b.Dir, arm+"."+b.Container) }
 
-// Compare runs one round for each of a setting's CRFs.
-func (b *Bench) Compare(ctx context.Context, path string, s Setting, withCeiling bool) (Comparison, error) {
+// Compare runs one round for each of a setting's CRFs. The ceiling takes part in every second one.
+func (b *Bench) Compare(ctx context.Context, path string, s Setting) (Comparison, error) {
 	c := Comparison{Source: filepath.Base(path), Codec: s.Codec.Name, Preset: s.Preset}
 	source, err := b.read(ctx, path)
 	if err != nil {
@@ -69,7 +69,7 @@ func (b *Bench) Compare(ctx context.Context, path string, s Setting, withCeiling
 	}
 	c.Frames = len(source.Index.Frames)
 	for round, crf := range s.CRFs {
-		t := Trial{CRF: crf}
+		t, withCeiling := Trial{CRF: crf}, round%2 == 1
 		fmt.Fprintf(b.Log, "%s, %s %s, CRF %g: ", c.Source, c.Codec, c.Preset, crf)
 		arms := []Arm{
 			b.headroom(path, s, b.Output("headroom"), &t.Usage, "--crf", fmt.Sprint(crf)),

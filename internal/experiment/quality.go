@@ -19,12 +19,15 @@ type facts struct {
 
 func (b *Bench) read(ctx context.Context, path string) (facts, error) {
 	probed, err := b.Tool.Probe(ctx, path)
+	if err == nil && probed.Index.Doubt != "" {
+		probed.Index, err = b.Tool.DecodedIndex(ctx, path, probed)
+	}
 	if err != nil {
 		return facts{}, fmt.Errorf("%s: %w", path, err)
 	}
 	f, frames := facts{Probed: probed}, probed.Index.Frames
 	if len(frames) == 0 {
-		return f, fmt.Errorf("%s: its packets have no timestamps", path)
+		return f, fmt.Errorf("%s: its video has no frames", path)
 	}
 	for _, frame := range frames {
 		f.bytes += int64(frame.Size)
@@ -54,7 +57,8 @@ func (b *Bench) quality(ctx context.Context, source facts, sourcePath, output st
 	if got, want := len(made.Index.Frames), len(source.Index.Frames); got != want {
 		return Quality{}, fmt.Errorf("%s has %d frames, and its source %d", output, got, want)
 	}
-	graph := fmt.Sprintf("[1:%d]settb=1,setpts=N,split[a][b];[0:v:0]settb=1,setpts=N[out];[out][a]psnr[next];[next][b]ssim", source.Source.Video.Stream)
+	graph := fmt.Sprintf("[1:%d]scale=%d:%d,settb=1,setpts=N,split[a][b];[0:v:0]settb=1,setpts=N[out];[out][a]psnr[next];[next][b]ssim",
+		source.Source.Video.Stream, made.Source.Video.Width, made.Source.Video.Height)
 	log, err := b.ffmpeg("-v", "info", "-nostats", "-i", "file:"+output, "-i", "file:"+sourcePath,
 		"-filter_complex", graph, "-an", "-sn", "-fps_mode", "passthrough", "-f", "null", "-").Log(ctx, ffmpeg.Anywhere, nil)
 	if err != nil {

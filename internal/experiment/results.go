@@ -121,10 +121,11 @@ func printSource(w io.Writer, source string, comparisons []Comparison) {
 	size := newTable("Codec", "BD-rate, PSNR", "BD-rate, SSIM", "CRF", "Size", "PSNR", "SSIM")
 	for _, c := range comparisons {
 		name := c.Codec + " " + c.Preset
+		full := slices.DeleteFunc(slices.Clone(c.Trials), func(t Trial) bool { return t.Ceiling == 0 })
 		speed.AppendRow(table.Row{name, fmt.Sprintf("%.0f", over(c.Trials, func(t Trial) float64 { return float64(c.Frames) / t.Headroom }).Mean),
-			c.Speedup(), over(c.Trials, func(t Trial) float64 { return t.Plain / t.Ceiling }),
-			over(c.Trials, func(t Trial) float64 { return t.Ceiling / t.Headroom }).Percent(),
-			over(c.Trials, func(t Trial) float64 { return t.Balanced / t.Headroom }).Percent()})
+			c.Speedup(), over(full, func(t Trial) float64 { return t.Plain / t.Ceiling }),
+			over(full, func(t Trial) float64 { return t.Ceiling / t.Headroom }).Percent(),
+			over(full, func(t Trial) float64 { return t.Balanced / t.Headroom }).Percent()})
 		own, plain := c.Trials[0].HeadroomQuality, c.Trials[0].PlainQuality
 		size.AppendRow(table.Row{name, c.bdRate(func(q Quality) float64 { return q.PSNR }),
 			c.bdRate(func(q Quality) float64 { return -10 * math.Log10(1-q.SSIM) }), c.Trials[0].CRF,

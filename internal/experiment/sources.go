@@ -44,8 +44,9 @@ func (b *Bench) Looped(ctx context.Context, source string, length time.Duration)
 		return source, nil
 	}
 	name, extension := filepath.Base(source), filepath.Ext(source)
-	return b.derive(ctx, fmt.Sprintf("%s-x%d%s", strings.TrimSuffix(name, extension), times, extension),
-		"-stream_loop", strconv.Itoa(times-1), "-i", "file:"+source, "-c", "copy")
+	name = fmt.Sprintf("%s-x%d%s", strings.TrimSuffix(name, extension), times, extension)
+	_ = os.Remove(filepath.Join(b.Dir, name)) // it may be of another source with that name, and is quickly made
+	return b.derive(ctx, name, "-stream_loop", strconv.Itoa(times-1), "-i", "file:"+source, "-c", "copy")
 }
 
 // derive makes a file in the bench's directory, unless an earlier run has.

@@ -1,6 +1,7 @@
 package ffmpeg
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -56,7 +57,8 @@ func (c Command) Log(ctx context.Context, runner Runner, stdout io.Writer) (stri
 	switch err := runner.Run(cmd); {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
-	case err != nil:
+	// ffmpeg 5.1 exits 0 when the disk fills during a file's last bytes.
+	case err != nil || bytes.Contains(log, []byte("Error writing trailer")) || bytes.Contains(log, []byte("Error closing file")):
 		return "", &Error{Program: filepath.Base(c.Program), Words: explain(err, string(log))}
 	}
 	return string(log), nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,8 @@ type Listing struct {
 	Payload int64
 	// Header is the size and checksum of the parameter sets, and the picture's size.
 	Header string
+	// Damaged says that the decoder had to patch up pictures.
+	Damaged bool
 
 	base    media.Rational
 	times   []int64
@@ -28,15 +31,14 @@ type Listing struct {
 
 // Write takes the output of ffmpeg's framecrc muxer, in pieces of any size.
 func (l *Listing) Write(p []byte) (int, error) {
-	rest := append(l.partial, p...)
+	l.partial = append(l.partial, p...)
 	for {
-		line, after, whole := bytes.Cut(rest, []byte("\n"))
+		line, after, whole := bytes.Cut(l.partial, []byte("\n"))
 		if !whole {
-			l.partial = rest
 			return len(p), nil
 		}
 		l.read(strings.TrimSpace(string(line)))
-		rest = after
+		l.partial = after
 	}
 }
 
@@ -63,6 +65,9 @@ func (l *Listing) read(line string) {
 // Packets is the number read so far.
 func (l *Listing) Packets() int { return len(l.times) }
 
+// damage leaves out the complaints of missing references, which any seek into an open GOP brings.
+var damage = regexp.MustCompile(`(?i)error while decoding|damaged at|Error submitting packet to decoder|Decoding error`)
+
 // Follow runs a chunk's command, and reads its listing at intervals, calling tick after each.
 // The listing goes through a file at path, because a pipe would wake this process for every frame.
 func (l *Listing) Follow(ctx context.Context, c Command, runner Runner, path string, tick func()) error {
@@ -77,14 +82,18 @@ func (l *Listing) Follow(ctx context.Context, c Command, runner Runner, path str
 		return err
 	}
 	defer unread.Close()
-	ended, ticker := make(chan error), time.NewTicker(500*time.Millisecond)
-	defer ticker.Stop()
-	go func() { ended <- c.Run(ctx, runner, file) }()
-	for running := true; running; {
+	ended := make(chan error)
+	go func() {
+		log, err := c.Log(ctx, runner, file)
+		l.Damaged = damage.MatchString(log)
+		ended <- err
+	}()
+	// The first looks come quickly, because that is when the encoder starts its threads.
+	for wait, running := 50*time.Millisecond, true; running; wait = min(wait*5/4, 500*time.Millisecond) {
 		select {
 		case err = <-ended:
 			running = false
-		case <-ticker.C:
+		case <-time.After(wait):
 		}
 		// What a failed read leaves out is missed by the count of frames.
 		_, _ = io.Copy(l, unread)

@@ -68,12 +68,18 @@ func (t Tool) ReadHDR(ctx context.Context, path string, video *media.Video) erro
 	})
 }
 
-// ShownTimes decodes the whole video to list the times of the frames it shows.
-func (t Tool) ShownTimes(ctx context.Context, path string, video media.Video) ([]int64, error) {
+// DecodedIndex decodes the whole video to list the frames it shows, for where its packets are in doubt.
+func (t Tool) DecodedIndex(ctx context.Context, path string, probed *Probed) (*media.Index, error) {
 	var times []int64
 	args := []string{"-threads", "0", "-skip_loop_filter", "all", "-show_entries", "frame=best_effort_timestamp"}
-	err := t.eachFrame(ctx, path, video.Stream, args, func(f probeFrame) { times = append(times, timestamp(f.Time)) })
-	return times, err
+	if err := t.eachFrame(ctx, path, probed.Source.Video.Stream, args, func(f probeFrame) { times = append(times, timestamp(f.Time)) }); err != nil {
+		return nil, err
+	}
+	index, err := probed.Index.Decoded(times)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give it new ones first, with ffmpeg -i SRC -c copy remuxed.mp4", err)
+	}
+	return index, nil
 }
 
 func (t Tool) eachFrame(ctx context.Context, path string, stream int, args []string, visit func(probeFrame)) error {

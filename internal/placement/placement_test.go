@@ -101,6 +101,7 @@ func TestChoose(t *testing.T) {
 		"a quota is rounded up":            {with(server, func(s *Supply) { s.Quota = 2.5 }), demand(1000), Shape{Workers: 3, Threads: 1}},
 		"split cores are used singly":      {with(laptop, func(s *Supply) { s.Allowed = cpuset.New(0, 1, 4) }), demand(1000), Shape{Workers: 3, Threads: 1}},
 		"named workers share out the CPUs": {laptop, asking(2, 0), Shape{Workers: 2, Threads: 4, Forced: true}},
+		"two whole videos share the CPUs":  {server, Demand{Pieces: 2, Indivisible: true}, Shape{Workers: 2, Threads: 64}},
 		"named threads set the workers":    {server, asking(0, 6), Shape{Workers: 20, Threads: 6}},
 	} {
 		if got := Choose(c.supply, c.demand); got != c.want {

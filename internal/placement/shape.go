@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -22,7 +23,7 @@ type Demand struct {
 	Workers, Threads int
 	// Pieces is how many chunks the work falls into at no cost in size.
 	Pieces int
-	// Indivisible work is one chunk whatever the cost.
+	// Indivisible work cannot be cut into more pieces at any cost.
 	Indivisible bool
 	// WorkerMemory estimates the bytes that a worker of so many threads needs.
 	WorkerMemory func(threads int) int64
@@ -41,20 +42,22 @@ func Choose(s Supply, d Demand) Shape {
 		groups, _ := pack(cpus, width)
 		return max(1, min(len(groups), s.CPUs()/width))
 	}
+	shareOut := func(workers int) int {
+		width := max(1, s.CPUs()/workers)
+		for width > 1 && count(width) < workers {
+			width--
+		}
+		return width
+	}
 	var shape Shape
 	switch {
 	case d.Workers > 0:
-		shape = Shape{Workers: d.Workers, Threads: d.Threads, Forced: true}
-		if shape.Threads == 0 {
-			shape.Threads = max(1, s.CPUs()/d.Workers)
-			for shape.Threads > 1 && count(shape.Threads) < d.Workers {
-				shape.Threads--
-			}
-		}
+		shape = Shape{Workers: d.Workers, Threads: cmp.Or(d.Threads, shareOut(d.Workers)), Forced: true}
 	case d.Threads > 0:
 		shape = Shape{Workers: count(d.Threads), Threads: d.Threads}
 	case d.Indivisible:
-		shape = Shape{Workers: 1, Threads: s.CPUs()}
+		workers := min(d.Pieces, s.CPUs())
+		shape = Shape{Workers: workers, Threads: shareOut(workers)}
 	default:
 		for i, width := range s.widths(cpus) {
 			tooMany := shape.Workers > d.Pieces && width <= widest && count(width) >= 2

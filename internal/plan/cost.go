@@ -31,20 +31,22 @@ type cutter struct {
 	work []float64
 	// decode is the cost of decoding a frame only to reach a later one, and start that of a process.
 	decode, start float64
+	borrowCost    float64
 }
 
 func newCutter(index *media.Index, c *codec.Codec, v recipe.Video, source media.Video) *cutter {
 	width, height := outputSize(v, source)
 	effort := c.Effort(v.Preset) * float64(width*height)
 	cut := &cutter{
-		frames:   len(index.Frames),
-		keyint:   keyint(c, v, source),
-		grid:     v.FixedKeyint,
-		restarts: c.DetectsScenes && !v.FixedKeyint,
-		work:     work(index.Frames),
-		decode:   float64(source.Width*source.Height) / effort,
-		start:    startCost * 1280 * 720 / effort,
-		keys:     []int{0},
+		frames:     len(index.Frames),
+		keyint:     keyint(c, v, source),
+		grid:       v.FixedKeyint,
+		restarts:   c.DetectsScenes && !v.FixedKeyint,
+		work:       work(index.Frames),
+		decode:     float64(source.Width*source.Height) / effort,
+		start:      startCost * 1280 * 720 / effort,
+		borrowCost: c.BorrowCost,
+		keys:       []int{0},
 	}
 	for _, key := range index.Keyframes {
 		if frame := index.FrameAt(key.PTS); frame > cut.keys[len(cut.keys)-1] && frame < cut.frames {

@@ -53,14 +53,15 @@ func (c *cutter) forWorkers(workers int) []int {
 
 // risk is the idle time to expect because estimates are wrong. A worker ends about a tenth early or late,
 // the last of many by more, but none by over half a chunk of the last round. Lending CPUs wins about half
-// of that back. A lone worker has no such loss, but an interruption costs it as much.
+// of that back, at a cost to the last round. A lone worker has no such loss, but an interruption costs it as much.
 func (c *cutter) risk(cuts []int, workers int) float64 {
 	shortest := c.frames
 	for i := 1; i < len(cuts); i++ {
 		shortest = min(shortest, cuts[i]-cuts[i-1])
 	}
 	latest := max(1, math.Sqrt(2*math.Log(float64(workers))))
-	return float64(workers) * min(latest*c.span(cuts, workers)/10, float64(shortest)/2) / 2
+	idle := min(latest*c.span(cuts, workers)/10, float64(shortest)/2)
+	return float64(workers) * (idle/2 + c.borrowCost*float64(shortest))
 }
 
 // tapered deals out units of at most one keyframe interval, so that a cut stands where the encoder

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"headroom/internal/codec"
@@ -29,6 +30,8 @@ type Job struct {
 	Recipe    recipe.Recipe  `json:"recipe"`
 	Container string         `json:"container"`
 	Encoder   Encoder        `json:"encoder"`
+	// Run sets one run apart from every other, where a filter reads files that may have changed in between.
+	Run string `json:"run,omitempty"`
 }
 
 // Encoder is the exact software that makes the chunks.
@@ -111,6 +114,7 @@ func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan,
 		return nil, err
 	}
 	p.Memory = WorkerMemory(c, job.Recipe.Video, source.Video, shape.Threads)
+	p.noteJump()
 	p.addTasks(c, index, shape)
 	return p, nil
 }
@@ -126,7 +130,21 @@ func timeBase(source media.Rational, index *media.Index) media.Rational {
 	return base
 }
 
+// noteJump names a jump in a broadcast's clock. Players skip it, at ffmpeg's own threshold; the output does not.
+func (p *Plan) noteJump() {
+	for frame := 1; frame < p.Frames() && strings.HasPrefix(p.Source.Format, "mpeg"); frame++ {
+		if gap := p.At(frame) - p.At(frame-1); gap > 10*time.Second {
+			p.note("its clock jumps by %s at %s, and the picture will stand still for that long; ffmpeg -i SRC -c copy remuxed.mkv closes such gaps",
+				gap.Round(time.Second), p.At(frame-1).Round(time.Second))
+			return
+		}
+	}
+}
+
 func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
+	// Sound takes a worker too. In a large pool, a chunk that waited for it would hold up all the others.
+	sounds := len(slices.DeleteFunc(slices.Clone(p.Tracks), func(t Track) bool { return !t.Sound() }))
+	shape.Workers -= min(sounds, shape.Workers/8)
 	video := p.Job.Recipe.Video
 	cutter := newCutter(index, c, video, p.Source.Video)
 	var cuts []int
@@ -193,7 +211,7 @@ func (p *Plan) Schedule() []int {
 // ChunkKey names a chunk by all that decides its bytes. A stored chunk with this key needs no encoding.
 func (p *Plan) ChunkKey(t Task, rendition int, rate codec.Rate) string {
 	first, last := p.Times[t.First], p.Times[t.First+t.Frames-1]
-	return digest(p.Job.Identity, p.Job.Encoder, p.TimeBase, p.Renditions[rendition], rate, first, last, t.Frames, t.Borrows) + ".nut"
+	return digest(p.Job.Identity, p.Job.Encoder, p.Job.Run, p.TimeBase, p.Renditions[rendition], rate, first, last, t.Frames, t.Borrows) + ".nut"
 }
 
 func (p *Plan) note(format string, args ...any) {

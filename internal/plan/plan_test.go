@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -117,6 +118,24 @@ func TestAnyPlanSurvivesStorage(t *testing.T) {
 			t.Fatal("a torn plan was accepted")
 		}
 	})
+}
+
+func TestStoredPlanKeepsItsKeys(t *testing.T) {
+	data, err := os.ReadFile("testdata/plan-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := Parse(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := []string{p.SoundKey(p.Tracks[0])}
+	for _, task := range p.Tasks {
+		got = append(got, p.ChunkKey(task, 0, task.Rates[0]))
+	}
+	if want := []string{"3fba961ab73f00e743511ac0.mp4", "6b04b726a20cb0b3de43f71b.nut", "0d2e3b2b1dbf6e50cf5d6e80.nut"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
 
 func TestNewerPlanIsRecognised(t *testing.T) {

@@ -43,8 +43,10 @@ func (p *Plan) addRendition(c *codec.Codec) error {
 			r.Colour.Matrix, r.Colour.Range = "bt709", "tv"
 			options = ":out_color_matrix=bt709:out_range=tv"
 		} else if source.Colour.Range == "pc" {
-			options = ":in_range=pc:out_range=pc"
+			options = ":out_range=pc"
 		}
+	} else if source.HDR.Display != nil || source.HDR.Light != nil {
+		p.note("the HDR10 mastering metadata is not passed on, because the filter may change the colours; --params can set it")
 	}
 	if settings.Interlaced {
 		options += ":interl=1"
@@ -79,11 +81,13 @@ func outputSize(v recipe.Video, source media.Video) (width, height int) {
 	return width, height
 }
 
-// pixelFormat is the one asked for, or else the smallest that keeps the most of the source's depth and colour.
+// pixelFormat is the one asked for, or else the smallest that keeps the most of the depth and colour
+// that the source, or the user's filter, gives.
 func pixelFormat(c *codec.Codec, v recipe.Video, source media.PixelFormat) (media.PixelFormat, error) {
 	if v.PixelFormat != "" {
 		return v.PixelFormat, nil
 	}
+	source = cmp.Or(recipe.FilterFormat(v.Filter), source)
 	formats := slices.Clone(c.PixelFormats)
 	if v.Profile != "" {
 		profile, err := c.Profile(v.Profile)
@@ -103,7 +107,7 @@ func pixelFormat(c *codec.Codec, v recipe.Video, source media.PixelFormat) (medi
 // noteLosses names what the source's picture has and the output's will not, where the user did not ask for that.
 func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, format media.PixelFormat) {
 	v, source := p.Job.Recipe.Video, p.Source.Video
-	from := source.PixelFormat
+	from := cmp.Or(recipe.FilterFormat(v.Filter), source.PixelFormat)
 	if v.PixelFormat == "" && (format.Depth() < from.Depth() || format.Chroma() < from.Chroma() || from.Alpha()) {
 		p.note("%s becomes %s, the nearest that this codec and profile can hold", from, format)
 	}

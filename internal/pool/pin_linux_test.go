@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
 	"k8s.io/utils/cpuset"
 
 	"headroom/internal/placement"
@@ -38,12 +39,12 @@ func TestChildIsPinnedAndParentIsNot(t *testing.T) {
 
 func TestChildPrefersItsNode(t *testing.T) {
 	m, err := topology.Read(os.DirFS("/"))
-	if _, noNUMA := os.Stat("/proc/self/numa_maps"); err != nil || noNUMA != nil {
-		testenv.Missing(t, "a kernel with NUMA")
+	if _, _, refused := unix.RawSyscall(unix.SYS_SET_MEMPOLICY, 0, 0, 0); err != nil || refused != 0 {
+		testenv.Missing(t, "set_mempolicy, which a kernel or a container's seccomp profile may deny")
 	}
 	node := m.CPUs[len(m.CPUs)-1].Node
 	if maps := output(t, placement.Slot{CPUs: Allowed(), Node: node}, "/proc/self/numa_maps"); !strings.Contains(maps, fmt.Sprint(" prefer:", node)) {
-		testenv.Missing(t, "set_mempolicy, which a container's seccomp profile may deny; the child has\n"+maps)
+		t.Errorf("the child has\n%s", maps)
 	}
 }
 

@@ -52,7 +52,7 @@ func (w *Worker) start(cmd *exec.Cmd) error {
 }
 
 // Confine puts every thread of the running process back on the worker's CPUs.
-// x265, where it is built with libnuma, moves its threads to the whole node as they start.
+// x265, where it is built with libnuma, moves its threads to all CPUs as they start.
 func (w *Worker) Confine() {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"headroom/internal/media"
 )
 
 // Filters whose output for a frame depends on that frame and its time alone.
@@ -24,8 +26,9 @@ var retimingFilters = strings.Fields(`
 	separatefields setpts telecine thumbnail tile tinterlace tpad trim untile weave zoompan`)
 
 var (
-	colourFilters = strings.Fields(`colormatrix colorspace libplacebo setparams setrange tonemap zscale`)
-	deinterlacers = strings.Fields(`bwdif estdif fieldmatch kerndeint nnedi w3fdif yadif`)
+	colourFilters  = strings.Fields(`colormatrix colorspace libplacebo setparams setrange tonemap zscale`)
+	readingFilters = strings.Fields(`ass lut1d lut3d movie removelogo sendcmd subtitles`)
+	deinterlacers  = strings.Fields(`bwdif estdif fieldmatch kerndeint nnedi w3fdif yadif`)
 )
 
 // countsFrames finds the expression variables, and the options, that count from the first frame a filter saw.
@@ -79,6 +82,25 @@ func Recolours(chain string) bool {
 // Deinterlaces reports whether a chain makes the picture progressive.
 func Deinterlaces(chain string) bool {
 	return slices.ContainsFunc(splitFilters(chain), func(f filter) bool { return slices.Contains(deinterlacers, f.name) })
+}
+
+var formatOption = regexp.MustCompile(`^=(?:pix_fmts=)?(\w+)`)
+
+// FilterFormat is the pixel format that a chain's last format filter names, if it has one.
+func FilterFormat(chain string) (format media.PixelFormat) {
+	for _, f := range splitFilters(chain) {
+		if match := formatOption.FindStringSubmatch(f.options); f.name == "format" && match != nil {
+			format = media.PixelFormat(match[1])
+		}
+	}
+	return spelled(format)
+}
+
+// ReadsFiles reports whether a chain may read files of its own, whose content its text does not tell.
+func ReadsFiles(chain string) bool {
+	return slices.ContainsFunc(splitFilters(chain), func(f filter) bool {
+		return slices.Contains(readingFilters, f.name) || strings.Contains(f.options, "file=")
+	})
 }
 
 type filter struct{ name, options string }

@@ -57,10 +57,7 @@ func (r Recipe) Normalized() (Recipe, error) {
 	r.Version = Version
 	v := &r.Video
 	v.Preset, v.Tune, v.Profile = strings.ToLower(v.Preset), strings.ToLower(v.Tune), strings.ToLower(v.Profile)
-	v.PixelFormat = media.PixelFormat(strings.ToLower(string(v.PixelFormat)))
-	if v.PixelFormat.Depth() == 8 && slices.Contains(codec.HEVC.PixelFormats, v.PixelFormat+"le") {
-		v.PixelFormat += "le"
-	}
+	v.PixelFormat = spelled(v.PixelFormat)
 	if r.Chunk < 0 {
 		return r, errors.New("--chunk cannot be negative; give a length such as 10s")
 	}
@@ -73,6 +70,15 @@ func (r Recipe) Normalized() (Recipe, error) {
 	}
 	v.Codec = c.Name
 	return r, v.Check(c)
+}
+
+// spelled adds the byte order that ffmpeg lets users leave out.
+func spelled(format media.PixelFormat) media.PixelFormat {
+	format = media.PixelFormat(strings.ToLower(string(format)))
+	if slices.Contains(codec.HEVC.PixelFormats, format+"le") {
+		return format + "le"
+	}
+	return format
 }
 
 var paramList = regexp.MustCompile(`^[\w-]+=(?:\\.|[^:\\])+(?::[\w-]+=(?:\\.|[^:\\])+)*$`)

@@ -87,6 +87,9 @@ func (d *Dir) Close() error {
 
 // Destroy removes the directory.
 func (d *Dir) Destroy() error {
-	// Windows cannot remove a locked file, so the lock goes first.
+	if err := os.RemoveAll(d.path); err == nil {
+		return d.Close()
+	}
+	// Windows cannot remove the lock while it is held, and NFS keeps an open file under another name.
 	return errors.Join(d.Close(), os.RemoveAll(d.path))
 }

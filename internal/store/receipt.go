@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"os"
@@ -17,6 +18,8 @@ type Receipt struct {
 	Payload int64 `json:"payload,omitempty"`
 	// Header identifies the parameter sets. Only chunks with the same one can be joined.
 	Header string `json:"header,omitempty"`
+	// Damaged says that the source could not be decoded cleanly.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 const receiptSuffix = ".receipt"
@@ -25,6 +28,9 @@ const receiptSuffix = ".receipt"
 func (d *Dir) Accept(key string, r Receipt) (err error) {
 	if r.Size, r.Checksum, err = checksum(d.Path(Draft(key))); err != nil {
 		return err
+	}
+	if r.Size < r.Payload {
+		return fmt.Errorf("%s holds %d of the %d bytes encoded; check that the disk has room", d.Path(key), r.Size, r.Payload)
 	}
 	data, err := json.Marshal(r)
 	if err != nil {

@@ -89,12 +89,12 @@ func (j *job) encodeChunk(ctx context.Context, w *pool.Worker, i int) error {
 			err = compareTimes(j.Plan, task.First, task.Frames, times, chunkSlack)
 		}
 		if err == nil {
-			j.chunks[i].receipt = store.Receipt{Payload: listing.Payload, Header: listing.Header}
+			j.chunks[i].receipt = store.Receipt{Payload: listing.Payload, Header: listing.Header, Damaged: listing.Damaged}
 			return j.store.Accept(j.chunkKey(i), j.chunks[i].receipt)
 		}
 		j.meter.advance(-counted)
 		if attempt == len(task.Seeks) || ctx.Err() != nil {
-			return fmt.Errorf("encoding %s to %s: %w", clock(j.Plan.At(task.First)), clock(j.Plan.At(task.First+task.Frames)), err)
+			return fmt.Errorf("encoding %s: %w", j.span(task), err)
 		}
 	}
 }
@@ -103,6 +103,10 @@ func (j *job) encodeChunk(ctx context.Context, w *pool.Worker, i int) error {
 // would be right and the pictures corrupt.
 func (j *job) joinable() bool {
 	return !slices.ContainsFunc(j.chunks, func(c chunk) bool { return c.receipt.Header != j.chunks[0].receipt.Header })
+}
+
+func (j *job) span(t plan.Task) string {
+	return clock(j.Plan.At(t.First)) + " to " + clock(j.Plan.At(t.First+t.Frames))
 }
 
 func clock(d time.Duration) string { return d.Round(time.Millisecond).String() }

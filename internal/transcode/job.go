@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"headroom/internal/ffmpeg"
 	"headroom/internal/media"
@@ -37,7 +38,7 @@ const (
 // finish takes a job whose tasks are on the pool to its end.
 func (j *job) finish(ctx context.Context, encoding *pool.Batch) error {
 	err := encoding.Wait()
-	if errors.As(err, new(*mismatch)) && !j.Plan.Decoded && j.run.Recipe.Video.Filter == "" {
+	if errors.As(err, new(*mismatch)) && !j.Plan.Decoded {
 		if err = j.replan(ctx); err == nil {
 			err = j.submit(ctx).Wait()
 		}
@@ -47,6 +48,9 @@ func (j *job) finish(ctx context.Context, encoding *pool.Batch) error {
 	}
 	if err := j.meetBitrate(ctx); err != nil {
 		return err
+	}
+	if at := slices.IndexFunc(j.chunks, func(c chunk) bool { return c.receipt.Damaged }); at >= 0 {
+		j.note("the source is damaged, first near %s, and ffmpeg patched up the picture", j.span(j.Plan.Tasks[at]))
 	}
 	_, draft := j.scratch()
 	defer os.Remove(draft)
@@ -120,7 +124,7 @@ func (j *job) openStore() error {
 func (j *job) close() {
 	switch {
 	case j.store == nil || j.run.DryRun:
-	case j.Err != nil && (j.store.HoldsWork() || errors.Is(j.Err, errForeignWork)):
+	case j.Err != nil && (j.store.HoldsWork() && !recipe.ReadsFiles(j.run.Recipe.Video.Filter) || errors.Is(j.Err, errForeignWork)):
 		_ = j.store.Close() // the lock ends with the process in any case
 		if !errors.As(j.Err, new(Refusal)) {
 			j.note("the finished chunks stay in %s; the same command goes on from there", j.store.Root())

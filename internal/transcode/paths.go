@@ -32,10 +32,11 @@ func (r *run) jobs() ([]*job, error) {
 			name := filepath.Base(source)
 			j.Output = filepath.Join(r.Output, strings.TrimSuffix(name, filepath.Ext(name))+"."+container.Name)
 		}
-		info, err := statSource(source)
-		if j.Err = refuse(err); err == nil {
+		info, err := os.Stat(source)
+		if err == nil {
 			j.identity, sources[info.Size()] = identify(info), append(sources[info.Size()], info)
 		}
+		j.Err = refuse(checkSource(source, info, err))
 		jobs = append(jobs, j)
 	}
 	taken := map[string]string{}
@@ -75,27 +76,27 @@ func (r *run) destination() (directory bool, container *recipe.Container, err er
 	return false, named, err
 }
 
-func statSource(path string) (fs.FileInfo, error) {
-	info, err := os.Stat(path)
+// checkSource takes what os.Stat gave.
+func checkSource(path string, info fs.FileInfo, err error) error {
 	switch {
 	case err != nil && strings.Contains(path, "://"):
-		return nil, errors.New("sources must be files; download it first")
+		return errors.New("sources must be files; download it first")
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, errors.New("no such file; check the path")
+		return errors.New("no such file; check the path")
 	case err != nil:
-		return nil, err
+		return err
 	case info.IsDir():
-		return nil, fmt.Errorf("it is a directory; name the videos in it, as in %s", filepath.Join(path, "*.mp4"))
+		return fmt.Errorf("it is a directory; name the videos in it, as in %s", filepath.Join(path, "*.mp4"))
 	case !info.Mode().IsRegular():
-		return nil, errors.New("it is a pipe or a device, and chunks need to seek; save it to a file first")
+		return errors.New("it is a pipe or a device, and chunks need to seek; save it to a file first")
 	case info.Size() == 0:
-		return nil, errors.New("not a video: the file is empty")
+		return errors.New("not a video: the file is empty")
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read it: %w", errors.Unwrap(err))
+		return fmt.Errorf("cannot read it: %w", errors.Unwrap(err))
 	}
-	return info, file.Close()
+	return file.Close()
 }
 
 func identify(info fs.FileInfo) media.Identity {

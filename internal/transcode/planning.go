@@ -3,6 +3,7 @@ package transcode
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"headroom/internal/codec"
 	"headroom/internal/ffmpeg"
+	"headroom/internal/media"
 	"headroom/internal/placement"
 	"headroom/internal/plan"
 	"headroom/internal/recipe"
@@ -67,6 +69,9 @@ func (j *job) storedPlan(ctx context.Context) (*plan.Plan, error) {
 	if err != nil || !p.Job.Same(wanted) {
 		return nil, err
 	}
+	if asked := j.run.Threads; asked != 0 && asked != p.Threads {
+		j.note("keeping --threads %d, which the stored chunks were made with; remove %s to start afresh", p.Threads, j.store.Root())
+	}
 	j.run.settle(placement.Demand{Threads: p.Threads, WorkerMemory: func(int) int64 { return p.Memory }})
 	return p, nil
 }
@@ -80,7 +85,11 @@ func (j *job) question(ctx context.Context, highDynamicRange bool) (plan.Job, *c
 	}
 	build, err := r.try(ctx, c)()
 	encoder := plan.Encoder{Codec: c.Name, FFmpeg: build.Version, Library: build.Library}
-	return plan.Job{Identity: j.identity, Recipe: r.Recipe, Container: j.container.Name, Encoder: encoder}, c, err
+	wanted := plan.Job{Identity: j.identity, Recipe: r.Recipe, Container: j.container.Name, Encoder: encoder}
+	if recipe.ReadsFiles(r.Recipe.Video.Filter) {
+		wanted.Run = rand.Text()
+	}
+	return wanted, c, err
 }
 
 func (j *job) newPlan(ctx context.Context, distrust bool) (*plan.Plan, error) {
@@ -99,36 +108,22 @@ func (j *job) newPlan(ctx context.Context, distrust bool) (*plan.Plan, error) {
 			return nil, err
 		}
 	}
-	if probed.Complaint != "" {
-		j.note("the source may be damaged: %s", probed.Complaint)
-	}
 	if distrust {
 		index.Doubt = "its packets do not match the frames it shows"
 	}
 	decoded := index.Doubt != ""
 	if decoded {
 		j.note("decoding it once to list its frames, because %s", index.Doubt)
-		times, err := r.tool.ShownTimes(ctx, j.Source, source.Video)
-		if err != nil {
+		if index, err = r.tool.DecodedIndex(ctx, j.Source, probed); err != nil {
 			return nil, err
 		}
-		if index, err = index.Decoded(times); err != nil {
-			return nil, fmt.Errorf("%w; give it new ones first, with ffmpeg -i SRC -c copy remuxed.mp4", err)
-		}
 	}
-	// This source's share of the pool goes by its share of the bytes.
-	share := float64(j.identity.Size) / float64(r.sourceBytes)
-	reach, _ := recipe.FilterReach(r.Recipe.Video.Filter)
-	r.settle(placement.Demand{
-		Pieces:       int(float64(plan.Pieces(c, r.Recipe.Video, source.Video, len(index.Frames))) / share),
-		Indivisible:  reach == recipe.WholeVideo && len(r.Sources) == 1,
-		WorkerMemory: func(threads int) int64 { return plan.WorkerMemory(c, r.Recipe.Video, source.Video, threads) },
-	})
-	p, err := plan.Make(wanted, source, index, plan.Shape{
-		Workers: int(math.Ceil(share * float64(r.shape.Workers))), Threads: r.shape.Threads, Alone: len(r.Sources) == 1,
-	})
+	p, err := plan.Make(wanted, source, index, j.share(c, source.Video, len(index.Frames)))
 	if err != nil {
 		return nil, err
+	}
+	if probed.Complaint != "" {
+		p.Notes = append(p.Notes, "the source may be damaged: "+probed.Complaint)
 	}
 	if p.Decoded = decoded; r.DryRun {
 		return p, nil
@@ -138,6 +133,21 @@ func (j *job) newPlan(ctx context.Context, distrust bool) (*plan.Plan, error) {
 		return nil, err
 	}
 	return p, j.store.Put(planKey, data)
+}
+
+// share is the job's part of the pool, which goes by its part of the bytes.
+func (j *job) share(c *codec.Codec, source media.Video, frames int) plan.Shape {
+	r, video := j.run, j.run.Recipe.Video
+	part := float64(j.identity.Size) / float64(r.sourceBytes)
+	demand := placement.Demand{
+		Pieces:       int(float64(plan.Pieces(c, video, source, frames)) / part),
+		WorkerMemory: func(threads int) int64 { return plan.WorkerMemory(c, video, source, threads) },
+	}
+	if reach, _ := recipe.FilterReach(video.Filter); reach == recipe.WholeVideo {
+		demand.Pieces, demand.Indivisible = r.sources, true
+	}
+	r.settle(demand)
+	return plan.Shape{Workers: int(math.Ceil(part * float64(r.shape.Workers))), Threads: r.shape.Threads, Alone: r.sources == 1}
 }
 
 // adopt makes p the job's plan.
@@ -180,7 +190,7 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 // settle chooses the pool's shape, once: the first source to be planned is the largest.
 func (r *run) settle(demand placement.Demand) {
 	if r.pool == nil {
-		demand.Workers, demand.Threads = r.Workers, cmp.Or(r.Threads, demand.Threads)
+		demand.Workers, demand.Threads = r.Workers, cmp.Or(demand.Threads, r.Threads)
 		r.shape = placement.Choose(r.host.Supply(), demand)
 		r.pool = r.host.Pool(r.shape)
 	}

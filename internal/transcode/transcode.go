@@ -85,7 +85,8 @@ type run struct {
 	tool     ffmpeg.Tool
 	host     *Host
 	progress *Progress
-	// sourceBytes is the size of all sources together.
+	// sources and sourceBytes count those that were not refused from the outset.
+	sources     int
 	sourceBytes int64
 
 	mu     sync.Mutex
@@ -155,7 +156,11 @@ func (r *run) prepare() (jobs []*job, err error) {
 		return nil, err
 	}
 	for _, j := range jobs {
-		r.sourceBytes += j.identity.Size
+		if j.Err != nil {
+			j.identity.Size = 0 // it has no share of the pool, or of the progress
+		} else {
+			r.sources, r.sourceBytes = r.sources+1, r.sourceBytes+j.identity.Size
+		}
 	}
 	r.progress.begin(r.sourceBytes, len(jobs))
 	return jobs, nil

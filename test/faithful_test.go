@@ -126,6 +126,22 @@ func TestFilterKeepsFullRangeAndItsOwnFormat(t *testing.T) {
 	}
 }
 
+func TestHiddenDamageIsNamed(t *testing.T) {
+	whole, source := clip(t, "ntsc-film.mp4"), filepath.Join(t.TempDir(), "damaged.mp4")
+	data, err := os.ReadFile(whole)
+	if err != nil {
+		t.Fatal(err)
+	}
+	keyframe, _ := strconv.Atoi(probe(t, whole, "packet=pos")[100])
+	clear(data[keyframe+300:][:200])
+	if err := os.WriteFile(source, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, r := encode(t, source, "out.mp4", "--preset ultrafast --chunk 2s"); !strings.Contains(strings.Join(r.Outputs[0].Notes, ""), "damaged") {
+		t.Errorf("the notes are %q", r.Outputs[0].Notes)
+	}
+}
+
 func TestBitrateIsMet(t *testing.T) {
 	for name, flags := range fast {
 		t.Run(name, func(t *testing.T) {

@@ -89,6 +89,9 @@ func runDemo(ctx context.Context, b *experiment.Bench, source string) (err error
 	row("ffmpeg", t.Plain, t.PlainQuality)
 	fmt.Printf("\nHeadroom ran at %.2f× the speed of plain ffmpeg, on %d CPUs. That is one round; make bench gives the spread.\n",
 		c.Speedup().Mean, b.Host.Supply().CPUs())
+	if t.Plain < 10 && t.Headroom > t.Plain {
+		fmt.Println("Planning, joining and checking take about half a second, which a job this short cannot win back.")
+	}
 	fmt.Printf("Next: %s encode in.mp4 -o out.mp4\n", b.Headroom)
 	return nil
 }

@@ -70,7 +70,7 @@ func run(ctx context.Context, source string) (err error) {
 
 func runDemo(ctx context.Context, b *experiment.Bench, source string) (err error) {
 	if source == "" {
-		if source, err = b.Shot(ctx, 20*time.Second); err != nil {
+		if source, err = b.Shot(ctx, 720, 20*time.Second); err != nil {
 			return err
 		}
 	}
@@ -158,7 +158,7 @@ func benchSources(ctx context.Context, b *experiment.Bench, own string) ([]strin
 	clips := []string{own}
 	if own == "" {
 		clips, _ = filepath.Glob(filepath.Join(*samples, "*.mp4"))
-		shot, err := b.Shot(ctx, time.Minute)
+		shot, err := b.Shot(ctx, 576, time.Minute)
 		if err != nil {
 			return nil, err
 		}

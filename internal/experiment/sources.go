@@ -21,15 +21,17 @@ func texture(size, luma, chroma string) string {
 		"scale=2880:1620:flags=bicubic", size, luma, chroma, noise(1), noise(2), noise(3))
 }
 
-// Shot writes 720p video with no cut in it, unless it is there already: a camera drifts and rolls
+// Shot writes 16:9 video, up to 720 lines high, with no cut in it, unless it is there already: a camera drifts and rolls
 // over a textured ground, and a test card moves across. No keyframe is free in it.
-func (b *Bench) Shot(ctx context.Context, length time.Duration) (string, error) {
+func (b *Bench) Shot(ctx context.Context, height int, length time.Duration) (string, error) {
+	width := height * 16 / 9
 	graph := texture("36x20", "150", "70") + "[coarse];" + texture("144x81", "50", "10") + "[middle];" + texture("576x324", "20", "0") + "[fine];" +
 		"[coarse][middle]blend=all_mode=grainmerge[ground];[ground][fine]blend=all_mode=grainmerge,format=yuv420p,loop=-1:1,setpts=N/25/TB," +
-		"crop=1400:900:x='740+700*sin(t/9)':y='360+340*cos(t/7)',rotate='0.1*sin(t/5)':ow=1280:oh=720[camera];" +
-		"testsrc2=s=256x144:r=25[card];[camera][card]overlay=x='512+480*sin(t/2)':y='288+260*cos(t/3)',setsar=1"
+		fmt.Sprintf("crop=%d:%d:x='740+700*sin(t/9)':y='360+340*cos(t/7)',", width+120, height+180) +
+		fmt.Sprintf("rotate='0.1*sin(t/5)':ow=%d:oh=%d[camera];", width, height) +
+		"testsrc2=s=256x144:r=25[card];[camera][card]overlay=x='(W-w)*(0.5+0.47*sin(t/2))':y='(H-h)*(0.5+0.45*cos(t/3))',setsar=1"
 	seconds := strconv.Itoa(int(length.Seconds()))
-	return b.derive(ctx, "shot-"+seconds+"s.mp4", "-filter_complex", graph, "-f", "lavfi", "-i", "sine=440:r=48000", "-t", seconds, "-r", "25",
+	return b.derive(ctx, fmt.Sprintf("shot-%dp-%ss.mp4", height, seconds), "-filter_complex", graph, "-f", "lavfi", "-i", "sine=440:r=48000", "-t", seconds, "-r", "25",
 		"-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "-x264-params", "scenecut=0", "-c:a", "aac")
 }
 

@@ -158,7 +158,7 @@ func benchSources(ctx context.Context, b *experiment.Bench, own string) ([]strin
 	clips := []string{own}
 	if own == "" {
 		clips, _ = filepath.Glob(filepath.Join(*samples, "*.mp4"))
-		shot, err := b.Shot(ctx, 576, time.Minute)
+		shot, err := b.Shot(ctx, 540, time.Minute)
 		if err != nil {
 			return nil, err
 		}

@@ -28,6 +28,9 @@ type Codec struct {
 	PixelFormats   []media.PixelFormat
 	// DetectsScenes says that the encoder starts each scene with a keyframe of its own accord.
 	DetectsScenes bool
+	// KeepsCadence says that quality hangs on which frames are keyframes, not only on how many, so that
+	// cuts should fall on the very frames that one whole encode would make keyframes.
+	KeepsCadence bool
 	// BorrowCost is the part of its time that the encoder loses to spare threads while it has no CPUs for them.
 	BorrowCost float64
 	// Version finds the encoder library's version in ffmpeg's log.

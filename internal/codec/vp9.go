@@ -18,6 +18,8 @@ var VP9 = &Codec{
 	WholeCRF:     true,
 	Profiles:     []Profile{{"0", 8, 8, 420, 420}, {"1", 8, 8, 422, 444}, {"2", 10, 12, 420, 420}, {"3", 10, 12, 422, 444}},
 	PixelFormats: HEVC.PixelFormats,
+	// In one pass, libvpx codes keyframes far finer than the frames that lean on them.
+	KeepsCadence: true,
 	Version:      regexp.MustCompile(`libvpx-vp9 @ \w+\] (?:\[info\] )?v(\d\S*)`),
 
 	defaultPreset:     "1",

@@ -23,6 +23,8 @@ type cutter struct {
 	// keyint is the encoder's own distance between keyframes. With grid set, cuts fall only on its multiples.
 	keyint int
 	grid   bool
+	// cadence prefers those multiples.
+	cadence bool
 	// keys are the frames at which decoding can start, and scenes those of them that begin a new shot.
 	keys, scenes []int
 	// restarts says that the encoder writes a keyframe at each scene anyway, and counts keyint from there.
@@ -46,6 +48,7 @@ func newCutter(index *media.Index, c *codec.Codec, v recipe.Video, source media.
 		decode:     float64(source.Width*source.Height) / effort,
 		start:      startCost * 1280 * 720 / effort,
 		borrowCost: c.BorrowCost,
+		cadence:    c.KeepsCadence,
 		keys:       []int{0},
 	}
 	for _, key := range index.Keyframes {

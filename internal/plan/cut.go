@@ -42,6 +42,19 @@ func (c *cutter) byLength(index *media.Index, ticks int64) []int {
 // decoded twice.
 func (c *cutter) forWorkers(workers int) []int {
 	workers = max(1, min(workers, c.frames/shortestChunk))
+	cuts := c.layOut(workers)
+	if c.cadence {
+		gridded := *c
+		gridded.grid = true
+		// The encoder's own cadence is worth a little idle time, most of which lending wins back.
+		if onGrid := gridded.layOut(workers); c.price(onGrid, workers) <= 1.05*c.price(cuts, workers) {
+			return onGrid
+		}
+	}
+	return cuts
+}
+
+func (c *cutter) layOut(workers int) []int {
 	tapered, single := c.refine(c.tapered(workers), workers), c.refine(c.oneEach(workers), workers)
 	// One chunk each wins for a short video, where another round would cost more than it evens out, and for
 	// one with so few keyframes that every further chunk decodes much of it again.

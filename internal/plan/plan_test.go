@@ -171,6 +171,17 @@ func TestJoinsAddNoKeyframeToALongShot(t *testing.T) {
 	}
 }
 
+func TestVP9KeepsItsCadenceUnlessCoresWouldIdle(t *testing.T) {
+	for _, task := range mustMake(t, job("vp9", recipe.Recipe{}), steady(1584, every(132)), 2).Tasks {
+		if task.First%128 != 0 {
+			t.Errorf("a chunk starts at frame %d", task.First)
+		}
+	}
+	if got := lengths(mustMake(t, job("vp9", recipe.Recipe{}), steady(140, every(999)), 2)); slices.Max(got) > 75 {
+		t.Errorf("a short clip has chunks of %v", got)
+	}
+}
+
 func TestCutsMoveToScenes(t *testing.T) {
 	scenes := []int{0, 250, 470, 700, 950, 1030, 1240, 1490}
 	p := mustMake(t, job("h264", recipe.Recipe{}), steady(1500, func(n int) bool { return slices.Contains(scenes, n) }), 2)

@@ -26,6 +26,7 @@ linters:
             - strconv
             - strings
             - time
+            - golang.org/x/text/language
             - k8s.io/utils/cpuset
             - headroom/internal/media
             - headroom/internal/codec

@@ -26,7 +26,7 @@ type display struct {
 	out io.Writer
 }
 
-func newDisplay(stderr io.Writer, quiet, many bool) *display {
+func newDisplay(stderr io.Writer, quiet, dryRun bool) *display {
 	d := &display{out: stderr, stop: func() {}}
 	d.progress.OnNote = func(source, note string) { d.say("note: " + source + ": " + note) }
 	d.progress.OnResult = func(r transcode.Result) {
@@ -34,7 +34,10 @@ func newDisplay(stderr io.Writer, quiet, many bool) *display {
 		case errors.Is(r.Err, context.Canceled):
 		case r.Err != nil:
 			d.say("headroom: " + r.Source + ": " + r.Err.Error())
-		case many && !quiet:
+		case r.Skipped == transcode.Finished && d.progress.Status().Files > 1: // the summary counts them
+		case r.Skipped != "" && (!quiet || dryRun):
+			d.say("skipped: " + r.Source + ": " + r.Skipped)
+		case !quiet && r.Forecast == nil && d.progress.Status().Files > 1:
 			d.say(describeOutput(newOutput(r)))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -35,7 +36,7 @@ func printDryRun(w io.Writer, report transcode.Report) {
 	}
 	fmt.Fprintln(w, slots.Render())
 	for _, result := range report.Results {
-		if result.Err == nil {
+		if result.Err == nil && result.Skipped == "" {
 			printPlan(w, result)
 		}
 	}
@@ -44,14 +45,20 @@ func printDryRun(w io.Writer, report transcode.Report) {
 func printPlan(w io.Writer, r transcode.Result) {
 	p := r.Plan
 	fmt.Fprintf(w, "\nPlan: %s\n", printable(r.Source+" -> "+r.Output))
-	fmt.Fprintf(w, "  %d frames of %dx%d %s, to %s %s, in up to %s a worker\n", r.Frames, p.Source.Video.Width, p.Source.Video.Height,
-		p.Source.Video.Codec, r.Codec, p.Renditions[0].PixelFormat, humanize.Bytes(uint64(p.Memory)))
+	if p == nil {
+		fmt.Fprintf(w, "  %s, so it is planned from a copy that this command makes:\n%s\n", r.SlowPath, shellLine(r.Commands[0]))
+		return
+	}
+	video := p.Source.Video
+	fmt.Fprintf(w, "  stream %d, %d frames of %dx%d %s, to %s %s, in up to %s a worker\n", p.Source.Number(video.Stream), r.Frames, video.Width, video.Height,
+		video.Codec, r.Codec, p.Renditions[0].PixelFormat, humanize.Bytes(uint64(p.Memory)))
 	for _, track := range p.Tracks {
 		action := "copied"
 		if track.Convert != "" {
 			action = "converted to " + track.Convert
 		}
-		fmt.Fprintf(w, "  stream %d (%s %s) is %s\n", track.Stream, track.Codec, track.Kind, action)
+		what := strings.Join(strings.Fields(track.Labels.Language+" "+track.Codec+" "+string(track.Kind)), " ")
+		fmt.Fprintf(w, "  stream %d (%s) is %s\n", p.Source.Number(track.Stream), printable(what), action)
 	}
 	if r.Reused > 0 {
 		fmt.Fprintf(w, "  %d of the chunks are stored already\n", r.Reused)

@@ -21,6 +21,13 @@ const encodeExamples = `  # H.264 at the encoder's default quality; the sound is
   # Many sources share one pool
   headroom encode *.mov -o encoded/ --container mp4
 
+  # Mirror a library; a second run skips what is finished
+  headroom encode films/ -o films-hevc/ --codec hevc --skip-same-codec
+
+  # Predict time and size, then swap each file that shrinks by a fifth
+  headroom encode films/ --codec av1 --sample
+  headroom encode films/ --codec av1 --replace --min-saving 20%
+
   # Show the chunks, the CPUs and the ffmpeg commands, and encode nothing
   headroom encode in.mp4 -o out.mp4 --dry-run`
 
@@ -31,13 +38,13 @@ func encodeCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "encode SRC... -o OUT",
-		Short: "Transcode one video, or many",
+		Short: "Transcode one video, many, or a whole library",
 		Long: "Transcode videos in chunks on every core. An output appears whole or not at all.\n" +
 			"After an interruption, the same command encodes only what is missing.",
 		Example: encodeExamples,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request.Sources = append(request.Sources, args...)
-			if err := checkEncode(request); err != nil {
+			if err := checkEncode(request, cmd.Flags().Changed); err != nil {
 				return err
 			}
 			return runEncode(cmd, request, asJSON, quiet)
@@ -47,13 +54,17 @@ func encodeCommand() *cobra.Command {
 	return cmd
 }
 
-func checkEncode(request transcode.Request) error {
+func checkEncode(request transcode.Request, given func(flag string) bool) error {
 	const mostWorkers, mostThreads = 4096, 256
 	switch {
 	case len(request.Sources) == 0:
 		return errors.New("no source given; try: headroom encode in.mp4 -o out.mp4")
-	case request.Output == "":
+	case request.Output == "" && (given("output") || !request.Replace && !request.Sample):
 		return errors.New("no output given; name it with -o, as in: headroom encode in.mp4 -o out.mp4")
+	case !request.Replace && (given("min-saving") || request.AcceptLosses):
+		return errors.New("--min-saving and --accept-losses say when --replace may swap a source; pass that too, or leave them out")
+	case request.Sample && request.DryRun:
+		return errors.New("--sample encodes a little, and --dry-run nothing; give one of them")
 	case request.Workers < 0 || request.Workers > mostWorkers || request.Threads < 0 || request.Threads > mostThreads:
 		return errors.New("--workers runs from 1 to 4096 and --threads from 1 to 256; leave them out to have them chosen")
 	}
@@ -62,7 +73,7 @@ func checkEncode(request transcode.Request) error {
 
 func runEncode(cmd *cobra.Command, request transcode.Request, asJSON, quiet bool) error {
 	started := time.Now()
-	display := newDisplay(cmd.ErrOrStderr(), quiet || request.DryRun, len(request.Sources) > 1)
+	display := newDisplay(cmd.ErrOrStderr(), quiet || request.DryRun, request.DryRun)
 	report, err := transcode.Run(cmd.Context(), request, &display.progress)
 	display.stop()
 	summary := summarize(report, err, time.Since(started), display.progress.Status().Encoded)
@@ -81,6 +92,8 @@ func runEncode(cmd *cobra.Command, request transcode.Request, asJSON, quiet bool
 		}
 	case request.DryRun:
 		printDryRun(cmd.OutOrStdout(), report)
+	case request.Sample && !interrupted:
+		printForecast(cmd.OutOrStdout(), summary)
 	case !quiet && !interrupted:
 		summary.print(cmd.ErrOrStderr())
 	}

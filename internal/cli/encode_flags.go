@@ -2,8 +2,11 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +18,9 @@ import (
 	"headroom/internal/transcode"
 )
 
+// defaultSaving is in percent.
+const defaultSaving = 5
+
 func encodeFlags(cmd *cobra.Command, r *transcode.Request, asJSON, quiet *bool) {
 	flags, video, audio := cmd.Flags(), &r.Recipe.Video, &r.Recipe.Audio
 	flags.SortFlags = false
@@ -23,6 +29,14 @@ func encodeFlags(cmd *cobra.Command, r *transcode.Request, asJSON, quiet *bool) 
 	flags.StringVarP(&r.Output, "output", "o", "", "the `file` to write (.mp4, .mkv, .webm, .mov), or a directory")
 	flags.StringVar(&r.Container, "container", "", "the `kind` of file to write into a directory (default mkv)")
 	flags.BoolVarP(&r.Overwrite, "overwrite", "y", false, "replace an output that exists")
+	flags.BoolVar(&r.Replace, "replace", false, "swap each source for its output, after a full verification; needs no -o")
+	r.MinSaving = defaultSaving
+	flags.Func("min-saving", fmt.Sprintf("with --replace, keep a source unless its output is this `percent` smaller (default %d%%)", defaultSaving),
+		parsed(&r.MinSaving, parsePercent))
+	flags.BoolVar(&r.AcceptLosses, "accept-losses", false, "with --replace, give up what the output cannot carry")
+	flags.BoolVar(&r.SkipSameCodec, "skip-same-codec", false, "leave alone the sources that are in the codec already")
+	flags.BoolVar(&r.KeepDamaged, "keep-damaged", false, "encode what can be read of a truncated or damaged source")
+	flags.BoolVar(&r.Force, "force", false, "encode Dolby Vision profile 5, although its colours will be wrong")
 	flags.StringArrayVarP(&r.Sources, "input", "i", nil, "a source `file`, for those used to ffmpeg")
 
 	flags.StringVar(&video.Codec, "codec", "", "`name`: h264, hevc, av1 or vp9 (default h264; hevc for HDR; vp9 for .webm)")
@@ -35,6 +49,8 @@ func encodeFlags(cmd *cobra.Command, r *transcode.Request, asJSON, quiet *bool) 
 	flags.StringVar(&video.Tune, "tune", "", "the encoder's tuning `name`, such as film or grain")
 	flags.StringVar((*string)(&video.PixelFormat), "pix-fmt", "", "pixel `format`, such as yuv420p10le (default: the source's)")
 	flags.StringVar(&video.Filter, "vf", "", "an ffmpeg filter `chain`, applied before scaling")
+	flags.BoolVar(&video.Deinterlace, "deinterlace", false, "make one whole picture of each interlaced frame")
+	flags.BoolVar(&video.ToneMap, "tonemap", false, "turn HDR10 and HLG into SDR (BT.709)")
 	flags.StringVar(&video.Params, "params", "", "encoder parameters, as `key=value:...`")
 	flags.IntVarP(&video.Keyint, "keyint", "g", 0, "most `frames` from one keyframe to the next (default: the encoder's)")
 	flags.BoolVar(&video.FixedKeyint, "fixed-keyint", false, "put keyframes exactly --keyint apart, and nowhere else")
@@ -43,13 +59,19 @@ func encodeFlags(cmd *cobra.Command, r *transcode.Request, asJSON, quiet *bool) 
 	flags.Func("audio-bitrate", "bit`rate` of each sound track, such as 128k", parsed(&audio.Bitrate, recipe.ParseBitrate))
 	flags.IntVar(&audio.Channels, "audio-channels", 0, "mix each sound track to this `number` of channels")
 
+	flags.Func("video-track", "the stream `number` of the picture (default: the largest)", parsed(&video.Stream, parseStream))
+	flags.StringVar((*string)(&audio.Tracks), "audio-tracks", "", "the sound to keep: a `list` of languages or stream numbers, or none (default all)")
+	flags.StringVar((*string)(&r.Recipe.Subtitles), "subtitles", "", "the subtitles to keep: a `list` as for --audio-tracks (default all)")
+
 	flags.Func("cpus", "use only this `list` of CPUs, such as 0-7,16-23", parsed(&r.CPUs, parseCPUs))
 	flags.IntVar(&r.Workers, "workers", 0, "`number` of encoders at once (default: one a core, as memory allows)")
 	flags.IntVar(&r.Threads, "threads", 0, "`number` of CPUs for each encoder (default: one core's)")
 	flags.Func("chunk", "`length` of a chunk, such as 10s (default: sized to end together)", parsed(&r.Recipe.Chunk, parseLength))
 	flags.StringVar(&r.WorkDir, "work-dir", "", "`directory` for the chunks (default: beside the output)")
 	flags.StringVar(&r.FFmpeg, "ffmpeg", "", "the ffmpeg `program` (default: the one on PATH)")
+	flags.Func("timeout", "`length` of time after which an ffmpeg that does nothing counts as hung (default 2m)", parsed(&r.Patience, parseLength))
 
+	flags.BoolVar(&r.Sample, "sample", false, "encode a few short chunks, and predict the time and the size; needs no -o")
 	flags.BoolVar(&r.DryRun, "dry-run", false, "show the plan, the slots and the commands; write nothing")
 	flags.BoolVar(asJSON, "json", false, "print one JSON document on standard output")
 	flags.BoolVarP(quiet, "quiet", "q", false, "print only notes and errors")
@@ -107,6 +129,24 @@ func parseCRF(text string) (*float64, error) {
 		return nil, errors.New("give a number, such as 23")
 	}
 	return &crf, nil
+}
+
+func parseStream(text string) (*int, error) {
+	number, err := strconv.Atoi(text)
+	if err != nil || number < 0 {
+		return nil, errors.New("give a stream's number, as ffprobe shows it")
+	}
+	return &number, nil
+}
+
+// parsePercent takes no bare fraction, since 0.2 could mean 20% or 0.2%.
+func parsePercent(text string) (float64, error) {
+	number, signed := strings.CutSuffix(text, "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || math.IsInf(percent, 0) || math.IsNaN(percent) || percent >= 100 || !signed && percent != 0 && math.Abs(percent) < 1 {
+		return 0, errors.New("give a percentage below 100, such as 20%")
+	}
+	return percent, nil
 }
 
 // cpuList bounds the numbers, since a range is expanded as it is read.

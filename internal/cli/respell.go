@@ -38,6 +38,8 @@ func respell(args []string, flags *pflag.FlagSet) []string {
 		case !strings.HasPrefix(arg, "-"):
 		case arg == "-an":
 			arg = "--audio-codec=none"
+		case arg == "-sn":
+			arg = "--subtitles=none"
 		case len(name) == 1:
 			flag = flags.ShorthandLookup(name)
 		default:

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -16,6 +17,13 @@ import (
 type summary struct {
 	Outputs  []output  `json:"outputs"`
 	Failures []failure `json:"failures"`
+	Skipped  []skipped `json:"skipped"`
+	// Sidecars counts the other files of a library that were copied.
+	Sidecars int `json:"sidecars"`
+	// SavedBytes is how much smaller the outputs are than their sources.
+	SavedBytes int64 `json:"saved_bytes"`
+	// Forecast comes with --sample, and sums up those of the outputs.
+	Forecast *forecast `json:"forecast,omitempty"`
 	Workers  int       `json:"workers"`
 	Threads  int       `json:"threads"`
 	Pinned   bool      `json:"pinned"`
@@ -38,6 +46,10 @@ type output struct {
 	Bytes        int64    `json:"bytes"`
 	SourceBytes  int64    `json:"source_bytes"`
 	Notes        []string `json:"notes"`
+	// SlowPath says why the source had to be decoded or copied before it could be planned, if so.
+	SlowPath string    `json:"slow_path,omitempty"`
+	Replaced bool      `json:"replaced"`
+	Forecast *forecast `json:"forecast,omitempty"`
 	// A dry run has these two.
 	Plan     []plannedChunk `json:"plan,omitempty"`
 	Commands [][]string     `json:"commands,omitempty"`
@@ -55,6 +67,12 @@ type failure struct {
 	Error  string `json:"error"`
 }
 
+type skipped struct {
+	Source string `json:"source"`
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
 type slot struct {
 	CPUs string `json:"cpus"`
 	Node int    `json:"numa_node"`
@@ -69,7 +87,7 @@ type usage struct {
 
 func summarize(report transcode.Report, err error, elapsed time.Duration, encoded int) summary {
 	s := summary{
-		Outputs: []output{}, Failures: []failure{}, Slots: []slot{},
+		Outputs: []output{}, Failures: []failure{}, Skipped: []skipped{}, Slots: []slot{}, Sidecars: report.Sidecars,
 		Workers: len(report.Slots), Threads: report.Shape.Threads, Pinned: pool.Pins, memoryBound: report.Shape.MemoryBound,
 		Seconds: elapsed.Seconds(), FPS: float64(encoded) / max(elapsed.Seconds(), 1e-9), Usage: readUsage(),
 	}
@@ -80,12 +98,19 @@ func summarize(report transcode.Report, err error, elapsed time.Duration, encode
 		s.Slots = append(s.Slots, slot{placed.CPUs.String(), placed.Node})
 	}
 	for _, result := range report.Results {
-		if result.Err != nil {
+		switch {
+		case result.Err != nil:
 			s.Failures = append(s.Failures, failure{result.Source, result.Err.Error()})
-		} else {
+		case result.Skipped != "":
+			s.Skipped = append(s.Skipped, skipped{result.Source, result.Output, result.Skipped})
+		default:
 			s.Outputs = append(s.Outputs, newOutput(result))
+			if result.Bytes > 0 {
+				s.SavedBytes += result.SourceBytes - result.Bytes
+			}
 		}
 	}
+	s.Forecast = sumForecasts(s.Outputs)
 	return s
 }
 
@@ -93,14 +118,15 @@ func newOutput(r transcode.Result) output {
 	o := output{
 		Path: r.Output, Source: r.Source, Codec: r.Codec, Frames: r.Frames, Chunks: r.Chunks, ChunksReused: r.Reused,
 		Duration: r.Duration.Seconds(), Bytes: r.Bytes, SourceBytes: r.SourceBytes, Notes: append([]string{}, r.Notes...),
+		SlowPath: r.SlowPath, Replaced: r.Replaced, Forecast: newForecast(r.Forecast),
 	}
 	if r.Plan != nil {
 		for _, task := range r.Plan.Tasks {
 			o.Plan = append(o.Plan, plannedChunk{task.First, task.Frames, r.Plan.At(task.First).Seconds()})
 		}
-		for _, command := range r.Commands {
-			o.Commands = append(o.Commands, append([]string{command.Program}, command.Args...))
-		}
+	}
+	for _, command := range r.Commands {
+		o.Commands = append(o.Commands, append([]string{command.Program}, command.Args...))
 	}
 	return o
 }
@@ -110,30 +136,63 @@ func describeOutput(o output) string {
 	if o.ChunksReused > 0 {
 		chunks += fmt.Sprintf(" (%d reused)", o.ChunksReused)
 	}
-	return fmt.Sprintf("%s: %s of %s in %s, %s (%.0f%% of the source)", o.Path, english.Plural(o.Frames, "frame", ""), o.Codec,
+	text := fmt.Sprintf("%s: %s of %s in %s, %s (%.0f%% of the source)", o.Path, english.Plural(o.Frames, "frame", ""), o.Codec,
 		chunks, humanize.Bytes(uint64(o.Bytes)), 100*float64(o.Bytes)/float64(o.SourceBytes))
+	if o.Replaced {
+		text += ", in the source's place"
+	}
+	return text
 }
 
 func (s summary) print(w io.Writer) {
-	files := len(s.Outputs) + len(s.Failures)
-	if len(s.Outputs) == 0 {
+	files := len(s.Outputs) + len(s.Failures) + len(s.Skipped)
+	subject := fmt.Sprintf("%d of %d files done", len(s.Outputs), files)
+	if files == 1 && len(s.Outputs) == 1 {
+		subject = "Done"
+		fmt.Fprintln(w, printable(describeOutput(s.Outputs[0])))
+	}
+	played, before := 0.0, int64(0)
+	for _, o := range s.Outputs {
+		played, before = played+o.Duration, before+o.SourceBytes
+	}
+	if len(s.Outputs) > 0 {
+		fmt.Fprintf(w, "%s in %s: %s fps, %.1fx real time, on %s\n", subject, roughly(s.Seconds),
+			rate(s.FPS), played/s.Seconds, describeShape(s.Workers, s.Threads, s.memoryBound))
+	}
+	if s.Sidecars > 0 {
+		fmt.Fprintf(w, "Copied: %s\n", english.Plural(s.Sidecars, "sidecar file", ""))
+	}
+	if files == 1 {
 		return
 	}
-	subject := "Done"
-	if files == 1 {
-		fmt.Fprintln(w, printable(describeOutput(s.Outputs[0])))
-	} else {
-		subject = fmt.Sprintf("%d of %d files done", len(s.Outputs), files)
+	if len(s.Outputs) > 0 {
+		fmt.Fprintf(w, "Space: %s\n", describeSaving(before, before-s.SavedBytes))
 	}
-	played := 0.0
-	for _, o := range s.Outputs {
-		played += o.Duration
+	if len(s.Skipped) > 0 {
+		finished := len(slices.DeleteFunc(slices.Clone(s.Skipped), func(k skipped) bool { return k.Reason != transcode.Finished }))
+		fmt.Fprintf(w, "Skipped: %s, of which %d had been finished\n", english.Plural(len(s.Skipped), "file", ""), finished)
 	}
-	fmt.Fprintf(w, "%s in %s: %s fps, %.1fx real time, on %s\n", subject, time.Duration(s.Seconds*float64(time.Second)).Round(100*time.Millisecond),
-		rate(s.FPS), played/s.Seconds, describeShape(s.Workers, s.Threads, s.memoryBound))
 	for _, f := range s.Failures {
-		fmt.Fprintln(w, printable("Failed: "+f.Source))
+		fmt.Fprintln(w, printable("Failed: "+f.Source+": "+f.Error))
 	}
+}
+
+func describeSaving(before, after int64) string {
+	change, word := before-after, "saved"
+	if change < 0 {
+		change, word = -change, "more"
+	}
+	return fmt.Sprintf("%s to %s, %s %s (%.0f%%)", humanize.Bytes(uint64(before)), humanize.Bytes(uint64(after)),
+		humanize.Bytes(uint64(change)), word, 100*float64(change)/float64(before))
+}
+
+// roughly spells a length of time with no more digits than mean something.
+func roughly(seconds float64) string {
+	d := time.Duration(seconds * float64(time.Second))
+	if d >= time.Minute {
+		return d.Round(time.Second).String()
+	}
+	return d.Round(100 * time.Millisecond).String()
 }
 
 func describeShape(workers, threads int, memoryBound bool) string {

@@ -35,6 +35,13 @@ var H264 = &Codec{
 	picturesPerThread: 20,
 	keyint:            func(float64) int { return 250 },
 	args:              x264Args,
+	rateArgs: func(r Rate) []string {
+		// A CRF of 0 is lossless at 8 bits only. The quantiser means the same at any depth.
+		if r.CRF != nil && *r.CRF == 0 {
+			return []string{"-qp", "0"}
+		}
+		return plainRateArgs(r)
+	},
 }
 
 func x264Args(s Settings) []string {

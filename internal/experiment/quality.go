@@ -20,7 +20,7 @@ type facts struct {
 func (b *Bench) read(ctx context.Context, path string) (facts, error) {
 	probed, err := b.Tool.Probe(ctx, path)
 	if err == nil && probed.Index.Doubt != "" {
-		probed.Index, err = b.Tool.DecodedIndex(ctx, path, probed)
+		err = b.Tool.Reindex(ctx, path, probed)
 	}
 	if err != nil {
 		return facts{}, fmt.Errorf("%s: %w", path, err)

@@ -109,7 +109,7 @@ type member struct {
 	runner ffmpeg.Runner
 }
 
-func (m member) Run(cmd *exec.Cmd) error {
+func (m member) Run(cmd *exec.Cmd, started func()) error {
 	m.group.add(cmd)
-	return m.runner.Run(cmd)
+	return m.runner.Run(cmd, started)
 }

@@ -22,13 +22,15 @@ type Job struct {
 	Source string
 }
 
+func (j Job) input() []string { return probedInput(j.Plan.Source, j.Source) }
+
 // Chunk is the command that encodes a task in one rendition. It starts decoding at the task's
 // attempt-th seek, or at the start of the file once there are no more. It writes NUT, which keeps exact
 // times and no decoding times, to the file at path, and lists each packet on standard output for a Listing.
 func (j Job) Chunk(t plan.Task, rendition int, rate codec.Rate, attempt int, path string) Command {
 	p, r := j.Plan, j.Plan.Renditions[rendition]
 	threads := strconv.Itoa(p.Threads)
-	args := slices.Concat(quiet, []string{"-filter_threads", threads, "-copyts", "-threads", threads})
+	args := slices.Concat(wary, []string{"-max_error_rate", "1", "-filter_threads", threads, "-copyts", "-threads", threads})
 	if attempt < len(t.Seeks) {
 		args = append(args, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", seconds(t.Seeks[attempt]))
 	}
@@ -46,12 +48,14 @@ func (j Job) Chunk(t plan.Task, rendition int, rate codec.Rate, attempt int, pat
 	} else {
 		encoder = append(encoder, "-flags", "+global_header")
 	}
-	return Command{Program: j.Tool.FFmpeg, Env: WorkerEnv(), Args: slices.Concat(args, sourceInput(j.Source),
+	command := j.Tool.ffmpeg(args, j.input(),
 		[]string{"-map", "0:" + strconv.Itoa(p.Source.Video.Stream), "-map_metadata", "-1", "-map_chapters", "-1"},
 		[]string{"-vf", j.filters(t, r), "-fps_mode", "passthrough", "-enc_time_base", p.TimeBase.String()},
 		colourArgs(r.Colour), j.Codec.RateArgs(rate), encoder,
 		[]string{"-bsf:v", fromZero(t), "-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"},
-	)}
+	)
+	command.Env = WorkerEnv()
+	return command
 }
 
 // filters picks the task's frames by their integer timestamps. Decimal times would lose or double some.
@@ -62,6 +66,9 @@ func (j Job) filters(t plan.Task, r plan.Rendition) string {
 	}
 	first, last := p.Window(t)
 	chain := []string{trim(first, last, 0), r.Steady}
+	if p.Decoded {
+		chain = slices.Insert(chain, 0, rising(p.Source.Video.TimeBase))
+	}
 	if r.Filter != "" {
 		// The user's filter sees the times it would in plain ffmpeg, and may change the time base.
 		base := p.Source.Video.TimeBase

@@ -1,19 +1,20 @@
 package ffmpeg
 
 import (
-	"bytes"
-	"cmp"
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
+
+	"headroom/internal/media"
 )
 
 // Command is a process to run. Nothing in it passes through a shell.
@@ -24,12 +25,14 @@ type Command struct {
 	Env []string
 	// Dir, if not empty, is the directory to run in.
 	Dir string
+	// Patience, if not 0, is how long the process may do nothing before it counts as hung, and is killed.
+	Patience time.Duration
 }
 
 // Runner decides where a process runs.
 type Runner interface {
-	// Run starts the command and waits for it, on a thread that outlives it.
-	Run(*exec.Cmd) error
+	// Run starts the command, calls started, and waits for it, on a thread that outlives it.
+	Run(cmd *exec.Cmd, started func()) error
 }
 
 // Anywhere leaves a process's place to the system.
@@ -37,10 +40,14 @@ var Anywhere Runner = anywhere{}
 
 type anywhere struct{}
 
-func (anywhere) Run(cmd *exec.Cmd) error {
+func (anywhere) Run(cmd *exec.Cmd, started func()) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	return cmd.Run()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	started()
+	return cmd.Wait()
 }
 
 // Run runs c to its end. An error carries ffmpeg's own words.
@@ -49,19 +56,67 @@ func (c Command) Run(ctx context.Context, runner Runner, stdout io.Writer) error
 	return err
 }
 
-// Log is Run that also returns the start of what the process logged.
+// Log is Run that also returns what the process logged: of a long log, the start and the end.
 func (c Command) Log(ctx context.Context, runner Runner, stdout io.Writer) (string, error) {
-	cmd := command(ctx, c.Program, c.Args)
-	var log head
-	cmd.Stdout, cmd.Stderr, cmd.Env, cmd.Dir = stdout, &log, append(cmd.Env, c.Env...), c.Dir
-	switch err := runner.Run(cmd); {
-	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
-	// ffmpeg 5.1 exits 0 when the disk fills during a file's last bytes.
-	case err != nil || bytes.Contains(log, []byte("Error writing trailer")) || bytes.Contains(log, []byte("Error closing file")):
-		return "", &Error{Program: filepath.Base(c.Program), Words: explain(err, string(log))}
+	var log excerpt
+	err := c.run(ctx, runner, stdout, &log)
+	return log.String(), c.judge(ctx, err, log.String())
+}
+
+// lines runs c with its log and its output in one stream, so that each complaint follows the packet it
+// is about. The lines that read does not claim are the log. An error from read ends the process.
+func (c Command) lines(ctx context.Context, runner Runner, read func(line string) (claimed bool, err error)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	reader, writer := io.Pipe()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- c.run(ctx, runner, writer, writer)
+		_ = writer.Close()
+	}()
+	var log excerpt
+	for lines := bufio.NewReaderSize(reader, 64<<10); ; {
+		line, end := lines.ReadString('\n')
+		if claimed, err := read(strings.TrimSpace(line)); err != nil {
+			cancel(err)
+		} else if !claimed {
+			_, _ = io.WriteString(&log, line)
+		}
+		if end != nil {
+			return c.judge(ctx, <-ended, log.String())
+		}
 	}
-	return string(log), nil
+}
+
+var errHung = errors.New("hung")
+
+func (c Command) run(ctx context.Context, runner Runner, stdout, stderr io.Writer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	cmd := command(ctx, c.Program, c.Args)
+	cmd.Stdout, cmd.Stderr, cmd.Env, cmd.Dir = stdout, stderr, append(cmd.Env, c.Env...), c.Dir
+	err := runner.Run(cmd, func() {
+		if c.Patience > 0 {
+			go watch(ctx, cmd.Process.Pid, c.Patience, func() { cancel(errHung) })
+		}
+	})
+	if err != nil && errors.Is(context.Cause(ctx), errHung) {
+		return errHung
+	}
+	return err
+}
+
+func (c Command) judge(ctx context.Context, err error, log string) error {
+	switch program := filepath.Base(c.Program); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, errHung):
+		return &Error{program, fmt.Sprintf("it stopped making progress, and was ended (--timeout is %s)", c.Patience), Hung}
+	// ffmpeg 5.1 exits 0 when the disk fills during a file's last bytes.
+	case err != nil || strings.Contains(log, "Error writing trailer") || strings.Contains(log, "Error closing file"):
+		return &Error{program, explain(err, log), diagnose(err, log)}
+	}
+	return nil
 }
 
 func command(ctx context.Context, program string, args []string) *exec.Cmd {
@@ -74,41 +129,11 @@ func command(ctx context.Context, program string, args []string) *exec.Cmd {
 	return cmd
 }
 
-// Error is the failure of a process.
-type Error struct{ Program, Words string }
-
-func (e *Error) Error() string { return e.Program + ": " + e.Words }
-
-var (
-	chatter = regexp.MustCompile(`\[(info|warn|warning)\]|Last message repeated|^encoded \d+ frames|^Conversion failed`)
-	address = regexp.MustCompile(` @ (0x)?[0-9a-fA-F]+\]`)
-)
-
-// explain makes one line of the first complaints in a log: the later ones only follow from them.
-func explain(err error, log string) string {
-	var lines []string
-	for line := range strings.Lines(log) {
-		line = strings.TrimRight(address.ReplaceAllString(strings.TrimSpace(line), "]"), ".")
-		if line != "" && !chatter.MatchString(line) && !slices.Contains(lines, line) && len(lines) < 3 {
-			lines = append(lines, line)
-		}
-	}
-	if err != nil && (len(lines) == 0 || strings.HasPrefix(err.Error(), "signal")) {
-		lines = append(lines, err.Error())
-	}
-	return cmp.Or(strings.Join(lines, "; "), "no message")
-}
-
-// head keeps the first 64 KiB written to it.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), 64<<10-len(*h))]...)
-	return len(p), nil
-}
-
 // quiet are the options that every ffmpeg here starts with.
 var quiet = []string{"-hide_banner", "-nostdin", "-v", "error", "-y"}
+
+// wary replaces quiet where the source is decoded: some damage shows only in a warning.
+var wary = []string{"-hide_banner", "-nostdin", "-nostats", "-v", "level+warning", "-y"}
 
 // fileURL keeps ffmpeg from reading a name as an option or as another protocol.
 func fileURL(path string) string { return "file:" + path }
@@ -117,6 +142,17 @@ func fileURL(path string) string { return "file:" + path }
 // the encode must see the same ones.
 func sourceInput(path string) []string {
 	return []string{"-protocol_whitelist", "file", "-fflags", "+genpts", "-i", fileURL(path)}
+}
+
+// deepSearch has ffmpeg read this far into a file, at most, to learn what its streams are.
+var deepSearch = []string{"-probesize", "200M", "-analyzeduration", "600M"}
+
+// probedInput is sourceInput for a file that has been probed, and has to show the same streams again.
+func probedInput(source media.Source, path string) []string {
+	if source.Deep {
+		return slices.Concat(deepSearch, sourceInput(path))
+	}
+	return sourceInput(path)
 }
 
 // seconds spells a time to the microsecond, which is ffmpeg's own precision.

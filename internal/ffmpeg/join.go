@@ -3,6 +3,7 @@ package ffmpeg
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 
 	"headroom/internal/codec"
 	"headroom/internal/media"
+	"headroom/internal/plan"
 	"headroom/internal/recipe"
 )
 
@@ -33,39 +35,66 @@ func (j Job) ChunkList(keys []string) []byte {
 // by reading the list's path as a URL, which a # or a ? in a directory's name would break.
 func (j Job) Join(rendition int, container *recipe.Container, dir, list, path string) Command {
 	p := j.Plan
-	// The source comes first, so its tags and chapters carry over.
-	inputs := slices.Concat(quiet, []string{"-copyts", "-itsoffset", seconds(-p.Origin())}, sourceInput(absolute(j.Source)),
+	// The source comes first, so its chapters carry over.
+	inputs := slices.Concat(quiet, []string{"-copyts", "-itsoffset", seconds(-p.Origin())}, probedInput(p.Source, absolute(j.Source)),
 		[]string{"-itsoffset", seconds(p.Lead()), "-f", "concat", "-auto_convert", "0", "-i", fileURL(list)})
+	sounds, tracks := j.trackArgs()
 	outputs := slices.Concat([]string{"-c", "copy", "-map", "1:0", "-bsf:0", j.lastHold()},
-		labelArgs(0, p.Source.Video.Labels), colourArgs(p.Renditions[rendition].Colour))
-	nextInput := 2
-	for i, t := range p.Tracks {
-		from := "0:" + strconv.Itoa(t.Stream)
-		if t.Sound() {
-			inputs, from = append(inputs, "-i", fileURL(p.SoundKey(t))), strconv.Itoa(nextInput)+":0"
-			nextInput++
-		} else if t.Convert != "" {
-			outputs = append(outputs, "-c:"+strconv.Itoa(i+1), t.Convert)
-		}
-		outputs = append(outputs, "-map", from)
-		if t.Kind != media.Attachment {
-			outputs = append(outputs, labelArgs(i+1, t.Labels)...)
-		}
-	}
+		labelArgs(0, p.Source.Video.Labels), []string{"-metadata:s:0", "encoder=" + p.Job.Stamp()}, colourArgs(p.Renditions[rendition].Colour), tracks,
+		// Left to itself, ffmpeg drops the time of the recording, and keeps the brands of the old container.
+		[]string{"-map_metadata", "0", "-metadata", "major_brand=", "-metadata", "minor_version=", "-metadata", "compatible_brands="})
 	timescale := int64(1000) // Matroska's
 	if container.ISO() {
 		for timescale = p.TimeBase.Den; timescale < 10000; {
 			timescale *= 2
 		}
+		flags := "+faststart"
+		if len(container.ForeignTags(p.Source.Tags)) > 0 && !p.HasCover() {
+			flags += "+use_metadata_tags" // as phones write them; this form has no place for cover art
+		}
 		// ffmpeg 5.1 calls FLAC in MP4 experimental.
-		outputs = append(outputs, "-video_track_timescale", strconv.FormatInt(timescale, 10), "-movflags", "+faststart", "-strict", "experimental")
+		outputs = append(outputs, "-video_track_timescale", strconv.FormatInt(timescale, 10), "-movflags", flags, "-strict", "experimental")
 		if j.Codec == codec.HEVC {
 			outputs = append(outputs, "-tag:0", "hvc1") // Apple's players refuse the default, hev1
 		}
 	}
 	// ffmpeg 5.1 hands lastHold's filter the muxer's ticks, whatever time base it told it of.
 	outputs = append(outputs, "-time_base:0", "1/"+strconv.FormatInt(timescale, 10))
-	return Command{Program: j.Tool.FFmpeg, Dir: dir, Args: slices.Concat(inputs, outputs, []string{"-f", container.Muxer, fileURL(absolute(path))})}
+	command := j.Tool.ffmpeg(inputs, sounds, outputs, []string{"-f", container.Muxer, fileURL(absolute(path))})
+	command.Dir = dir
+	return command
+}
+
+// trackArgs are the join's further inputs, and its output options, for the tracks beside the video.
+func (j Job) trackArgs() (inputs, outputs []string) {
+	p, input, stream := j.Plan, 1, 0
+	for _, t := range p.Tracks {
+		if t.Convert == plan.Attached {
+			continue
+		}
+		stream++
+		from := "0:" + strconv.Itoa(t.Stream)
+		if t.Sound() {
+			input++
+			inputs, from = append(inputs, "-i", fileURL(p.TrackKey(t))), strconv.Itoa(input)+":0"
+		} else if t.Convert != "" {
+			outputs = append(outputs, "-c:"+strconv.Itoa(stream), t.Convert)
+		}
+		outputs = append(outputs, "-map", from)
+		if t.Kind != media.Attachment {
+			outputs = append(outputs, labelArgs(stream, t.Labels)...)
+		}
+	}
+	// ffmpeg numbers attached files after all mapped streams. Mapped, a cover would become a video track of Matroska.
+	for _, t := range p.Tracks {
+		if t.Convert == plan.Attached {
+			stream++
+			kind, tag := plan.PictureTypes[t.Codec], "-metadata:s:"+strconv.Itoa(stream)
+			name := cmp.Or(t.Labels.Tags["filename"], "cover."+strings.Replace(kind, "jpeg", "jpg", 1))
+			outputs = append(outputs, "-attach", fileURL(p.TrackKey(t)), tag, "mimetype=image/"+kind, tag, "filename="+name)
+		}
+	}
+	return inputs, outputs
 }
 
 // absolute does not clean the path, since "link/.." is not where it seems to be.
@@ -96,6 +125,9 @@ func labelArgs(stream int, labels media.Labels) []string {
 	}
 	if labels.Title != "" {
 		args = append(args, "-metadata:s:"+n, "title="+labels.Title)
+	}
+	for _, key := range slices.Sorted(maps.Keys(labels.Tags)) {
+		args = append(args, "-metadata:s:"+n, key+"="+labels.Tags[key])
 	}
 	return args
 }

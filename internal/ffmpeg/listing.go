@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,12 +16,12 @@ import (
 // Listing reads the list of packets that a chunk's command prints as it encodes. It is both the
 // progress report and the evidence that the chunk is checked by, without a second process.
 type Listing struct {
-	// Payload is the bytes of all packets.
-	Payload int64
+	// Payload is the bytes of all packets, and First those of the first.
+	Payload, First int64
 	// Header is the size and checksum of the parameter sets, and the picture's size.
 	Header string
-	// Damaged says that the decoder had to patch up pictures.
-	Damaged bool
+	// Complaint is the first thing the decoder said that may mean damage.
+	Complaint string
 
 	base    media.Rational
 	times   []int64
@@ -59,14 +58,14 @@ func (l *Listing) read(line string) {
 	if errPTS != nil || errSize != nil || !l.base.Known() {
 		return
 	}
+	if len(l.times) == 0 {
+		l.First = size
+	}
 	l.times, l.Payload = append(l.times, pts), l.Payload+size
 }
 
 // Packets is the number read so far.
 func (l *Listing) Packets() int { return len(l.times) }
-
-// damage leaves out the complaints of missing references, which any seek into an open GOP brings.
-var damage = regexp.MustCompile(`(?i)error while decoding|damaged at|Error submitting packet to decoder|Decoding error`)
 
 // Follow runs a chunk's command, and reads its listing at intervals, calling tick after each.
 // The listing goes through a file at path, because a pipe would wake this process for every frame.
@@ -85,7 +84,7 @@ func (l *Listing) Follow(ctx context.Context, c Command, runner Runner, path str
 	ended := make(chan error)
 	go func() {
 		log, err := c.Log(ctx, runner, file)
-		l.Damaged = damage.MatchString(log)
+		l.Complaint = Complaint(log)
 		ended <- err
 	}()
 	// The first looks come quickly, because that is when the encoder starts its threads.

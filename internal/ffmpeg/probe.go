@@ -2,187 +2,120 @@ package ffmpeg
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"slices"
-	"strconv"
-	"strings"
+	"sync"
 
 	"headroom/internal/media"
+	"headroom/internal/mp4"
 )
 
-// Probed is what one pass over a file's packets tells.
+// Probed is what a file's header and packets tell.
 type Probed struct {
 	Source media.Source
 	Index  *media.Index
-	// Complaint is what ffprobe found wrong while reading, if anything.
-	Complaint string
+	// Mend is set where the clock jumps. The index and the tracks' ends then mean nothing.
+	Mend *media.Mend
 }
 
-// Probe reads a file's streams and packets, and decodes next to nothing.
+// Probe reads a file's streams and packets, and decodes next to nothing. It takes the largest video.
 func (t Tool) Probe(ctx context.Context, path string) (*Probed, error) {
-	var (
-		header  probeHeader
-		tallies = map[int]*tally{}
-	)
-	entries := "packet=codec_type,stream_index,pts,dts,duration,size,flags:format=format_name,start_time:stream:stream_tags:stream_disposition:stream_side_data"
-	log, err := t.probeJSON(ctx, path, []string{"-show_entries", entries}, func(section string, decoder *json.Decoder) error {
-		switch section {
-		case "packets":
-			return eachElement(decoder, func(p probePacket) {
-				if tallies[p.Stream] == nil {
-					tallies[p.Stream] = &tally{end: media.NoTimestamp}
-				}
-				tallies[p.Stream].add(p)
-			})
-		case "streams":
-			return decoder.Decode(&header.Streams)
-		case "format":
-			return decoder.Decode(&header.Format)
-		}
-		return decoder.Decode(new(json.RawMessage))
-	})
-	if failure := new(Error); errors.As(err, &failure) {
-		return nil, fmt.Errorf("not a video that ffmpeg can read (%s)", strings.ReplaceAll(failure.Words, fileURL(path)+": ", ""))
-	} else if err != nil {
-		return nil, err
-	}
-	source, err := header.source(tallies)
+	return t.ProbeStream(ctx, path, nil)
+}
+
+// ProbeStream is Probe for the video stream of this number, if one is given.
+func (t Tool) ProbeStream(ctx context.Context, path string, number *int) (*Probed, error) {
+	c, err := t.takeCensus(ctx, path, number)
 	if err != nil {
 		return nil, err
 	}
-	probed := &Probed{Source: source, Index: &tallies[source.Video.Stream].index}
+	h, deep := c.header, false
+	for stream := range c.tallies {
+		deep = deep || c.clock != nil && (stream >= len(h.Streams) || !h.Streams[stream].known())
+	}
+	if deep {
+		if h, err = t.readHeader(ctx, path, deepSearch...); err != nil {
+			return nil, err
+		}
+	}
+	main, err := h.video(number, func(s probeStream) bool { return c.tallies[s.Index] != nil })
+	if err != nil {
+		return nil, err
+	}
+	probed := &Probed{Index: &c.tallies[main.Index].index}
+	if probed.Source, err = h.source(main, c.tallies); err != nil {
+		return nil, err
+	}
+	probed.Source.Deep, probed.Source.Damage = deep, c.damage
+	if c.clock != nil && c.clock.Video == main.Index {
+		probed.Mend = c.clock.Mend()
+	}
 	probed.Index.Finish()
-	if log != "" {
-		probed.Complaint = explain(nil, log)
+	// These hold no presentation times, and ffmpeg can work out those of older codecs only.
+	if slices.Contains([]string{"avi", "asf"}, h.Format.Name) && slices.Contains([]string{"h264", "hevc"}, main.Codec) && main.Delay > 0 {
+		probed.Index.Doubt, probed.Index.Untimed = "its container does not say when each frame is shown", true
 	}
-	return probed, nil
+	return probed, probed.checkLimits()
 }
 
-// ReadHDR adds the HDR metadata that is in the first frames rather than in the container.
-func (t Tool) ReadHDR(ctx context.Context, path string, video *media.Video) error {
-	return t.eachFrame(ctx, path, video.Stream, []string{"-read_intervals", "%+#4", "-show_frames"}, func(f probeFrame) {
-		addHDR(&video.HDR, f.SideData)
-	})
+func (p *Probed) checkLimits() error {
+	switch frames := p.Index.Frames; {
+	case p.Mend != nil && p.Mend.Jumps > media.MaxJumps:
+		return fmt.Errorf("its clock jumps %d times, and the limit is %d; copy it to .mkv with ffmpeg -c copy first", p.Mend.Jumps, media.MaxJumps)
+	case p.Mend == nil && len(frames) > 0 && p.Source.Video.TimeBase.Duration(frames[len(frames)-1].PTS-frames[0].PTS) > media.MaxDuration:
+		return tooLong
+	}
+	return nil
 }
 
-// DecodedIndex decodes the whole video to list the frames it shows, for where its packets are in doubt.
-func (t Tool) DecodedIndex(ctx context.Context, path string, probed *Probed) (*media.Index, error) {
-	var times []int64
-	args := []string{"-threads", "0", "-skip_loop_filter", "all", "-show_entries", "frame=best_effort_timestamp"}
-	if err := t.eachFrame(ctx, path, probed.Source.Video.Stream, args, func(f probeFrame) { times = append(times, timestamp(f.Time)) }); err != nil {
+// takeCensus reads an MP4's sample tables where that is enough, and otherwise every packet.
+func (t Tool) takeCensus(ctx context.Context, path string, number *int) (*census, error) {
+	file, err := os.Open(path)
+	if err != nil {
 		return nil, err
 	}
-	index, err := probed.Index.Decoded(times)
+	defer file.Close()
+	info, err := file.Stat()
 	if err != nil {
-		return nil, fmt.Errorf("%w; give it new ones first, with ffmpeg -i SRC -c copy remuxed.mp4", err)
+		return nil, err
 	}
-	return index, nil
-}
-
-func (t Tool) eachFrame(ctx context.Context, path string, stream int, args []string, visit func(probeFrame)) error {
-	_, err := t.probeJSON(ctx, path, append(args, "-select_streams", strconv.Itoa(stream)), func(section string, decoder *json.Decoder) error {
-		if section == "frames" {
-			return eachElement(decoder, visit)
-		}
-		return decoder.Decode(new(json.RawMessage))
-	})
-	return err
-}
-
-// probeJSON hands each top-level section of ffprobe's report to read, as it arrives: for a long film
-// the report is hundreds of megabytes.
-func (t Tool) probeJSON(ctx context.Context, path string, args []string, read func(string, *json.Decoder) error) (string, error) {
-	reader, writer := io.Pipe()
-	parsed := make(chan error)
-	go func() {
-		err := eachSection(json.NewDecoder(reader), read)
-		_, _ = io.Copy(io.Discard, reader)
-		parsed <- err
-	}()
-	probe := Command{Program: t.FFprobe, Args: slices.Concat([]string{"-v", "error", "-of", "json=compact=1"}, args, sourceInput(path))}
-	log, err := probe.Log(ctx, Anywhere, writer)
-	_ = writer.Close()
-	if parseErr := <-parsed; err == nil && parseErr != nil {
-		err = fmt.Errorf("cannot read ffprobe's report: %w", parseErr)
-	}
-	return log, err
-}
-
-func eachSection(decoder *json.Decoder, read func(string, *json.Decoder) error) error {
-	return within(decoder, func() error {
-		name, err := decoder.Token()
+	begin := sync.OnceValues(func() (*census, error) {
+		h, err := t.readHeader(ctx, path)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return read(fmt.Sprint(name), decoder)
-	})
-}
-
-func eachElement[T any](decoder *json.Decoder, visit func(T)) error {
-	return within(decoder, func() error {
-		var element T
-		err := decoder.Decode(&element)
-		if err == nil {
-			visit(element)
+		main, err := h.video(number, func(probeStream) bool { return true })
+		if err != nil {
+			return nil, err
 		}
-		return err
+		return newCensus(h, main), nil
 	})
-}
-
-// within calls next until the object or array at the decoder's position ends.
-func within(decoder *json.Decoder, next func() error) error {
-	_, err := decoder.Token()
-	for err == nil && decoder.More() {
-		err = next()
+	go begin() //nolint:errcheck // it is asked again below
+	if movie, err := mp4.Open(file, info.Size()); err == nil {
+		c, err := begin()
+		if err != nil {
+			return nil, err
+		}
+		c = newCensus(c.header, c.main) // a half-filled one is of no use to the other way
+		if err := readTables(c, movie, info.Size()); !errors.Is(err, mp4.ErrUnsupported) {
+			return c, err
+		}
 	}
-	if err == nil {
-		_, err = decoder.Token()
+	// A header that is refused, or takes too long, ends the reading of the packets.
+	reading, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		if _, err := begin(); err != nil {
+			cancel(err)
+		}
+	}()
+	errPackets := t.readPackets(reading, path, begin)
+	c, err := begin()
+	if err != nil {
+		return nil, err
 	}
-	return err
-}
-
-type probePacket struct {
-	Type     string `json:"codec_type"`
-	Stream   int    `json:"stream_index"`
-	PTS      *int64 `json:"pts"`
-	DTS      *int64 `json:"dts"`
-	Duration int64  `json:"duration"`
-	Size     int32  `json:"size,string"`
-	Flags    string `json:"flags"`
-}
-
-type probeFrame struct {
-	Time     *int64     `json:"best_effort_timestamp"`
-	SideData []sideData `json:"side_data_list"`
-}
-
-func timestamp(value *int64) int64 {
-	if value == nil {
-		return media.NoTimestamp
-	}
-	return *value
-}
-
-// tally gathers the packets of one stream.
-type tally struct {
-	packets int
-	end     int64
-	index   media.Index
-}
-
-func (t *tally) add(p probePacket) {
-	t.packets++
-	hidden := strings.Contains(p.Flags, "D")
-	if p.PTS != nil && !hidden {
-		t.end = max(t.end, *p.PTS+p.Duration)
-	}
-	if p.Type == "video" {
-		t.index.Add(media.Packet{
-			PTS: timestamp(p.PTS), DTS: timestamp(p.DTS), Duration: p.Duration, Size: p.Size,
-			Key: strings.Contains(p.Flags, "K"), Hidden: hidden,
-		})
-	}
+	c.checkEnd(info.Size())
+	return c, errPackets
 }

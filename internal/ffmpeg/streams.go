@@ -2,30 +2,24 @@ package ffmpeg
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"headroom/internal/media"
 )
-
-// probeHeader is ffprobe's description of a file.
-type probeHeader struct {
-	Streams []probeStream
-	Format  struct {
-		Name  string `json:"format_name"`
-		Start string `json:"start_time"`
-	}
-}
 
 type probeStream struct {
 	Index       int               `json:"index"`
 	Type        string            `json:"codec_type"`
 	Codec       string            `json:"codec_name"`
+	Tag         string            `json:"codec_tag_string"`
+	Samples     int               `json:"nb_frames,string"`
+	SampleRate  int               `json:"sample_rate,string"`
+	Captions    int               `json:"closed_captions"`
 	Width       int               `json:"width"`
 	Height      int               `json:"height"`
 	PixelAspect media.Rational    `json:"sample_aspect_ratio"`
@@ -46,43 +40,6 @@ type probeStream struct {
 	SideData    []sideData        `json:"side_data_list"`
 }
 
-func (h probeHeader) source(tallies map[int]*tally) (media.Source, error) {
-	source := media.Source{Format: h.Format.Name}
-	source.Start, _ = time.ParseDuration(h.Format.Start + "s")
-	switch name := h.Format.Name; {
-	case slices.Contains([]string{"tty", "bin", "xbin", "adf", "idf"}, name):
-		return source, errors.New("not a video: it is text")
-	case name == "image2" || strings.HasSuffix(name, "_pipe"):
-		return source, errors.New("not a video: it is a picture")
-	case slices.Contains([]string{"hls", "dash", "concat", "imf"}, name):
-		return source, errors.New("not a video: it is a list of other files; join them first with ffmpeg -c copy")
-	}
-	var main *probeStream
-	for i, s := range h.Streams {
-		if s.kind() == media.OtherVideo && tallies[s.Index] != nil && (main == nil || s.Width*s.Height > main.Width*main.Height) {
-			main = &h.Streams[i]
-		}
-	}
-	if main == nil {
-		return source, errors.New("not a video: it has no video stream")
-	}
-	if main.Width <= 0 || main.Height <= 0 || main.PixelFormat == "" || !main.TimeBase.Known() {
-		return source, fmt.Errorf("this ffmpeg cannot decode its %s video; check that it plays, or try a newer one with --ffmpeg", cmp.Or(main.Codec, "unknown"))
-	}
-	source.Video = main.video()
-	for _, s := range h.Streams {
-		if s.Index == main.Index {
-			continue
-		}
-		track := media.Track{Stream: s.Index, Kind: s.kind(), Codec: s.Codec, Channels: s.Channels, Layout: s.Layout, Labels: s.labels()}
-		if t := tallies[s.Index]; t != nil && t.end != media.NoTimestamp && s.TimeBase.Known() {
-			track.Packets, track.End = t.packets, s.TimeBase.Duration(t.end)
-		}
-		source.Tracks = append(source.Tracks, track)
-	}
-	return source, nil
-}
-
 func (s probeStream) kind() media.Kind {
 	if s.Disposition["attached_pic"] == 1 {
 		return media.CoverArt
@@ -90,7 +47,21 @@ func (s probeStream) kind() media.Kind {
 	if kind := media.Kind(s.Type); slices.Contains([]media.Kind{media.Audio, media.Subtitle, media.Attachment, media.OtherVideo}, kind) {
 		return kind
 	}
+	if slices.Contains([]string{"tmcd", "text", "rtp "}, s.Tag) {
+		return media.Derived
+	}
 	return media.Data
+}
+
+// known reports whether ffprobe saw enough of the stream to say what it holds.
+func (s probeStream) known() bool {
+	switch s.kind() {
+	case media.OtherVideo:
+		return s.Width > 0 && s.Height > 0 && s.PixelFormat != "" && s.TimeBase.Known()
+	case media.Audio:
+		return s.Channels > 0 && s.SampleRate > 0
+	}
+	return true
 }
 
 func (s probeStream) video() media.Video {
@@ -98,9 +69,9 @@ func (s probeStream) video() media.Video {
 		Stream: s.Index, Codec: s.Codec, Width: s.Width, Height: s.Height, PixelAspect: s.PixelAspect, PixelFormat: s.PixelFormat,
 		TimeBase: s.TimeBase, FrameRate: cmp.Or(s.AverageRate, s.FrameRate), Reordered: s.Delay > 0, FieldOrder: stated(s.FieldOrder),
 		Colour: media.Colour{Primaries: stated(s.Primaries), Transfer: stated(s.Transfer), Matrix: stated(s.Matrix), Range: stated(s.Range)},
-		Labels: s.labels(),
+		Labels: s.labels(), Captions: s.Captions == 1,
 	}
-	addHDR(&v.HDR, s.SideData)
+	addSideData(&v, s.SideData)
 	for _, data := range s.SideData {
 		// ffmpeg turns the picture upright before any filter sees it.
 		if math.Abs(math.Mod(math.Abs(data.Rotation), 180)-90) < 1 {
@@ -118,6 +89,10 @@ func stated(value string) string {
 	return value
 }
 
+// ownTags are those that describe the coded stream or its container, and would be false of another.
+var ownTags = regexp.MustCompile(`(?i)^(bps|duration|number_of_\w+|_statistics_\w+|source_id|encoder|encoder_options|` +
+	`vendor_id|rotate|variant_bitrate|alpha_mode|stereo_mode|major_brand|minor_version|compatible_brands|itunsmpb)(-\w+)?$`)
+
 func (s probeStream) labels() media.Labels {
 	var labels media.Labels
 	for key, value := range s.Tags {
@@ -126,6 +101,13 @@ func (s probeStream) labels() media.Labels {
 			labels.Language = value
 		case "title":
 			labels.Title = value
+		default:
+			if labels.Tags == nil {
+				labels.Tags = map[string]string{}
+			}
+			if !ownTags.MatchString(key) {
+				labels.Tags[key] = value
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Disposition)) {
@@ -149,17 +131,22 @@ type sideData struct {
 	WhiteY       media.Rational `json:"white_point_y"`
 	MinLuminance any            `json:"min_luminance"`
 	MaxLuminance any            `json:"max_luminance"`
+	DolbyProfile int            `json:"dv_profile"`
+	DolbyBase    int            `json:"dv_bl_signal_compatibility_id"`
+	Projection   string         `json:"projection"`
+	Packing      string         `json:"type"`
 	MaxContent   int            `json:"max_content"`
 	MaxAverage   int            `json:"max_average"`
 }
 
-func addHDR(hdr *media.HDR, list []sideData) {
+func addSideData(v *media.Video, list []sideData) {
+	hdr := &v.HDR
 	xy := func(x, y media.Rational) [2]float64 { return [2]float64{x.Float(), y.Float()} }
 	// Other kinds of side data use the luminance keys for plain numbers.
 	luminance := func(value any) float64 { return media.ParseRational(fmt.Sprint(value)).Float() }
-	dynamic := func(name string) {
-		if !slices.Contains(hdr.Dynamic, name) {
-			hdr.Dynamic = append(hdr.Dynamic, name)
+	name := func(names *[]string, name string) {
+		if !slices.Contains(*names, name) {
+			*names = append(*names, name)
 		}
 	}
 	for _, d := range list {
@@ -172,9 +159,23 @@ func addHDR(hdr *media.HDR, list []sideData) {
 		case d.Type == "Content light level metadata":
 			hdr.Light = &media.Light{MaxContent: d.MaxContent, MaxAverage: d.MaxAverage}
 		case strings.Contains(d.Type, "HDR10+"):
-			dynamic("HDR10+")
+			name(&hdr.Dynamic, "HDR10+")
+		case strings.Contains(d.Type, "Vivid"):
+			name(&hdr.Dynamic, "HDR Vivid")
 		case strings.HasPrefix(d.Type, "DOVI") || strings.HasPrefix(d.Type, "Dolby Vision"):
-			dynamic("Dolby Vision")
+			name(&hdr.Dynamic, "Dolby Vision")
+			// Profiles 10 and 20 come both with and without a picture that stands by itself.
+			if d.DolbyProfile == 5 || d.DolbyProfile >= 10 && d.DolbyBase == 0 {
+				hdr.DolbyOnly = d.DolbyProfile
+			}
+		case strings.Contains(d.Type, "Closed Captions"):
+			v.Captions = true
+		case d.Type == "Spherical Mapping" && d.Projection != "rectilinear":
+			name(&v.Extras, "360° projection")
+		case d.Type == "Stereo 3D" && d.Packing != "2D" && d.Packing != "unspecified":
+			name(&v.Extras, "3D layout")
+		case d.Type == "Frame Cropping":
+			name(&v.Extras, "crop")
 		}
 	}
 }

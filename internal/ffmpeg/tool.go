@@ -13,12 +13,28 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"headroom/internal/codec"
 )
 
 // Tool is an ffmpeg and its ffprobe.
-type Tool struct{ FFmpeg, FFprobe string }
+type Tool struct {
+	FFmpeg, FFprobe string
+	// Patience is how long either may do nothing, and how long a file's header may take to read.
+	Patience time.Duration
+}
+
+// DefaultPatience outlasts a disk that has to spin up, or a file server that has to fail over.
+const DefaultPatience = 2 * time.Minute
+
+func (t Tool) ffmpeg(args ...[]string) Command {
+	return Command{Program: t.FFmpeg, Args: slices.Concat(args...), Patience: t.Patience}
+}
+
+func (t Tool) ffprobe(args ...[]string) Command {
+	return Command{Program: t.FFprobe, Args: slices.Concat(args...), Patience: t.Patience}
+}
 
 // Find locates ffmpeg: the program or directory named, or else the one on PATH.
 // The ffprobe beside it is preferred, since the two must read a source alike.
@@ -37,7 +53,7 @@ func Find(name string) (Tool, error) {
 	dir, base := filepath.Split(ffmpeg)
 	for _, candidate := range []string{dir + strings.Replace(base, "ffmpeg", "ffprobe", 1), dir + "ffprobe", "ffprobe"} {
 		if ffprobe, err := lookPath(candidate); err == nil && ffprobe != ffmpeg {
-			return Tool{ffmpeg, ffprobe}, nil
+			return Tool{ffmpeg, ffprobe, DefaultPatience}, nil
 		}
 	}
 	return Tool{}, fmt.Errorf("ffprobe is neither beside %s nor on PATH; install the whole ffmpeg package", ffmpeg)
@@ -71,6 +87,8 @@ var (
 // version it is, and whether it knows the user's parameters: ffmpeg only warns of those it does not.
 func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, error) {
 	const side = 128
+	ctx, cancel := context.WithTimeout(ctx, max(t.Patience, DefaultPatience))
+	defer cancel()
 	cmd := command(ctx, t.FFmpeg, slices.Concat(
 		[]string{"-f", "rawvideo", "-s", fmt.Sprintf("%dx%d", side, side), "-i", "pipe:"},
 		c.Args(codec.Settings{Threads: 1, Preset: c.Presets[0], Params: params}), []string{"-flags", "+global_header", "-f", "null", "-"}))
@@ -78,7 +96,7 @@ func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, er
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(make([]byte, side*side*3/2)), &output
 	cmd.Env = append(cmd.Env, "SVT_LOG=3")
 	// A failure of the encode itself may be the small frame's fault, so only the log is judged.
-	runErr := Anywhere.Run(cmd)
+	runErr := Anywhere.Run(cmd, func() {})
 	log := output.String()
 	version, lavf := versionLine.FindStringSubmatch(log), lavfLine.FindStringSubmatch(log)
 	if version == nil || lavf == nil {
@@ -104,7 +122,7 @@ func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, er
 // lacks reports whether ffmpeg is known to have no such encoder.
 func (t Tool) lacks(ctx context.Context, encoder string) bool {
 	var list bytes.Buffer
-	err := Command{Program: t.FFmpeg, Args: []string{"-hide_banner", "-encoders"}}.Run(ctx, Anywhere, &list)
+	err := t.ffmpeg([]string{"-hide_banner", "-encoders"}).Run(ctx, Anywhere, &list)
 	return err == nil && !strings.Contains(list.String(), " "+encoder+" ")
 }
 

@@ -25,6 +25,8 @@ type HDR struct {
 	Light   *Light   `json:"light,omitempty"`
 	// Dynamic names the kinds of per-scene metadata present, such as HDR10+.
 	Dynamic []string `json:"dynamic,omitempty"`
+	// DolbyOnly is the Dolby Vision profile of a picture whose colours are wrong without its metadata, or 0.
+	DolbyOnly int `json:"dolby_only,omitempty"`
 }
 
 // Display is the mastering display: CIE 1931 x and y, and luminance in cd/m².

@@ -2,7 +2,6 @@ package media
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"sort"
@@ -39,22 +38,34 @@ type Index struct {
 	// Doubt says why the packets may not match the pictures one for one. It is empty where they do.
 	Doubt string
 
+	// Untimed says that the packets' times, if they have any, are not those of their pictures.
+	Untimed bool
+	// Rewind is the furthest that a keyframe lies before a frame stored ahead of it.
+	Rewind int64
+
 	started bool
+	latest  int64
 }
 
 // Add records the next packet of the stream.
 func (x *Index) Add(p Packet) {
 	switch {
 	case p.PTS == NoTimestamp:
-		x.Doubt = "some packets have no timestamp"
+		x.Doubt, x.Untimed = "some packets have no timestamp", true
 		return
 	case !x.started && !p.Key:
 		x.Doubt = "it does not start with a keyframe"
 	case len(x.Keyframes) > 0 && !p.Hidden && p.PTS < x.Keyframes[0].PTS:
 		x.Doubt = "its first frames depend on earlier ones that it lacks"
 	}
-	x.started = true
+	if !x.started {
+		x.started, x.latest = true, p.PTS
+	}
+	x.latest = max(x.latest, p.PTS)
 	if p.Key {
+		if !p.Hidden {
+			x.Rewind = max(x.Rewind, x.latest-p.PTS)
+		}
 		if p.DTS == NoTimestamp {
 			p.DTS = p.PTS
 		}
@@ -78,22 +89,19 @@ func (x *Index) Finish() {
 	}
 }
 
-// ErrTimestamps means that frames cannot be told apart by their times.
-var ErrTimestamps = errors.New("its frames' timestamps are missing, repeat or run backwards")
-
-// Decoded is the index of a stream whose decoder showed frames at these times.
-func (x *Index) Decoded(times []int64) (*Index, error) {
-	decoded := &Index{Keyframes: x.Keyframes, Frames: make([]Frame, len(times))}
+// Decoded is the index of a stream whose decoder showed frames at these times, which rise. Where each is
+// the time of a packet it keeps the keyframes. Otherwise ffmpeg made some up, would make up others after
+// a seek, and so must always decode from the start: the index then has no keyframes, and is Untimed.
+func (x *Index) Decoded(times []int64) *Index {
+	decoded := &Index{Keyframes: x.Keyframes, Frames: make([]Frame, len(times)), Untimed: x.Untimed}
 	for i, pts := range times {
-		decoded.Frames[i].PTS = pts
-		if at := x.FrameAt(pts); at < len(x.Frames) && x.Frames[at].PTS == pts {
+		if at := x.FrameAt(pts); at < len(x.Frames) && x.Frames[at].PTS == pts && !decoded.Untimed {
 			decoded.Frames[i] = x.Frames[at]
+		} else {
+			decoded.Frames[i].PTS, decoded.Untimed, decoded.Keyframes = pts, true, nil
 		}
 	}
-	if slices.Contains(times, NoTimestamp) || !decoded.rising() {
-		return nil, ErrTimestamps
-	}
-	return decoded, nil
+	return decoded
 }
 
 func (x *Index) rising() bool {

@@ -1,7 +1,6 @@
 package media
 
 import (
-	"errors"
 	"math/big"
 	"slices"
 	"testing"
@@ -81,13 +80,10 @@ func TestDoubtfulPackets(t *testing.T) {
 
 func TestDecodedIndex(t *testing.T) {
 	x := index(Packet{PTS: 0}, Packet{PTS: 1, Key: true, Size: 9}, Packet{PTS: 2, Size: 3})
-	decoded, err := x.Decoded([]int64{1, 2})
-	if err != nil || !slices.Equal(decoded.Frames, []Frame{{PTS: 1, Size: 9}, {PTS: 2, Size: 3}}) {
-		t.Errorf("got %+v, %v", decoded, err)
+	if decoded := x.Decoded([]int64{1, 2}); decoded.Untimed || !slices.Equal(decoded.Frames, []Frame{{PTS: 1, Size: 9}, {PTS: 2, Size: 3}}) {
+		t.Errorf("got %+v", decoded)
 	}
-	for _, times := range [][]int64{{2, 1}, {1, 1}, {NoTimestamp, 1}} {
-		if _, err := x.Decoded(times); !errors.Is(err, ErrTimestamps) {
-			t.Errorf("%v: got %v", times, err)
-		}
+	if madeUp := x.Decoded([]int64{1, 5}); !madeUp.Untimed || len(madeUp.Keyframes) > 0 {
+		t.Errorf("a time that no packet has leaves %+v", madeUp)
 	}
 }

@@ -42,6 +42,11 @@ func (r Rational) Times(n int64) Rational {
 	return Rational{r.Num * n / d, r.Den / d}
 }
 
+// Fine is the time base r, divided as far as it takes for a tick to be a millisecond at most.
+func (r Rational) Fine() Rational {
+	return Rational{r.Num, r.Den * ((r.Num*1000 + r.Den - 1) / r.Den)}.Times(1)
+}
+
 // Rescale converts ticks of the time base r to another, rounding halves away from zero as ffmpeg does.
 func (r Rational) Rescale(ticks int64, to Rational) int64 {
 	if ticks < 0 {

@@ -19,7 +19,35 @@ type Source struct {
 	Start time.Duration `json:"start_ns"`
 	Video Video         `json:"video"`
 	// Tracks are all the other streams.
-	Tracks []Track `json:"tracks"`
+	Tracks   []Track `json:"tracks"`
+	Chapters int     `json:"chapters,omitempty"`
+	// Tags names the file's own tags.
+	Tags []string `json:"tags,omitempty"`
+	// Deep says that some stream shows what it is only far into the file, so ffmpeg must look further than it would.
+	Deep bool `json:"deep,omitempty"`
+	// Damage is the first fault found in the container, if any.
+	Damage *Damage `json:"damage,omitempty"`
+	// Numbers is set where this describes a copy of the user's file. It gives each stream's number in that file.
+	Numbers []int `json:"numbers,omitempty"`
+}
+
+// Number is the number that the user knows a stream by.
+func (s Source) Number(stream int) int {
+	if stream < len(s.Numbers) {
+		return s.Numbers[stream]
+	}
+	return stream
+}
+
+// Broadcast reports whether the file is an MPEG transport or program stream, which can start and stop anywhere.
+func (s Source) Broadcast() bool { return s.Format == "mpegts" || s.Format == "mpeg" }
+
+// Damage is a place where a source cannot be read whole.
+type Damage struct {
+	// At is on the file's clock.
+	At time.Duration `json:"at_ns"`
+	// Words are ffmpeg's, or say how the file falls short of its header.
+	Words string `json:"words"`
 }
 
 // Video is the stream that is transcoded: the largest moving picture in the file.
@@ -39,6 +67,10 @@ type Video struct {
 	Colour     Colour `json:"colour"`
 	HDR        HDR    `json:"hdr"`
 	Labels     Labels `json:"labels"`
+	// Captions says that the pictures carry closed captions.
+	Captions bool `json:"captions,omitempty"`
+	// Extras names what else the container says of the picture, such as its 360° projection.
+	Extras []string `json:"extras,omitempty"`
 }
 
 // Interlaced reports whether each frame holds two fields.
@@ -55,6 +87,10 @@ const (
 	CoverArt   Kind = "cover art"
 	OtherVideo Kind = "video"
 	Data       Kind = "data"
+	// Late is a stream that begins further into the file than ffmpeg looks for streams.
+	Late Kind = "that starts late"
+	// Derived is a data track that only restates what else is in the file: chapters, a timecode, streaming hints.
+	Derived Kind = "derived data"
 )
 
 // Track is a stream other than the transcoded video.
@@ -65,6 +101,9 @@ type Track struct {
 	Channels int    `json:"channels,omitempty"`
 	Layout   string `json:"layout,omitempty"`
 	Packets  int    `json:"packets"`
+	Bytes    int64  `json:"bytes,omitempty"`
+	// SampleRate is in hertz.
+	SampleRate int `json:"sample_rate,omitempty"`
 	// End is when the last packet ends, on the file's clock.
 	End    time.Duration `json:"end_ns"`
 	Labels Labels        `json:"labels"`
@@ -75,4 +114,6 @@ type Labels struct {
 	Language     string   `json:"language,omitempty"`
 	Title        string   `json:"title,omitempty"`
 	Dispositions []string `json:"dispositions,omitempty"`
+	// Tags are the others, apart from those that describe the coded stream itself.
+	Tags map[string]string `json:"tags,omitempty"`
 }

@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"headroom/internal/codec"
@@ -44,6 +43,22 @@ type Encoder struct {
 // Same reports whether two jobs are the same.
 func (j Job) Same(other Job) bool { return digest(j) == digest(other) }
 
+// Stamp is the text that marks an output as made from this source by this recipe. It is a stored format,
+// of version 1, and fits the 31 bytes that MP4 has for the name of an encoder.
+func (j Job) Stamp() string {
+	return "Headroom 1 " + digest(j.Identity)[:10] + digest(j.Recipe.Video, j.Recipe.Audio, j.Recipe.Subtitles)[:10]
+}
+
+// Stamped says whether a stamp is that of this job's source, and whether it is that of its recipe.
+func (j Job) Stamped(stamp string) (source, recipe bool) {
+	const hashes, middle = 11, 21
+	own := j.Stamp()
+	if len(stamp) != len(own) || stamp[:hashes] != own[:hashes] {
+		return false, false
+	}
+	return stamp[:middle] == own[:middle], stamp[middle:] == own[middle:]
+}
+
 // Plan is how to make one output.
 type Plan struct {
 	Version int          `json:"version"`
@@ -51,6 +66,10 @@ type Plan struct {
 	Source  media.Source `json:"source"`
 	// Decoded says that the frames were listed by decoding them, not from their packets.
 	Decoded bool `json:"decoded"`
+	// Mended says that Source describes a copy in the store, made because the clock of the user's file jumps.
+	Mended bool `json:"mended,omitempty"`
+	// SlowPath says why either was needed.
+	SlowPath string `json:"slow_path,omitempty"`
 	// Threads is the number of CPUs that a task is made for, and Memory the bytes it is expected to need.
 	Threads int   `json:"threads"`
 	Memory  int64 `json:"memory"`
@@ -62,6 +81,8 @@ type Plan struct {
 	Tracks []Track `json:"tracks"`
 	// Notes tell the user of what is left out, changed, or done the slow way.
 	Notes []string `json:"notes"`
+	// Losses are those of the notes that name something the source has and the output will not, unasked.
+	Losses []string `json:"losses,omitempty"`
 	// Times holds each frame's timestamp in the source's time base, and then the end of the last frame.
 	Times []int64 `json:"times"`
 }
@@ -114,7 +135,6 @@ func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan,
 		return nil, err
 	}
 	p.Memory = WorkerMemory(c, job.Recipe.Video, source.Video, shape.Threads)
-	p.noteJump()
 	p.addTasks(c, index, shape)
 	return p, nil
 }
@@ -130,17 +150,6 @@ func timeBase(source media.Rational, index *media.Index) media.Rational {
 	return base
 }
 
-// noteJump names a jump in a broadcast's clock. Players skip it, at ffmpeg's own threshold; the output does not.
-func (p *Plan) noteJump() {
-	for frame := 1; frame < p.Frames() && strings.HasPrefix(p.Source.Format, "mpeg"); frame++ {
-		if gap := p.At(frame) - p.At(frame-1); gap > 10*time.Second {
-			p.note("its clock jumps by %s at %s, and the picture will stand still for that long; ffmpeg -i SRC -c copy remuxed.mkv closes such gaps",
-				gap.Round(time.Second), p.At(frame-1).Round(time.Second))
-			return
-		}
-	}
-}
-
 func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 	// Sound takes a worker too. In a large pool, a chunk that waited for it would hold up all the others.
 	sounds := len(slices.DeleteFunc(slices.Clone(p.Tracks), func(t Track) bool { return !t.Sound() }))
@@ -148,7 +157,7 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 	video := p.Job.Recipe.Video
 	cutter := newCutter(index, c, video, p.Source.Video)
 	var cuts []int
-	reach, filter := recipe.FilterReach(video.Filter)
+	reach, filter := recipe.FilterReach(video.Chain())
 	switch chunk := p.Job.Recipe.Chunk; {
 	case reach == recipe.WholeVideo:
 		p.note("encoding as one chunk, because the filter %s may depend on all the frames before", filter)
@@ -159,16 +168,20 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 		cuts = cutter.forWorkers(shape.Workers)
 	}
 	for i, first := range cuts[:len(cuts)-1] {
-		task := Task{First: first, Frames: cuts[i+1] - first, Cost: int(cutter.cost(first, cuts[i+1])), Rates: []codec.Rate{video.Rate}}
-		from, _ := p.Window(task)
-		task.Seeks = seeks(p.Source, index, from)
-		p.Tasks = append(p.Tasks, task)
+		p.Tasks = append(p.Tasks, p.task(cutter, index, first, cuts[i+1]-first))
 	}
 	if order := p.Schedule(); shape.Alone && shape.Workers > 1 && len(order) > 1 {
 		for _, i := range order[max(0, len(order)-shape.Workers):] {
 			p.Tasks[i].Borrows = true
 		}
 	}
+}
+
+func (p *Plan) task(cutter *cutter, index *media.Index, first, frames int) Task {
+	t := Task{First: first, Frames: frames, Cost: int(cutter.cost(first, first+frames)), Rates: []codec.Rate{p.Job.Recipe.Video.Rate}}
+	from, _ := p.Window(t)
+	t.Seeks = seeks(p.Source, index, from)
+	return t
 }
 
 // Frames is the number of frames shown.
@@ -192,7 +205,7 @@ func (p *Plan) Origin() time.Duration {
 // Window is the first and the last frame that a task feeds to its filters.
 func (p *Plan) Window(t Task) (first, last int) {
 	margin := 0
-	if reach, _ := recipe.FilterReach(p.Job.Recipe.Video.Filter); reach == recipe.Neighbours {
+	if reach, _ := recipe.FilterReach(p.Job.Recipe.Video.Chain()); reach == recipe.Neighbours {
 		margin = Context
 	}
 	return max(0, t.First-margin), min(p.Frames(), t.First+t.Frames+margin) - 1
@@ -216,6 +229,11 @@ func (p *Plan) ChunkKey(t Task, rendition int, rate codec.Rate) string {
 
 func (p *Plan) note(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+func (p *Plan) lose(format string, args ...any) {
+	p.note(format, args...)
+	p.Losses = append(p.Losses, p.Notes[len(p.Notes)-1])
 }
 
 func digest(parts ...any) string {

@@ -129,7 +129,7 @@ func TestStoredPlanKeepsItsKeys(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := []string{p.SoundKey(p.Tracks[0])}
+	got := []string{p.TrackKey(p.Tracks[0])}
 	for _, task := range p.Tasks {
 		got = append(got, p.ChunkKey(task, 0, task.Rates[0]))
 	}

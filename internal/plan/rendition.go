@@ -26,18 +26,25 @@ type Rendition struct {
 
 func (p *Plan) addRendition(c *codec.Codec) error {
 	v, source := p.Job.Recipe.Video, p.Source.Video
+	maps := v.ToneMap && source.Colour.HighDynamicRange()
 	format, err := pixelFormat(c, v, source.PixelFormat)
+	if maps {
+		format, err = pixelFormat(c, v, "yuv420p")
+	}
 	if err != nil {
 		return err
 	}
 	settings := codec.Settings{
 		Preset: v.Preset, Tune: v.Tune, Profile: v.Profile, Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
 		Threads: p.Threads, Version: p.Job.Encoder.Library,
-		Interlaced: source.Interlaced() && !recipe.Deinterlaces(v.Filter),
+		Interlaced: source.Interlaced() && !recipe.Deinterlaces(v.Chain()),
 	}
-	r := Rendition{Filter: v.Filter, PixelFormat: format}
+	r := Rendition{Filter: v.Chain(), PixelFormat: format}
 	options := ""
-	if !recipe.Recolours(v.Filter) {
+	switch {
+	case maps:
+		r.Colour = media.Colour{Primaries: "bt709", Transfer: "bt709", Matrix: "bt709", Range: "tv"}
+	case !recipe.Recolours(v.Filter):
 		r.Colour, settings.HDR = source.Colour, source.HDR
 		if source.PixelFormat.RGB() {
 			r.Colour.Matrix, r.Colour.Range = "bt709", "tv"
@@ -45,7 +52,7 @@ func (p *Plan) addRendition(c *codec.Codec) error {
 		} else if source.Colour.Range == "pc" {
 			options = ":out_range=pc"
 		}
-	} else if source.HDR.Display != nil || source.HDR.Light != nil {
+	case source.HDR.Display != nil || source.HDR.Light != nil:
 		p.note("the HDR10 mastering metadata is not passed on, because the filter may change the colours; --params can set it")
 	}
 	if settings.Interlaced {
@@ -54,11 +61,14 @@ func (p *Plan) addRendition(c *codec.Codec) error {
 	aspect := cmp.Or(source.PixelAspect, media.Rational{Num: 1, Den: 1})
 	r.Steady = fmt.Sprintf("scale=%d:%d,format=%s,setsar=%s:max=65535", source.Width, source.Height, source.PixelFormat, aspect)
 	r.Finish = fmt.Sprintf("scale=%s%s,format=%s", scaleSize(v, format), options, format)
+	if maps {
+		r.Finish = toneMap(source, scaleSize(v, format)+options, format)
+	}
 	r.Args = c.Args(settings)
 	settings.Borrows = true
 	r.BorrowingArgs = c.Args(settings)
 	p.Renditions = append(p.Renditions, r)
-	p.noteLosses(c, settings, format)
+	p.noteLosses(c, settings, format, maps)
 	return nil
 }
 
@@ -105,23 +115,31 @@ func pixelFormat(c *codec.Codec, v recipe.Video, source media.PixelFormat) (medi
 }
 
 // noteLosses names what the source's picture has and the output's will not, where the user did not ask for that.
-func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, format media.PixelFormat) {
+func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, format media.PixelFormat, mapped bool) {
 	v, source := p.Job.Recipe.Video, p.Source.Video
 	from := cmp.Or(recipe.FilterFormat(v.Filter), source.PixelFormat)
-	if v.PixelFormat == "" && (format.Depth() < from.Depth() || format.Chroma() < from.Chroma() || from.Alpha()) {
-		p.note("%s becomes %s, the nearest that this codec and profile can hold", from, format)
+	if v.PixelFormat == "" && !mapped && (format.Depth() < from.Depth() || format.Chroma() < from.Chroma() || from.Alpha()) {
+		p.lose("%s becomes %s, the nearest that this codec and profile can hold", from, format)
 	}
 	if v.Width == 0 && v.Height == 0 && v.Filter == "" && format.Chroma() != 444 && (source.Width%2 != 0 || source.Height%2 != 0) {
 		p.note("%dx%d is scaled to %dx%d, because %s needs an even size", source.Width, source.Height, source.Width&^1, source.Height&^1, format)
 	}
 	if settings.Interlaced && c != codec.H264 {
-		p.note("the source is interlaced, and %s will show both fields at once; --vf yadif deinterlaces", c.Name)
+		p.lose("the source is interlaced, and %s will show both fields at once; pass --deinterlace", c.Name)
 	}
 	if c == codec.VP9 && (settings.HDR.Display != nil || settings.HDR.Light != nil) {
-		p.note("the HDR10 mastering metadata is left out, because vp9 cannot carry it; hevc and av1 can")
+		p.lose("the HDR10 mastering metadata is left out, because vp9 cannot carry it; hevc and av1 can")
+	}
+	if source.Captions && c != codec.H264 {
+		p.lose("the closed captions in the picture are left out; h264 keeps them")
+	}
+	for _, kind := range source.Extras {
+		p.lose("the %s metadata is left out", kind)
 	}
 	for _, kind := range source.HDR.Dynamic {
-		p.note("the %s metadata is left out", kind)
+		if !mapped {
+			p.lose("the %s metadata is left out", kind)
+		}
 	}
 }
 

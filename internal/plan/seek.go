@@ -22,7 +22,7 @@ func seeks(source media.Source, index *media.Index, frame int) []time.Duration {
 func seekTime(source media.Source, key media.Keyframe) time.Duration {
 	base := source.Video.TimeBase
 	switch {
-	case strings.HasPrefix(source.Format, "mov"):
+	case strings.HasPrefix(source.Format, "mov") || source.Format == "nut":
 		return base.Duration(key.PTS) + time.Microsecond
 	case strings.HasPrefix(source.Format, "matroska") && source.Video.Reordered:
 		// ffmpeg aims 3/23 s early where frames are reordered, and would decode a GOP for nothing.

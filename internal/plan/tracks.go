@@ -20,15 +20,27 @@ type Track struct {
 // Sound reports whether the track is sound to be encoded, which is a task of its own.
 func (t Track) Sound() bool { return t.Kind == media.Audio && t.Convert != "" }
 
-// SoundKey names the encoded sound of a track. It is kept in MP4 or MOV, because NUT and Matroska
+// Attached is the Convert of cover art that goes in as an attached file.
+const Attached = "an attachment"
+
+// Apart reports whether the track is made by a task of its own, and joined from the store.
+func (t Track) Apart() bool { return t.Sound() || t.Convert == Attached }
+
+// TrackKey names what is made of a track apart. Sound is kept in MP4 or MOV, because NUT and Matroska
 // lose the encoder's priming, and the sound would come late.
-func (p *Plan) SoundKey(t Track) string {
+func (p *Plan) TrackKey(t Track) string {
 	name := digest(p.Job.Identity, p.Job.Encoder.FFmpeg, p.Job.Recipe.Audio, p.Origin(), t)
-	if strings.HasPrefix(t.Convert, "pcm_") {
+	switch {
+	case t.Convert == Attached:
+		return name + "." + PictureTypes[t.Codec]
+	case strings.HasPrefix(t.Convert, "pcm_"):
 		return name + ".mov"
 	}
 	return name + ".mp4"
 }
+
+// PictureTypes gives the image/ media type, which is an extension too, of each codec that cover art can have.
+var PictureTypes = map[string]string{"mjpeg": "jpeg", "png": "png"}
 
 var textSubtitles = []string{"subrip", "ass", "ssa", "mov_text", "webvtt", "text"}
 
@@ -36,46 +48,108 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 	if asked := p.Job.Recipe.Audio.Codec; recipe.AudioEncoders[asked] != "" && !slices.Contains(container.Audio, asked) {
 		return fmt.Errorf(".%s cannot carry %s sound; write .mkv, or choose --audio-codec %s", container.Name, asked, container.Audio[0])
 	}
+	if err := p.checkSelections(); err != nil {
+		return err
+	}
 	for _, source := range p.Source.Tracks {
 		t, why := Track{Track: source}, ""
-		switch t.Kind {
+		switch number := p.Source.Number(t.Stream); t.Kind {
 		case media.Audio:
-			if p.Job.Recipe.Audio.Codec == recipe.NoAudio {
+			if asked := p.Job.Recipe.Audio; asked.Codec == recipe.NoAudio || !asked.Tracks.Picks(number, t.Labels.Language) {
 				continue
 			}
-			if t.Packets == 0 || t.Channels == 0 {
+			if t.Packets == 0 {
+				p.note("%s is left out: it is empty", p.name(t.Track))
+				continue
+			} else if t.Channels == 0 {
 				why = "it holds no sound that ffmpeg can read"
 			} else if err := p.convertSound(&t, container); err != nil {
 				return err
 			}
 		case media.Subtitle:
-			switch {
-			case slices.Contains(container.Subtitles, t.Codec):
-			case slices.Contains(textSubtitles, t.Codec):
-				t.Convert = container.TextSubtitles
-			default:
-				why = cannotCarry(container)
+			if !p.Job.Recipe.Subtitles.Picks(number, t.Labels.Language) {
+				continue
 			}
+			why = p.convertSubtitles(&t, container)
 		case media.Attachment:
 			if !container.Attachments {
 				why = cannotCarry(container)
 			}
 		case media.CoverArt:
-			if !container.CoverArt {
-				why = "only .mp4 keeps it"
+			switch {
+			case PictureTypes[t.Codec] == "":
+				why = "only JPEG and PNG are carried over"
+			case container.Attachments:
+				t.Convert = Attached
+			case !container.CoverArt:
+				why = cannotCarry(container)
 			}
 		case media.OtherVideo:
-			why = "only the largest picture is transcoded"
+			why = "one picture is transcoded, and --video-track chooses it"
 		case media.Data:
 			why = "data tracks are not carried over"
+		case media.Late:
+			why = "ffmpeg does not look that far for streams"
+		case media.Derived:
+			continue
 		}
 		if why != "" {
-			p.note("stream %d (%s) is left out: %s", t.Stream, strings.TrimSpace(t.Codec+" "+string(t.Kind)), why)
+			p.lose("%s is left out: %s", p.name(t.Track), why)
 			continue
 		}
 		p.Tracks = append(p.Tracks, t)
 	}
+	if foreign := container.ForeignTags(p.Source.Tags); len(foreign) > 0 && p.HasCover() {
+		p.lose("the tags %s are left out: ffmpeg cannot write them beside cover art; try .mkv", strings.Join(foreign, ", "))
+	}
 	return nil
+}
+
+// HasCover reports whether the output has cover art.
+func (p *Plan) HasCover() bool {
+	return slices.ContainsFunc(p.Tracks, func(t Track) bool { return t.Kind == media.CoverArt })
+}
+
+func (p *Plan) name(t media.Track) string {
+	return fmt.Sprintf("stream %d (%s)", p.Source.Number(t.Stream), strings.TrimSpace(t.Codec+" "+string(t.Kind)))
+}
+
+// checkSelections refuses a stream that is not there, and a choice that would leave a film with sound silent.
+// A language that is not there is no fault in itself, since one choice serves a whole library.
+func (p *Plan) checkSelections() error {
+	for _, s := range []struct {
+		flag string
+		kind media.Kind
+		recipe.Selection
+	}{{"--audio-tracks", media.Audio, p.Job.Recipe.Audio.Tracks}, {"--subtitles", media.Subtitle, p.Job.Recipe.Subtitles}} {
+		var have []string
+		missing, picked := s.Numbers(), false
+		for _, t := range p.Source.Tracks {
+			if number := p.Source.Number(t.Stream); t.Kind == s.kind {
+				have = append(have, fmt.Sprintf("%d (%s)", number, cmp.Or(t.Labels.Language, "und")))
+				missing = slices.DeleteFunc(missing, func(n int) bool { return n == number })
+				picked = picked || s.Picks(number, t.Labels.Language)
+			}
+		}
+		if len(missing) > 0 || s.kind == media.Audio && len(have) > 0 && !picked && s.Selection != recipe.NoTracks {
+			return fmt.Errorf("%s %s does not fit its %s streams: %s; choose among those", s.flag, s.Selection, s.kind, cmp.Or(strings.Join(have, ", "), "none"))
+		}
+	}
+	return nil
+}
+
+// convertSubtitles says why the track cannot be kept, if so.
+func (p *Plan) convertSubtitles(t *Track, container *recipe.Container) string {
+	switch {
+	case slices.Contains(container.Subtitles, t.Codec):
+	case !slices.Contains(textSubtitles, t.Codec):
+		return cannotCarry(container)
+	default:
+		if t.Convert = container.TextSubtitles; t.Codec == "ass" || t.Codec == "ssa" {
+			p.lose("%s becomes %s, which keeps its words and little of its styling; try .mkv", p.name(t.Track), t.Convert)
+		}
+	}
+	return ""
 }
 
 func cannotCarry(container *recipe.Container) string {
@@ -91,13 +165,13 @@ func (p *Plan) convertSound(t *Track, container *recipe.Container) error {
 	switch {
 	case asked.Codec == recipe.CopyAudio && !fits:
 		return fmt.Errorf("stream %d holds %s sound, which .%s cannot carry; leave out --audio-codec copy to have it converted",
-			t.Stream, t.Codec, container.Name)
+			p.Source.Number(t.Stream), t.Codec, container.Name)
 	case asked.Codec == recipe.CopyAudio:
 	case asked.Codec != "" || asked.Bitrate > 0 || asked.Channels > 0 && asked.Channels != t.Channels:
 		t.Convert = cmp.Or(asked.Codec, container.Audio[0])
 	case !fits:
 		t.Convert = container.Audio[0]
-		p.note("stream %d: .%s cannot carry %s sound, so it becomes %s", t.Stream, container.Name, t.Codec, t.Convert)
+		p.lose("stream %d: .%s cannot carry %s sound, so it becomes %s", p.Source.Number(t.Stream), container.Name, t.Codec, t.Convert)
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func output(t *testing.T, slot placement.Slot, file string) string {
 	var out strings.Builder
 	cmd := exec.Command("cat", file)
 	cmd.Stdout = &out
-	task := Task{Run: func(_ context.Context, w *Worker) error { return w.Run(cmd) }}
+	task := Task{Run: func(_ context.Context, w *Worker) error { return w.Run(cmd, func() {}) }}
 	if err := New(func() []placement.Slot { return []placement.Slot{slot} }, 0).Submit(t.Context(), []Task{task}).Wait(); err != nil {
 		t.Fatal(err)
 	}

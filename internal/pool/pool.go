@@ -3,6 +3,8 @@ package pool
 
 import (
 	"context"
+	"errors"
+	"math"
 	"slices"
 	"sync"
 
@@ -17,6 +19,10 @@ type Task struct {
 	Borrows bool
 	Run     func(ctx context.Context, w *Worker) error
 }
+
+// ErrCrowded is what a task returns when it ran out of memory beside others. It runs again, next, and
+// from then on its batch starts tasks only while fewer are running.
+var ErrCrowded = errors.New("too many workers for the memory")
 
 // Pool runs tasks in the order they were submitted.
 type Pool struct {
@@ -41,17 +47,19 @@ type Batch struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	done   sync.WaitGroup
+	// limit is the most tasks, of any batch, that may run once one of this one has started.
+	limit int
 }
 
 // Submit queues tasks behind those already waiting. The first of them to fail cancels the rest.
 func (p *Pool) Submit(ctx context.Context, tasks []Task) *Batch {
-	b := &Batch{}
+	b := &Batch{limit: math.MaxInt}
 	b.ctx, b.cancel = context.WithCancelCause(ctx)
 	b.done.Add(len(tasks))
 	context.AfterFunc(b.ctx, func() { p.update(func() {}) })
 	p.update(func() {
 		for _, task := range tasks {
-			p.waiting = append(p.waiting, &Worker{task: task, batch: b})
+			p.waiting = append(p.waiting, &Worker{task: task, batch: b, pool: p})
 		}
 	})
 	return b
@@ -85,10 +93,13 @@ func (p *Pool) update(change func()) {
 	})
 	slots := p.slots()
 	var started []*Worker
-	for len(p.waiting) > 0 && len(p.running) < len(slots) && p.affords(p.waiting[0].task) {
+	for len(p.waiting) > 0 && len(p.running) < min(len(slots), p.limit()) && p.affords(p.waiting[0].task) {
 		w := p.waiting[0]
 		w.index = p.idle(slots)[0]
 		p.waiting, p.running, started = p.waiting[1:], append(p.running, w), append(started, w)
+	}
+	for _, w := range p.running {
+		w.peers = max(w.peers, len(p.running))
 	}
 	p.place(slots)
 	for _, w := range started {
@@ -101,11 +112,31 @@ func (p *Pool) update(change func()) {
 }
 
 func (p *Pool) run(w *Worker) {
-	if err := w.task.Run(w.batch.ctx, w); err != nil {
+	err := w.task.Run(w.batch.ctx, w)
+	again := errors.Is(err, ErrCrowded)
+	if err != nil && !again {
 		w.batch.cancel(err)
 	}
-	p.update(func() { p.running = slices.DeleteFunc(p.running, func(other *Worker) bool { return other == w }) })
-	w.batch.done.Done()
+	p.update(func() {
+		p.running = slices.DeleteFunc(p.running, func(other *Worker) bool { return other == w })
+		if again {
+			// Those that die together all saw the same crowd, and lower the limit only once.
+			w.batch.limit, w.peers = min(w.batch.limit, max(1, w.peers*3/4)), 0
+			p.waiting = slices.Insert(p.waiting, 0, w)
+		}
+	})
+	if !again {
+		w.batch.done.Done()
+	}
+}
+
+// limit is the lowest of those of the running tasks and the next one.
+func (p *Pool) limit() int {
+	limit := p.waiting[0].batch.limit
+	for _, w := range p.running {
+		limit = min(limit, w.batch.limit)
+	}
+	return limit
 }
 
 func (p *Pool) affords(task Task) bool {

@@ -13,15 +13,18 @@ type Worker struct {
 	task  Task
 	batch *Batch
 	index int
+	// peers is the most tasks that ran at once while this one did, itself included. The pool's lock guards it.
+	peers int
+	pool  *Pool
 
 	mu   sync.Mutex
 	slot placement.Slot
 	pid  int
 }
 
-// Run runs a command on the worker's CPUs, with its memory on their node, and waits for it.
+// Run runs a command on the worker's CPUs, with its memory on their node, calls started, and waits.
 // Where the system refuses pinning, or has none, the command runs all the same.
-func (w *Worker) Run(cmd *exec.Cmd) error {
+func (w *Worker) Run(cmd *exec.Cmd, started func()) error {
 	result := make(chan error)
 	go func() {
 		// A child inherits its placement from the thread that starts it, so it never runs elsewhere.
@@ -31,6 +34,7 @@ func (w *Worker) Run(cmd *exec.Cmd) error {
 			result <- err
 			return
 		}
+		started()
 		err := cmd.Wait()
 		w.mu.Lock()
 		w.pid = 0
@@ -49,6 +53,13 @@ func (w *Worker) start(cmd *exec.Cmd) error {
 	}
 	w.pid = cmd.Process.Pid
 	return nil
+}
+
+// Alone reports whether the task has had the pool to itself.
+func (w *Worker) Alone() bool {
+	w.pool.mu.Lock()
+	defer w.pool.mu.Unlock()
+	return w.peers == 1
 }
 
 // Confine puts every thread of the running process back on the worker's CPUs.

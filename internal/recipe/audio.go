@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,9 +17,10 @@ const (
 	NoAudio = "none"
 )
 
-// Audio is what to do with every sound track. By default each is copied if the container can carry it.
+// Audio is what to do with the sound tracks. By default each is copied if the container can carry it.
 type Audio struct {
-	Codec string `json:"codec,omitempty"`
+	Tracks Selection `json:"tracks,omitempty"`
+	Codec  string    `json:"codec,omitempty"`
 	// Bitrate is in bits a second, for each track.
 	Bitrate  int64 `json:"bitrate,omitempty"`
 	Channels int   `json:"channels,omitempty"`
@@ -51,4 +53,13 @@ func (a *Audio) normalize() error {
 		return fmt.Errorf("--audio-codec %s encodes no sound; leave out --audio-bitrate and --audio-channels, or name a codec", a.Codec)
 	}
 	return oneOf("Headroom", "audio codec", a.Codec, AudioCodecs())
+}
+
+// Rate is about the bitrate of a track that is encoded with a codec: the one asked for, or else the encoder's own.
+func (a Audio) Rate(codec string, channels, sampleRate int) int64 {
+	channels = cmp.Or(a.Channels, channels)
+	if bits := map[string]int{"pcm_s16le": 16, "pcm_s24le": 24, "flac": 9, "alac": 9}[codec]; bits > 0 {
+		return int64(bits * channels * sampleRate)
+	}
+	return cmp.Or(a.Bitrate, int64(channels*cmp.Or(map[string]int{"opus": 48_000, "ac3": 96_000, "eac3": 96_000}[codec], 64_000)))
 }

@@ -15,9 +15,12 @@ type Container struct {
 	// Video and Audio list the codecs it carries, the default first.
 	Video, Audio []string
 	// TextSubtitles is the codec that text subtitles are converted to, unless Subtitles lists theirs.
-	TextSubtitles         string
-	Subtitles             []string
+	TextSubtitles string
+	Subtitles     []string
+	// With Attachments, cover art is one too. CoverArt says that it has a place of its own.
 	Attachments, CoverArt bool
+	// Tags lists those of the file's tags that have a place of their own. If it is nil, all do.
+	Tags []string
 }
 
 // ISO reports whether the container is of the MP4 family.
@@ -31,6 +34,9 @@ var Containers = []*Container{
 		Name: "mp4", Muxer: "mp4", Video: []string{"h264", "hevc", "av1", "vp9"},
 		Audio:         []string{"aac", "mp3", "ac3", "eac3", "opus", "flac", "alac"},
 		TextSubtitles: "mov_text", Subtitles: []string{"mov_text"}, CoverArt: true,
+		Tags: strings.Fields(`album album_artist artist comment compilation composer copyright creation_time date description disc
+			episode_id episode_sort gapless_playback genre grouping hd_video keywords location location-eng lyrics media_type network
+			season_number show synopsis timecode title track`),
 	},
 	{
 		Name: "mkv", Muxer: "matroska", Video: []string{"h264", "hevc", "av1", "vp9"},
@@ -46,7 +52,13 @@ var Containers = []*Container{
 		Name: "mov", Muxer: "mov", Video: []string{"h264", "hevc"},
 		Audio:         slices.Concat([]string{"aac", "mp3", "ac3", "eac3", "alac"}, pcm),
 		TextSubtitles: "mov_text", Subtitles: []string{"mov_text"},
+		Tags: strings.Fields(`album artist comment copyright creation_time date genre keywords location make model timecode title`),
 	},
+}
+
+// ForeignTags lists those of some tags that the container has no place of its own for.
+func (c *Container) ForeignTags(tags []string) []string {
+	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return c.Tags == nil || slices.Contains(c.Tags, strings.ToLower(tag)) })
 }
 
 // FindContainer returns the container for an extension, with or without its dot, in any letter case.

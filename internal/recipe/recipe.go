@@ -19,20 +19,20 @@ import (
 // Version is the format of a stored Recipe.
 const Version = 1
 
-// MaxSide is the longest side of a picture, in pixels, that can be asked for.
-const MaxSide = 16384
-
 // Recipe is what to make of a source. Each zero value means the default.
 type Recipe struct {
-	Version int   `json:"version"`
-	Video   Video `json:"video"`
-	Audio   Audio `json:"audio"`
+	Version   int       `json:"version"`
+	Video     Video     `json:"video"`
+	Audio     Audio     `json:"audio"`
+	Subtitles Selection `json:"subtitles,omitempty"`
 	// Chunk is the length of a chunk. By default the planner sizes them.
 	Chunk time.Duration `json:"chunk_ns,omitempty"`
 }
 
 // Video is how to encode the picture.
 type Video struct {
+	// Stream is the number of the stream to transcode. By default that is the largest moving picture.
+	Stream  *int   `json:"stream,omitempty"`
 	Codec   string `json:"codec,omitempty"`
 	Preset  string `json:"preset,omitempty"`
 	Tune    string `json:"tune,omitempty"`
@@ -43,12 +43,24 @@ type Video struct {
 	PixelFormat media.PixelFormat `json:"pixel_format,omitempty"`
 	// Filter is an ffmpeg filter chain, applied before scaling.
 	Filter string `json:"filter,omitempty"`
+	// Deinterlace makes one picture of each frame that is marked as two fields.
+	Deinterlace bool `json:"deinterlace,omitempty"`
+	// ToneMap turns a PQ or HLG picture into BT.709. It leaves any other alone.
+	ToneMap bool `json:"tone_map,omitempty"`
 	// Params are key=value:key=value pairs for the encoder.
 	Params string `json:"params,omitempty"`
 	// Keyint is the longest run of frames from one keyframe to the next.
 	Keyint int `json:"keyint,omitempty"`
 	// FixedKeyint puts a keyframe on every Keyint-th frame and on no other.
 	FixedKeyint bool `json:"fixed_keyint,omitempty"`
+}
+
+// Chain is the filters that run before scaling: the deinterlacer, if asked for, and then the user's.
+func (v Video) Chain() string {
+	if !v.Deinterlace {
+		return v.Filter
+	}
+	return strings.TrimSuffix("bwdif=mode=send_frame:deint=interlaced,"+v.Filter, ",")
 }
 
 // Normalized returns r with names in their usual spelling, or says what is wrong with it.
@@ -61,7 +73,8 @@ func (r Recipe) Normalized() (Recipe, error) {
 	if r.Chunk < 0 {
 		return r, errors.New("--chunk cannot be negative; give a length such as 10s")
 	}
-	if err := cmp.Or(v.checkShape(), CheckFilter(v.Filter), r.Audio.normalize()); err != nil || v.Codec == "" {
+	if err := cmp.Or(v.checkShape(), CheckFilter(v.Filter), r.Audio.normalize(),
+		r.Audio.Tracks.normalize("--audio-tracks"), r.Subtitles.normalize("--subtitles")); err != nil || v.Codec == "" {
 		return r, err
 	}
 	c, err := codec.Find(v.Codec)
@@ -89,10 +102,12 @@ func (v Video) checkShape() error {
 		return errors.New("--crf and --bitrate each set the rate; give one of them")
 	case v.Bitrate != 0 && v.Bitrate < 1000:
 		return fmt.Errorf("--bitrate counts bits a second, and %d is too few; write it like 2500k or 4M", v.Bitrate)
-	case min(v.Width, v.Height) < 0 || max(v.Width, v.Height) > MaxSide:
-		return fmt.Errorf("--width and --height run from 2 to %d; leave one out to keep the shape", MaxSide)
+	case min(v.Width, v.Height) < 0 || max(v.Width, v.Height) > media.MaxSide:
+		return fmt.Errorf("--width and --height run from 2 to %d; leave one out to keep the shape", media.MaxSide)
 	case v.Width%2 != 0 || v.Height%2 != 0:
 		return errors.New("--width and --height must be even, because colour is stored for pairs of pixels")
+	case v.ToneMap && Recolours(v.Filter):
+		return errors.New("--tonemap needs the source's own colours, and --vf changes them; leave one of the two out")
 	case v.Keyint < 0:
 		return errors.New("--keyint cannot be negative; give a number of frames")
 	case v.FixedKeyint && v.Keyint == 0:
@@ -146,7 +161,7 @@ func (v Video) CodecFor(container *Container, highDynamicRange bool) (*codec.Cod
 	name := v.Codec
 	if name == "" {
 		name = container.Video[0]
-		if highDynamicRange && slices.Contains(container.Video, codec.HEVC.Name) {
+		if highDynamicRange && !v.ToneMap && slices.Contains(container.Video, codec.HEVC.Name) {
 			name = codec.HEVC.Name
 		}
 	}

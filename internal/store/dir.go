@@ -34,14 +34,19 @@ func Open(path string) (*Dir, error) {
 	case !locked:
 		return nil, ErrLocked
 	}
+	d := &Dir{path, lock}
 	// Drafts are what a killed run left. Removing them also cuts off any encoder that outlived it.
-	entries, _ := os.ReadDir(path)
+	d.sweep()
+	return d, nil
+}
+
+func (d *Dir) sweep() {
+	entries, _ := os.ReadDir(d.path)
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), Draft("")) {
-			_ = os.Remove(filepath.Join(path, entry.Name()))
+			_ = os.Remove(d.Path(entry.Name()))
 		}
 	}
-	return &Dir{path, lock}, nil
 }
 
 // Peek returns a store for reading what is in a directory, if it exists. It creates and locks nothing.
@@ -77,18 +82,19 @@ func (d *Dir) Get(key string) ([]byte, error) {
 	return data, err
 }
 
-// Close unlocks the directory and keeps what is in it.
+// Close unlocks the directory and keeps the objects in it.
 func (d *Dir) Close() error {
 	if d.lock == nil {
 		return nil
 	}
+	d.sweep()
 	return d.lock.Close()
 }
 
 // Destroy removes the directory.
 func (d *Dir) Destroy() error {
 	if err := os.RemoveAll(d.path); err == nil {
-		return d.Close()
+		return d.lock.Close()
 	}
 	// Windows cannot remove the lock while it is held, and NFS keeps an open file under another name.
 	return errors.Join(d.Close(), os.RemoveAll(d.path))

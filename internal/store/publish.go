@@ -10,7 +10,11 @@ import (
 // Publish gives a finished file its final name, on the same file system, once it is safe on disk.
 // Unless it may overwrite, it fails with fs.ErrExist if that name is taken, however recently.
 func Publish(draft, final string, overwrite bool) error {
-	if err := flush(draft, os.O_RDWR); err != nil {
+	err := flush(draft, os.O_RDWR)
+	if errors.Is(err, fs.ErrPermission) { // it took the place of a read-only file; only Windows must write to flush
+		err = flush(draft, os.O_RDONLY)
+	}
+	if err != nil {
 		return err
 	}
 	if err := move(draft, final, overwrite); err != nil {

@@ -7,6 +7,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
+
+	"headroom/internal/media"
 )
 
 // Receipt vouches for an encoded object, and holds what later stages need to know of it.
@@ -18,8 +21,8 @@ type Receipt struct {
 	Payload int64 `json:"payload,omitempty"`
 	// Header identifies the parameter sets. Only chunks with the same one can be joined.
 	Header string `json:"header,omitempty"`
-	// Damaged says that the source could not be decoded cleanly.
-	Damaged bool `json:"damaged,omitempty"`
+	// Damage is where the source could not be decoded cleanly, if anywhere.
+	Damage *media.Damage `json:"damage,omitempty"`
 }
 
 const receiptSuffix = ".receipt"
@@ -30,7 +33,7 @@ func (d *Dir) Accept(key string, r Receipt) (err error) {
 		return err
 	}
 	if r.Size < r.Payload {
-		return fmt.Errorf("%s holds %d of the %d bytes encoded; check that the disk has room", d.Path(key), r.Size, r.Payload)
+		return fmt.Errorf("%s holds %d of the %d bytes encoded: %w", d.Path(key), r.Size, r.Payload, syscall.ENOSPC)
 	}
 	data, err := json.Marshal(r)
 	if err != nil {
@@ -46,10 +49,13 @@ func (d *Dir) Accept(key string, r Receipt) (err error) {
 func (d *Dir) Receipt(key string) (r Receipt, ok bool) {
 	data, err := d.Get(key + receiptSuffix)
 	if err != nil || json.Unmarshal(data, &r) != nil {
-		return r, false
+		return Receipt{}, false
 	}
 	size, sum, err := checksum(d.Path(key))
-	return r, err == nil && size == r.Size && sum == r.Checksum
+	if err != nil || size != r.Size || sum != r.Checksum {
+		return Receipt{}, false
+	}
+	return r, true
 }
 
 // HoldsWork reports whether any encoded object has been accepted.

@@ -7,10 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"sync"
 
 	"headroom/internal/ffmpeg"
 	"headroom/internal/media"
+	"headroom/internal/plan"
 	"headroom/internal/pool"
 	"headroom/internal/recipe"
 	"headroom/internal/store"
@@ -20,19 +21,29 @@ import (
 type job struct {
 	run *run
 	Result
+	info      fs.FileInfo
 	identity  media.Identity
 	container *recipe.Container
-	store     *store.Dir
-	commands  ffmpeg.Job
+	// overwrites says that the file which has the output's name may go.
+	overwrites bool
+	store      *store.Dir
+	commands   ffmpeg.Job
 	// chunks has one entry for each task of the plan, in the output's rendition.
 	chunks []chunk
+	// tracks has a receipt for each of the plan's tracks that is made apart.
+	tracks []store.Receipt
+	// trials are the tasks of a run that samples.
+	trials []plan.Trial
 	meter  *meter
+	// noting guards the notes, which tasks add to.
+	noting sync.Mutex
 }
 
 // The keys of the store that are not derived from content.
 const (
-	planKey = "plan.json"
-	listKey = "chunks.ffconcat"
+	planKey   = "plan.json"
+	listKey   = "chunks.ffconcat"
+	mendedKey = "mended.nut"
 )
 
 // finish takes a job whose tasks are on the pool to its end.
@@ -49,16 +60,19 @@ func (j *job) finish(ctx context.Context, encoding *pool.Batch) error {
 	if err := j.meetBitrate(ctx); err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(j.chunks, func(c chunk) bool { return c.receipt.Damaged }); at >= 0 {
-		j.note("the source is damaged, first near %s, and ffmpeg patched up the picture", j.span(j.Plan.Tasks[at]))
-	}
 	_, draft := j.scratch()
 	defer os.Remove(draft)
 	if err := j.join(ctx, draft); err != nil {
 		return err
 	}
+	if j.run.Replace && !j.worthReplacing() {
+		return nil
+	}
 	if err := j.verify(ctx, draft); err != nil {
-		return err
+		return j.blameDisk(err, filepath.Dir(j.Output))
+	}
+	if damage := j.firstDamage(); damage != nil {
+		j.note("it is damaged %s; what can be read is kept", locate(damage, j.Plan.Source))
 	}
 	return j.publish(draft)
 }
@@ -72,13 +86,21 @@ func (j *job) join(ctx context.Context, draft string) error {
 	for i := range j.chunks {
 		keys[i] = j.chunkKey(i)
 	}
-	if err := j.store.Put(listKey, j.commands.ChunkList(keys)); err != nil {
+	if err := j.checkJoinSpace(); err != nil {
 		return err
 	}
-	if err := j.joinCommand(draft).Run(ctx, ffmpeg.Anywhere, nil); err != nil {
-		return fmt.Errorf("joining the chunks: %w", err)
+	if err := j.store.Put(listKey, j.commands.ChunkList(keys)); err != nil {
+		return j.blameDisk(err, j.store.Root())
 	}
-	return nil
+	const what = "joining the chunks"
+	if err := j.persist(ctx, nil, what, func() error { return j.joinCommand(draft).Run(ctx, ffmpeg.Anywhere, nil) }); err != nil {
+		return j.blameDisk(fmt.Errorf("%s: %w", what, err), filepath.Dir(j.Output))
+	}
+	info, err := os.Stat(draft)
+	if err == nil {
+		j.Bytes = info.Size()
+	}
+	return err
 }
 
 func (j *job) joinCommand(draft string) ffmpeg.Command {
@@ -89,15 +111,16 @@ func (j *job) publish(draft string) error {
 	if info, err := os.Stat(j.Source); err != nil || identify(info) != j.identity {
 		return errors.New("it changed while it was being encoded; run again once nothing writes to it")
 	}
-	info, err := os.Stat(draft)
-	if err != nil {
+	if j.run.Replace {
+		store.Inherit(draft, j.info)
+	}
+	switch err := store.Publish(draft, j.Output, j.overwrites || j.run.Overwrite); {
+	case errors.Is(err, fs.ErrExist):
+		return errExists(j.Output)
+	case err != nil || !j.run.Replace:
 		return err
 	}
-	j.Bytes = info.Size()
-	if err = store.Publish(draft, j.Output, j.run.Overwrite); errors.Is(err, fs.ErrExist) {
-		return errExists(j.Output)
-	}
-	return err
+	return j.removeSource()
 }
 
 // openStore locks the job's work directory.
@@ -106,6 +129,8 @@ func (j *job) openStore() error {
 	if j.run.DryRun {
 		j.store = store.Peek(dir)
 		return nil
+	} else if j.run.Sample {
+		return j.openSampleStore()
 	}
 	err := os.MkdirAll(filepath.Dir(j.Output), 0o777)
 	if err == nil {
@@ -124,7 +149,7 @@ func (j *job) openStore() error {
 func (j *job) close() {
 	switch {
 	case j.store == nil || j.run.DryRun:
-	case j.Err != nil && (j.store.HoldsWork() && !recipe.ReadsFiles(j.run.Recipe.Video.Filter) || errors.Is(j.Err, errForeignWork)):
+	case j.Err != nil && !j.run.Sample && (j.store.HoldsWork() && !recipe.ReadsFiles(j.run.Recipe.Video.Filter) || errors.Is(j.Err, errForeignWork)):
 		_ = j.store.Close() // the lock ends with the process in any case
 		if !errors.As(j.Err, new(Refusal)) {
 			j.note("the finished chunks stay in %s; the same command goes on from there", j.store.Root())
@@ -136,13 +161,15 @@ func (j *job) close() {
 	}
 	if !j.run.DryRun {
 		// The plans of a whole library would add up.
-		j.Plan, j.commands, j.chunks = nil, ffmpeg.Job{}, nil
+		j.Plan, j.commands, j.chunks, j.tracks = nil, ffmpeg.Job{}, nil, nil
 	}
 	j.run.progress.end(j.meter, j.identity.Size, j.Result)
 }
 
 func (j *job) note(format string, args ...any) {
 	note := fmt.Sprintf(format, args...)
+	j.noting.Lock()
+	defer j.noting.Unlock()
 	j.Notes = append(j.Notes, note)
 	j.run.progress.note(j.Source, note)
 }
@@ -150,15 +177,15 @@ func (j *job) note(format string, args ...any) {
 // describe lists the commands that the job would run.
 func (j *job) describe() {
 	for _, track := range j.Plan.Tracks {
-		if track.Sound() {
-			j.Commands = append(j.Commands, j.commands.Sound(track, j.draftPath(j.Plan.SoundKey(track))))
+		if track.Apart() {
+			j.Commands = append(j.Commands, j.commands.Track(track, j.draftPath(j.Plan.TrackKey(track))))
 		}
 	}
 	for _, i := range j.Plan.Schedule() {
 		if _, stored := j.store.Receipt(j.chunkKey(i)); stored {
 			j.Reused++
 		} else {
-			j.Commands = append(j.Commands, j.chunkCommand(i, 0))
+			j.Commands = append(j.Commands, j.commands.Chunk(j.Plan.Tasks[i], rendition, j.chunks[i].rate, 0, j.draftPath(j.chunkKey(i))))
 		}
 	}
 	_, draft := j.scratch()

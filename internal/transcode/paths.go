@@ -2,78 +2,119 @@ package transcode
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
+	"headroom/internal/library"
 	"headroom/internal/media"
 	"headroom/internal/recipe"
+	"headroom/internal/store"
 )
 
-// jobs pairs each source with its output. What is wrong with one pair is that job's error.
-func (r *run) jobs() ([]*job, error) {
-	directory, container, err := r.destination()
-	if err != nil {
-		return nil, err
+// pair gives each source its output. What is wrong with one source is its job's error.
+func (r *run) pair() error {
+	if err := r.chooseDestination(); err != nil {
+		return err
 	}
-	if _, err := r.Recipe.Video.CodecFor(container, false); err != nil {
-		return nil, err
+	if _, err := r.Recipe.Video.CodecFor(r.container, false); err != nil {
+		return err
 	}
-	var jobs []*job
-	sources := map[int64][]fs.FileInfo{} // by size
 	for _, source := range r.Sources {
-		j := &job{run: r, container: container, Result: Result{Source: source, Output: r.Output}}
-		if directory {
-			name := filepath.Base(source)
-			j.Output = filepath.Join(r.Output, strings.TrimSuffix(name, filepath.Ext(name))+"."+container.Name)
-		}
-		info, err := os.Stat(source)
-		if err == nil {
-			j.identity, sources[info.Size()] = identify(info), append(sources[info.Size()], info)
-		}
-		j.Err = refuse(checkSource(source, info, err))
-		jobs = append(jobs, j)
-	}
-	taken := map[string]string{}
-	for _, j := range jobs {
-		if j.Err != nil {
-			continue
-		}
-		// Names that differ only in letter case are one file on macOS and Windows.
-		if other, clash := taken[strings.ToLower(j.Output)]; clash {
-			j.Err = refuse(fmt.Errorf("%s is also the output of %s; encode one of them to another directory", j.Output, other))
-		} else {
-			taken[strings.ToLower(j.Output)] = j.Source
-			j.Err = refuse(r.checkOutput(j.Output, sources))
+		switch {
+		case isDir(source):
+			if err := r.addLibrary(source); err != nil {
+				return err
+			}
+		case r.directory:
+			r.add(source, filepath.Join(r.Output, library.Stem(filepath.Base(source))+"."+r.container.Name))
+		default:
+			r.add(source, r.Output)
 		}
 	}
-	return jobs, nil
+	// A file that is named twice, or lies in a directory that is named too, must not be replaced twice at once.
+	seen := map[[2]string]bool{}
+	r.jobs = slices.DeleteFunc(r.jobs, func(j *job) bool {
+		key := [2]string{absolute(j.Source), absolute(j.Output)}
+		defer func() { seen[key] = true }()
+		return seen[key]
+	})
+	return nil
 }
 
-// destination says whether the output is a directory, and what kind of file is written.
-func (r *run) destination() (directory bool, container *recipe.Container, err error) {
-	info, statErr := os.Stat(r.Output)
+// chooseDestination settles whether the output is a directory, and what kind of file is written.
+func (r *run) chooseDestination() (err error) {
 	extension := filepath.Ext(r.Output)
-	named, err := recipe.FindContainer(extension)
+	named, unnamed := recipe.FindContainer(extension)
+	many := len(r.Sources) > 1 || isDir(r.Sources[0])
 	switch {
-	case statErr == nil && info.IsDir(), os.IsPathSeparator(r.Output[len(r.Output)-1]), len(r.Sources) > 1 && err != nil:
-		container, err = recipe.FindContainer(cmp.Or(r.Container, "mkv"))
-		return true, container, err
+	case r.Output == "", isDir(r.Output), os.IsPathSeparator(r.Output[len(r.Output)-1]), many && unnamed != nil:
+		r.directory = true
+		r.container, err = recipe.FindContainer(cmp.Or(r.Container, "mkv"))
+		return err
 	case len(r.Sources) > 1:
-		return false, nil, fmt.Errorf("%d sources cannot all become %s; give -o a directory", len(r.Sources), r.Output)
+		return fmt.Errorf("%d sources cannot all become %s; give -o a directory", len(r.Sources), r.Output)
+	case many:
+		return fmt.Errorf("%s is a directory, and cannot become the one file %s; give -o a directory", r.Sources[0], r.Output)
 	case extension == "":
-		return false, nil, fmt.Errorf("%s has no extension; end it in .mp4, .mkv, .webm or .mov, or in / for a directory", r.Output)
+		return fmt.Errorf("%s has no extension; end it in .mp4, .mkv, .webm or .mov, or in / for a directory", r.Output)
 	case r.Container != "":
 		if asked, _ := recipe.FindContainer(r.Container); asked != named {
-			return false, nil, fmt.Errorf("--container %s disagrees with %s; leave it out unless -o is a directory", r.Container, r.Output)
+			return fmt.Errorf("--container %s disagrees with %s; leave it out unless -o is a directory", r.Container, r.Output)
 		}
 	}
-	return false, named, err
+	r.container = named
+	return unnamed
+}
+
+func (r *run) addLibrary(root string) error {
+	mirror := r.Output
+	if len(r.Sources) > 1 && mirror != "" {
+		mirror = filepath.Join(mirror, filepath.Base(absolute(root)))
+	}
+	if sameFile(root, mirror) {
+		if !r.Replace {
+			return fmt.Errorf("%s would be mirrored onto itself; give -o another directory, or pass --replace", root)
+		}
+		mirror = ""
+	}
+	entries := library.Walk(root, r.Output, r.WorkDir)
+	if !slices.ContainsFunc(entries, func(e library.Entry) bool { return e.Video || e.Err != nil }) {
+		r.jobs = append(r.jobs, &job{run: r, Result: Result{Source: root, Err: refuse(errors.New("it holds no videos; check the path"))}})
+		return nil
+	}
+	for i, name := range library.Mirror(entries, "."+r.container.Name) {
+		switch e := entries[i]; {
+		case e.Err != nil || e.Skip != "":
+			r.jobs = append(r.jobs, &job{run: r, Result: Result{Source: e.Path, Err: refuse(e.Err), Skipped: e.Skip}})
+		case e.Video && mirror == "":
+			r.add(e.Path, "")
+		case e.Video:
+			r.add(e.Path, filepath.Join(mirror, name))
+		case mirror != "":
+			r.sidecars = append(r.sidecars, Result{Source: e.Path, Output: filepath.Join(mirror, name)})
+		}
+	}
+	return nil
+}
+
+// add makes a job. With no output named, the output takes the source's place.
+func (r *run) add(source, output string) {
+	j := &job{run: r, container: r.container, Result: Result{Source: source, Output: output}}
+	if output == "" || r.Output == "" {
+		j.Output, j.container = r.inPlace(source)
+	}
+	var err error
+	if j.info, err = os.Stat(source); err == nil {
+		j.identity, j.SourceBytes = identify(j.info), j.info.Size()
+	}
+	j.Err = refuse(checkSource(source, j.info, err))
+	r.jobs = append(r.jobs, j)
 }
 
 // checkSource takes what os.Stat gave.
@@ -85,8 +126,6 @@ func checkSource(path string, info fs.FileInfo, err error) error {
 		return errors.New("no such file; check the path")
 	case err != nil:
 		return err
-	case info.IsDir():
-		return fmt.Errorf("it is a directory; name the videos in it, as in %s", filepath.Join(path, "*.mp4"))
 	case !info.Mode().IsRegular():
 		return errors.New("it is a pipe or a device, and chunks need to seek; save it to a file first")
 	case info.Size() == 0:
@@ -103,42 +142,30 @@ func identify(info fs.FileInfo) media.Identity {
 	return media.Identity{Size: info.Size(), Revision: strconv.FormatInt(info.ModTime().UnixNano(), 10)}
 }
 
-func (r *run) checkOutput(path string, sources map[int64][]fs.FileInfo) error {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("cannot write %s: %w; choose another output", path, errors.Unwrap(err))
-	}
-	if info, err := os.Stat(path); err == nil {
-		for _, source := range sources[info.Size()] {
-			if os.SameFile(source, info) {
-				return fmt.Errorf("%s is a source, and a source is never replaced; choose another output", path)
-			}
-		}
-		if !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is there and is not a file; choose another output", path)
-		}
-	}
-	if !r.Overwrite {
-		return errExists(path)
-	}
-	return nil
-}
-
-func errExists(path string) error {
-	return fmt.Errorf("%s exists; pass --overwrite to replace it", path)
-}
-
 // scratch names the job's work directory, and the draft of its output, which must be on the output's
 // file system. Both are named for the output, so that a second run finds them.
 func (j *job) scratch() (workDir, draft string) {
 	dir, name := filepath.Split(j.Output)
-	hidden := func(of string) string { return fmt.Sprintf(".headroom-%.6x", sha256.Sum256([]byte(of))) }
 	if j.run.WorkDir == "" {
-		workDir = filepath.Join(dir, hidden(name))
-		return workDir, filepath.Join(workDir, "output.part")
+		workDir = filepath.Join(dir, store.Hidden(name))
+		return workDir, filepath.Join(workDir, store.Draft("output"))
 	}
-	absolute, _ := filepath.Abs(j.Output)
-	workDir = filepath.Join(j.run.WorkDir, hidden(absolute)[1:])
-	return workDir, filepath.Join(dir, hidden(workDir)+".part")
+	workDir = filepath.Join(j.run.WorkDir, store.Hidden(absolute(j.Output))[1:])
+	return workDir, filepath.Join(dir, store.Draft(store.Hidden(workDir)))
+}
+
+func absolute(path string) string {
+	whole, _ := filepath.Abs(path)
+	return cmp.Or(whole, path)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

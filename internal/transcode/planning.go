@@ -18,6 +18,7 @@ import (
 	"headroom/internal/placement"
 	"headroom/internal/plan"
 	"headroom/internal/recipe"
+	"headroom/internal/store"
 )
 
 var errForeignWork = errors.New("finish it with that version, or remove the directory")
@@ -33,8 +34,15 @@ func (j *job) open(ctx context.Context) error {
 	if err == nil && p == nil {
 		p, err = j.newPlan(ctx, false)
 	}
-	if err == nil {
+	if err == nil && p != nil {
 		err = j.adopt(ctx, p)
+	}
+	switch {
+	case err != nil || p == nil:
+	case r.DryRun:
+		j.describe()
+	case !r.Sample:
+		err = j.foreseeSpace()
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -69,6 +77,12 @@ func (j *job) storedPlan(ctx context.Context) (*plan.Plan, error) {
 	if err != nil || !p.Job.Same(wanted) {
 		return nil, err
 	}
+	if _, whole := j.store.Receipt(mendedKey); p.Mended && !whole {
+		return nil, nil
+	}
+	if err := j.admit(p.Source); err != nil {
+		return nil, err
+	}
 	if asked := j.run.Threads; asked != 0 && asked != p.Threads {
 		j.note("keeping --threads %d, which the stored chunks were made with; remove %s to start afresh", p.Threads, j.store.Root())
 	}
@@ -92,47 +106,46 @@ func (j *job) question(ctx context.Context, highDynamicRange bool) (plan.Job, *c
 	return wanted, c, err
 }
 
+// newPlan returns no plan where a dry run would have to write to get one.
 func (j *job) newPlan(ctx context.Context, distrust bool) (*plan.Plan, error) {
 	r := j.run
-	probed, err := r.tool.Probe(ctx, j.Source)
+	probed, err := j.probe(ctx)
 	if err != nil {
 		return nil, err
 	}
-	source, index := probed.Source, probed.Index
-	wanted, c, err := j.question(ctx, source.Video.Colour.HighDynamicRange())
+	wanted, c, err := j.question(ctx, probed.Source.Video.Colour.HighDynamicRange())
 	if err != nil {
 		return nil, err
 	}
-	if source.Video.Colour.HighDynamicRange() {
-		if err := r.tool.ReadHDR(ctx, j.Source, &source.Video); err != nil {
-			return nil, err
+	if probed.Mend != nil && r.DryRun {
+		j.Codec, j.Frames, j.SlowPath = c.Name, len(probed.Index.Frames), jumps(probed.Mend)
+		j.Commands = []ffmpeg.Command{r.tool.MendCommand(probed, j.Source, j.draftPath(mendedKey))}
+		j.share(c, probed.Source.Video, j.Frames)
+		return nil, j.admit(probed.Source)
+	}
+	read, err := j.list(ctx, probed, distrust)
+	if err != nil {
+		return nil, err
+	}
+	p, err := plan.Make(wanted, read.Source, read.Index, j.share(c, read.Source.Video, len(read.Index.Frames)))
+	if err != nil {
+		return nil, err
+	}
+	p.Decoded, p.Mended, p.SlowPath = read.decoded, read.mended, read.slowPath
+	if r.Sample {
+		j.trials = nil
+		for _, task := range p.Samples(c, read.Index, r.sampleCount()) {
+			j.trials = append(j.trials, plan.Trial{Task: task})
 		}
 	}
-	if distrust {
-		index.Doubt = "its packets do not match the frames it shows"
-	}
-	decoded := index.Doubt != ""
-	if decoded {
-		j.note("decoding it once to list its frames, because %s", index.Doubt)
-		if index, err = r.tool.DecodedIndex(ctx, j.Source, probed); err != nil {
-			return nil, err
-		}
-	}
-	p, err := plan.Make(wanted, source, index, j.share(c, source.Video, len(index.Frames)))
-	if err != nil {
-		return nil, err
-	}
-	if probed.Complaint != "" {
-		p.Notes = append(p.Notes, "the source may be damaged: "+probed.Complaint)
-	}
-	if p.Decoded = decoded; r.DryRun {
+	if r.DryRun {
 		return p, nil
 	}
 	data, err := json.Marshal(p)
 	if err != nil {
 		return nil, err
 	}
-	return p, j.store.Put(planKey, data)
+	return p, j.blameDisk(j.store.Put(planKey, data), j.store.Root())
 }
 
 // share is the job's part of the pool, which goes by its part of the bytes.
@@ -143,7 +156,7 @@ func (j *job) share(c *codec.Codec, source media.Video, frames int) plan.Shape {
 		Pieces:       int(float64(plan.Pieces(c, video, source, frames)) / part),
 		WorkerMemory: func(threads int) int64 { return plan.WorkerMemory(c, video, source, threads) },
 	}
-	if reach, _ := recipe.FilterReach(video.Filter); reach == recipe.WholeVideo {
+	if reach, _ := recipe.FilterReach(video.Chain()); reach == recipe.WholeVideo {
 		demand.Pieces, demand.Indivisible = r.sources, true
 	}
 	r.settle(demand)
@@ -159,6 +172,9 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 	}
 	build, err := r.try(ctx, c)()
 	if err != nil {
+		return err
+	}
+	if err := j.checkLosses(p); err != nil {
 		return err
 	}
 	for _, track := range p.Tracks {
@@ -177,9 +193,9 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 				humanize.Bytes(uint64(p.Memory)), humanize.Bytes(uint64(r.host.memory)))
 		}
 	}
-	j.Plan, j.commands = p, ffmpeg.Job{Tool: r.tool, Build: build, Codec: c, Plan: p, Source: j.Source}
-	j.Codec, j.Duration, j.Frames, j.Chunks, j.SourceBytes = c.Name, p.At(p.Frames()), p.Frames(), len(p.Tasks), j.identity.Size
-	j.chunks = make([]chunk, len(p.Tasks))
+	j.Plan, j.commands = p, ffmpeg.Job{Tool: r.tool, Build: build, Codec: c, Plan: p, Source: j.input(p.Mended)}
+	j.Codec, j.Duration, j.Frames, j.Chunks, j.SlowPath = c.Name, p.At(p.Frames()), p.Frames(), len(p.Tasks), p.SlowPath
+	j.chunks, j.tracks = make([]chunk, len(p.Tasks)), make([]store.Receipt, len(p.Tracks))
 	for i, task := range p.Tasks {
 		j.chunks[i].rate = task.Rates[rendition]
 	}

@@ -112,6 +112,10 @@ func (p *Progress) end(m *meter, bytes int64, result Result) {
 	p.endedBytes += bytes
 	p.ended++
 	p.mu.Unlock()
+	p.tell(result)
+}
+
+func (p *Progress) tell(result Result) {
 	if p.OnResult != nil {
 		p.OnResult(result)
 	}

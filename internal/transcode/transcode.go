@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/utils/cpuset"
 
 	"headroom/internal/codec"
@@ -24,8 +25,9 @@ import (
 
 // Request is a run as the user asked for it.
 type Request struct {
+	// Sources are files, and directories to walk.
 	Sources []string
-	// Output is a file, or a directory to write a file for each source into.
+	// Output is a file, or a directory to write a file for each source into. Replace and Sample need none.
 	Output string
 	// Container is the kind of file to write into a directory.
 	Container string
@@ -38,23 +40,38 @@ type Request struct {
 	// CPUs, if not empty, narrows the CPUs to use.
 	CPUs             cpuset.CPUSet
 	Workers, Threads int
-	// DryRun plans, and writes nothing.
-	DryRun bool
+	// Patience is how long an ffmpeg may do nothing, or 0 for the default.
+	Patience time.Duration
+	// FullCheck decodes each output and its source, and compares pictures and sound, before publishing.
+	FullCheck bool
+	// KeepDamaged encodes what can be read of a damaged source. Force encodes one whose colours will be wrong.
+	KeepDamaged, Force bool
+	// SkipSameCodec leaves alone the sources whose video is in the codec asked for.
+	SkipSameCodec bool
+	// Replace removes each source once its output has passed a full check, if that is smaller by MinSaving percent.
+	// Without AcceptLosses, it refuses a source that holds something the output would not.
+	Replace, AcceptLosses bool
+	MinSaving             float64
+	// DryRun plans, and writes nothing. Sample also encodes a few short chunks, to predict time and size.
+	DryRun, Sample bool
 }
 
 // Report is how a run went.
 type Report struct {
 	// Results are in the order of the request's sources.
 	Results []Result
-	Shape   placement.Shape
-	Slots   []placement.Slot
+	// Sidecars counts the other files of a library that were copied.
+	Sidecars int
+	Shape    placement.Shape
+	Slots    []placement.Slot
 }
 
 // Result is how one source went.
 type Result struct {
 	Source, Output string
-	// Err is why there is no output. The fields below it are set as far as the job got.
+	// Err is why there is no output, and Skipped why none was needed. The fields below are set as far as the job got.
 	Err            error
+	Skipped        string
 	Codec          string
 	Duration       time.Duration
 	Frames, Chunks int
@@ -62,7 +79,14 @@ type Result struct {
 	Reused             int
 	SourceBytes, Bytes int64
 	Notes              []string
+	// SlowPath says why the source's packets were not enough to plan by, if so.
+	SlowPath string
+	// Replaced says that the source is gone.
+	Replaced bool
+	// Forecast is set by a run that samples.
+	Forecast *Forecast
 	// Plan and Commands, in the order they would run, are kept by a dry run.
+	// It has no plan for a source whose clock must be mended first.
 	Plan     *plan.Plan
 	Commands []ffmpeg.Command
 }
@@ -85,7 +109,12 @@ type run struct {
 	tool     ffmpeg.Tool
 	host     *Host
 	progress *Progress
-	// sources and sourceBytes count those that were not refused from the outset.
+	// directory says that the output is one, and container is the kind of file to write.
+	directory bool
+	container *recipe.Container
+	jobs      []*job
+	sidecars  []Result
+	// sources and sourceBytes count those that were not refused or skipped from the outset.
 	sources     int
 	sourceBytes int64
 
@@ -101,67 +130,90 @@ type run struct {
 // a source that fails has the error in its Result, and does not stop the others.
 func Run(ctx context.Context, request Request, progress *Progress) (Report, error) {
 	r := &run{Request: request, progress: progress, trials: map[*codec.Codec]func() (ffmpeg.Build, error){}}
-	jobs, err := r.prepare()
-	if err != nil {
+	if err := r.prepare(ctx); err != nil {
 		return Report{}, refuse(err)
 	}
-	var running sync.WaitGroup
-	// The largest go first, so that the small ones fill the end.
-	for _, j := range slices.SortedStableFunc(slices.Values(jobs), func(a, b *job) int { return cmp.Compare(b.identity.Size, a.identity.Size) }) {
+	var report Report
+	var sidecars []Result
+	if !r.DryRun && !r.Sample {
+		report.Sidecars, sidecars = r.copySidecars(ctx)
+	}
+	r.runJobs(ctx)
+	if report.Shape = r.shape; r.pool != nil {
+		report.Slots = r.host.Slots(r.shape)
+	}
+	for _, j := range r.jobs {
+		report.Results = append(report.Results, j.Result)
+	}
+	report.Results = append(report.Results, sidecars...)
+	return report, nil
+}
+
+// prepare checks all that can be checked without reading more than a header.
+func (r *run) prepare(ctx context.Context) (err error) {
+	if r.Recipe, err = r.Recipe.Normalized(); err != nil {
+		return err
+	}
+	if r.host, err = NewHost(r.CPUs); err != nil {
+		return err
+	}
+	if err := r.pair(); err != nil {
+		return err
+	}
+	if r.tool, err = ffmpeg.Find(r.FFmpeg); err != nil {
+		return err
+	}
+	r.tool.Patience, r.FullCheck = cmp.Or(r.Patience, r.tool.Patience), r.FullCheck || r.Replace
+	r.triage(ctx)
+	for _, j := range r.jobs {
+		if j.pending() {
+			r.sources, r.sourceBytes = r.sources+1, r.sourceBytes+j.identity.Size
+		} else {
+			j.identity.Size = 0 // it has no share of the pool, or of the progress
+		}
+	}
+	r.progress.begin(r.sourceBytes, len(r.jobs))
+	return nil
+}
+
+// runJobs plans each source just before the pool needs it, so that only those in progress take scratch space.
+func (r *run) runJobs(ctx context.Context) {
+	var running errgroup.Group
+	// The largest go first, so that the small ones fill the end. Those that need no work are told of at once.
+	order := slices.SortedStableFunc(slices.Values(r.jobs), func(a, b *job) int { return cmp.Compare(b.identity.Size, a.identity.Size) })
+	for _, j := range order[r.sources:] {
+		j.close()
+	}
+	limited := false
+	for _, j := range order[:r.sources] {
 		if r.pool != nil {
 			select {
 			case <-r.pool.Hungry():
 			case <-ctx.Done():
 			}
 		}
-		if j.Err = cmp.Or(j.Err, ctx.Err()); j.Err == nil {
+		if j.Err = ctx.Err(); j.Err == nil {
 			j.Err = j.open(ctx)
 		}
-		switch {
-		case j.Err != nil:
+		if j.Err != nil || r.DryRun {
 			j.close()
-		case r.DryRun:
-			j.describe()
-		default:
-			encoding := j.submit(ctx)
-			running.Go(func() {
-				j.Err = j.finish(ctx, encoding)
-				j.close()
-			})
+			continue
 		}
-	}
-	running.Wait()
-	report := Report{Shape: r.shape}
-	if r.pool != nil {
-		report.Slots = r.host.Slots(r.shape)
-	}
-	for _, j := range jobs {
-		report.Results = append(report.Results, j.Result)
-	}
-	return report, nil
-}
-
-// prepare checks all that can be checked without reading a source.
-func (r *run) prepare() (jobs []*job, err error) {
-	if r.Recipe, err = r.Recipe.Normalized(); err != nil {
-		return nil, err
-	}
-	if r.host, err = NewHost(r.CPUs); err != nil {
-		return nil, err
-	}
-	if jobs, err = r.jobs(); err != nil {
-		return nil, err
-	}
-	if r.tool, err = ffmpeg.Find(r.FFmpeg); err != nil {
-		return nil, err
-	}
-	for _, j := range jobs {
-		if j.Err != nil {
-			j.identity.Size = 0 // it has no share of the pool, or of the progress
-		} else {
-			r.sources, r.sourceBytes = r.sources+1, r.sourceBytes+j.identity.Size
+		if !limited {
+			// Checking can be slower than encoding, and the files that wait for it must not pile up.
+			running.SetLimit(2 * r.shape.Workers)
+			limited = true
 		}
+		submit, finish := j.submit, j.finish
+		if r.Sample {
+			submit, finish = j.submitSamples, j.predict
+		}
+		batch := submit(ctx)
+		running.Go(func() error {
+			j.Err = finish(ctx, batch)
+			j.close()
+			return nil
+		})
 	}
-	r.progress.begin(r.sourceBytes, len(jobs))
-	return jobs, nil
+	_ = running.Wait() // each job has its own error
 }

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/dustin/go-humanize"
+	"github.com/jedib0t/go-pretty/v6/table"
+
+	"headroom/internal/transcode"
+)
+
+// forecast is what --sample predicts.
+type forecast struct {
+	Seconds float64 `json:"seconds"`
+	Bytes   int64   `json:"bytes"`
+	// BytesMargin is two standard errors, from how the samples differ.
+	BytesMargin   int64 `json:"bytes_margin"`
+	SampledFrames int   `json:"sampled_frames"`
+}
+
+func newForecast(f *transcode.Forecast) *forecast {
+	if f == nil {
+		return nil
+	}
+	return &forecast{f.Time.Seconds(), f.Bytes, 2 * f.Spread, f.Frames}
+}
+
+func sumForecasts(outputs []output) *forecast {
+	if len(outputs) == 0 || outputs[0].Forecast == nil {
+		return nil
+	}
+	var sum forecast
+	for _, o := range outputs {
+		f := o.Forecast
+		margin := int64(math.Hypot(float64(sum.BytesMargin), float64(f.BytesMargin)))
+		sum = forecast{sum.Seconds + f.Seconds, sum.Bytes + f.Bytes, margin, sum.SampledFrames + f.SampledFrames}
+	}
+	return &sum
+}
+
+func printForecast(w io.Writer, s summary) {
+	if s.Forecast == nil {
+		return
+	}
+	rows := newTable("Source", "Now", "Codec", "Would be", "Time")
+	var before int64
+	frames := 0
+	for _, o := range s.Outputs {
+		f := o.Forecast
+		before, frames = before+o.SourceBytes, frames+o.Frames
+		size := humanize.Bytes(uint64(f.Bytes))
+		if f.BytesMargin > 0 {
+			size += fmt.Sprintf(" ± %.0f%%", math.Ceil(100*float64(f.BytesMargin)/float64(f.Bytes)))
+		}
+		rows.AppendRow(table.Row{printable(o.Source), humanize.Bytes(uint64(o.SourceBytes)), o.Codec, size, roughly(f.Seconds)})
+	}
+	fmt.Fprintln(w, rows.Render())
+	fmt.Fprintf(w, "Expect %s, in about %s on %s.\n", describeSaving(before, s.Forecast.Bytes), roughly(s.Forecast.Seconds),
+		describeShape(s.Workers, s.Threads, s.memoryBound))
+	fmt.Fprintf(w, "That is from %d of %d frames; no output was written.\n", s.Forecast.SampledFrames, frames)
+}

@@ -1,0 +1,15 @@
+package store
+
+import (
+	"io/fs"
+	"os"
+	"time"
+)
+
+// Inherit gives a file the owner, permissions and time of the one it is to replace, as far as the
+// file system and the user's rights allow.
+func Inherit(path string, old fs.FileInfo) {
+	_ = os.Chtimes(path, time.Time{}, old.ModTime())
+	_ = os.Chmod(path, old.Mode().Perm())
+	inheritOwner(path, old)
+}

@@ -1,0 +1,77 @@
+package transcode
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"headroom/internal/library"
+	"headroom/internal/plan"
+	"headroom/internal/recipe"
+	"headroom/internal/store"
+)
+
+// inPlace is the output that takes a source's place. It keeps the name where it can, so that the swap is one rename.
+func (r *run) inPlace(source string) (string, *recipe.Container) {
+	own, err := recipe.FindContainer(filepath.Ext(source))
+	if err == nil {
+		_, err = r.Recipe.Video.CodecFor(own, false)
+	}
+	if err == nil && (own == r.container || r.Container == "" && r.Replace) {
+		return source, own
+	}
+	return library.Stem(source) + "." + r.container.Name, r.container
+}
+
+// judgeReplacement says what is known against replacing a source before it is read.
+func (j *job) judgeReplacement() error {
+	if info, err := os.Lstat(j.Source); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return errors.New("it is a link, and --replace would leave the file behind it; name that file instead")
+	}
+	if bytes, known := store.RecallSize(j.memoKey()); known {
+		j.Skipped = j.tooLarge(bytes)
+	}
+	return nil
+}
+
+func (j *job) memoKey() string {
+	return strings.Join([]string{absolute(j.Source), j.container.Name, j.stamper().Stamp()}, "\x00")
+}
+
+// checkLosses refuses to give up the only copy of something that the user did not ask to be left out.
+func (j *job) checkLosses(p *plan.Plan) error {
+	if !j.run.Replace || j.run.AcceptLosses || len(p.Losses) == 0 {
+		return nil
+	}
+	return fmt.Errorf("--replace would lose something for good (%s); pass --accept-losses, or write a copy with -o", strings.Join(p.Losses, "; "))
+}
+
+// tooLarge says why an output of this size does not replace the source, if so.
+func (j *job) tooLarge(bytes int64) string {
+	if share := 100 * float64(bytes) / float64(j.identity.Size); 100-share < j.run.MinSaving {
+		return fmt.Sprintf("its output comes to %.1f%% of its size, and --min-saving is %g%%", share, j.run.MinSaving)
+	}
+	return ""
+}
+
+// worthReplacing reports whether the joined file saves enough. If not, the job is skipped, now and in later runs.
+func (j *job) worthReplacing() bool {
+	if j.Skipped = j.tooLarge(j.Bytes); j.Skipped != "" {
+		store.RememberSize(j.memoKey(), j.Bytes)
+	}
+	return j.Skipped == ""
+}
+
+// removeSource ends a replacement whose output, which is on disk by now, has another name.
+func (j *job) removeSource() error {
+	if info, err := os.Stat(j.Source); err == nil && os.SameFile(info, j.info) {
+		if err := os.Remove(j.Source); err != nil {
+			return fmt.Errorf("%s is finished, but the source could not be removed: %w", j.Output, errors.Unwrap(err))
+		}
+	}
+	j.Replaced = true
+	return nil
+}

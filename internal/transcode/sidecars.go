@@ -1,0 +1,34 @@
+package transcode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"headroom/internal/store"
+)
+
+// copySidecars mirrors the files of a library that are not videos. It returns how many it copied,
+// and a result for each that it could not.
+func (r *run) copySidecars(ctx context.Context) (copied int, left []Result) {
+	for _, sidecar := range r.sidecars {
+		if ctx.Err() != nil {
+			return copied, append(left, Result{Source: sidecar.Source, Err: ctx.Err()})
+		}
+		switch did, err := store.Copy(sidecar.Source, sidecar.Output, r.Overwrite); {
+		case errors.Is(err, fs.ErrExist):
+			sidecar.Skipped = sidecar.Output + " differs from it; pass --overwrite to replace that"
+		case err != nil:
+			sidecar.Err = fmt.Errorf("copying it: %w", err)
+		case did:
+			copied++
+			continue
+		default:
+			continue
+		}
+		left = append(left, sidecar)
+		r.progress.tell(sidecar)
+	}
+	return copied, left
+}

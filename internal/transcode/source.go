@@ -1,0 +1,105 @@
+package transcode
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"headroom/internal/codec"
+	"headroom/internal/ffmpeg"
+	"headroom/internal/media"
+	"headroom/internal/store"
+)
+
+// reading is a source as the planner needs it.
+type reading struct {
+	*ffmpeg.Probed
+	decoded, mended bool
+	// slowPath says why either was needed.
+	slowPath string
+}
+
+// probe reads a source's header and packets, and refuses what cannot be encoded rightly.
+func (j *job) probe(ctx context.Context) (*ffmpeg.Probed, error) {
+	r := j.run
+	probed, err := r.tool.ProbeStream(ctx, j.Source, r.Recipe.Video.Stream)
+	if err != nil {
+		return nil, err
+	}
+	source, video := &probed.Source, &probed.Source.Video
+	c, err := r.Recipe.Video.CodecFor(j.container, video.Colour.HighDynamicRange())
+	if err != nil {
+		return nil, err
+	}
+	// Only some versions of ffprobe find captions without being asked for frames.
+	if video.Colour.HighDynamicRange() || c != codec.H264 && slices.Contains([]string{"mpeg2video", "h264", "hevc"}, video.Codec) &&
+		(source.Broadcast() || video.Codec == "mpeg2video" || r.Replace) {
+		if err := r.tool.ReadHDR(ctx, j.Source, video); err != nil {
+			return nil, err
+		}
+	}
+	if back := video.TimeBase.Duration(probed.Index.Rewind); probed.Mend == nil && back > time.Second {
+		return nil, fmt.Errorf("its clock runs back by %s, which its format does not allow; copy it to .mkv with ffmpeg -c copy, and check that", clock(back))
+	}
+	return probed, nil
+}
+
+// list finds the frames that a source shows, by a slower way where its packets do not tell.
+func (j *job) list(ctx context.Context, probed *ffmpeg.Probed, distrust bool) (read reading, err error) {
+	read.Probed = probed
+	if mend := probed.Mend; mend != nil {
+		read.mended, read.slowPath = true, jumps(mend)
+		if !distrust {
+			j.note("copying it with a steady clock first, because %s", read.slowPath)
+		}
+		if read.Probed, err = j.mend(ctx, probed); err != nil {
+			return read, err
+		}
+	}
+	if err := j.admit(read.Source); err != nil {
+		return read, err
+	}
+	switch {
+	case read.Source.Damage != nil:
+		read.Index.Doubt = "it is damaged"
+	case distrust:
+		read.Index.Doubt = "its packets do not match the frames it shows"
+	case read.Index.Doubt == "":
+		return read, nil
+	}
+	if read.decoded = true; !read.mended {
+		read.slowPath = read.Index.Doubt
+	}
+	j.note("decoding it once to list its frames, because %s", read.Index.Doubt)
+	return read, j.run.tool.Reindex(ctx, j.input(read.mended), read.Probed)
+}
+
+func jumps(mend *media.Mend) string { return "its clock jumps, first at " + clock(mend.First) }
+
+func (j *job) mend(ctx context.Context, probed *ffmpeg.Probed) (*ffmpeg.Probed, error) {
+	if err := needRoom(j.store.Root(), j.identity.Size*9/10); err != nil {
+		return nil, err
+	}
+	copied, err := j.run.tool.Mend(ctx, probed, j.Source, j.draftPath(mendedKey))
+	if err != nil {
+		return nil, err
+	}
+	return copied, j.store.Accept(mendedKey, store.Receipt{})
+}
+
+// input is the file that a plan's commands read.
+func (j *job) input(mended bool) string {
+	if mended {
+		return j.store.Path(mendedKey)
+	}
+	return j.Source
+}
+
+// admit refuses a source whose output would not be right, unless the user has accepted that.
+func (j *job) admit(source media.Source) error {
+	if profile := source.Video.HDR.DolbyOnly; profile != 0 && !j.run.Force {
+		return fmt.Errorf("it is Dolby Vision profile %d, whose colours would come out green and purple; pass --force to encode it all the same", profile)
+	}
+	return j.checkDamage(source.Damage, source)
+}

@@ -1,0 +1,143 @@
+package transcode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"headroom/internal/plan"
+	"headroom/internal/recipe"
+	"headroom/internal/store"
+)
+
+// triage finds the jobs that need no work, and those whose output may not be written. It reads headers only.
+func (r *run) triage(ctx context.Context) {
+	sources := map[int64][]fs.FileInfo{} // by size
+	for _, j := range r.jobs {
+		if j.info != nil {
+			sources[j.info.Size()] = append(sources[j.info.Size()], j.info)
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(r.host.Supply().Allowed.Size())
+	for _, j := range r.jobs {
+		group.Go(func() error {
+			if j.pending() {
+				j.Err = refuse(j.judgeSource(ctx))
+			}
+			if j.pending() {
+				j.Err = refuse(j.judgeOutput(ctx, sources))
+			}
+			j.Err = cmp.Or(ctx.Err(), j.Err)
+			return nil
+		})
+	}
+	_ = group.Wait() // each job has its own error
+	taken := map[string]string{}
+	for _, j := range r.jobs {
+		// Names that differ only in letter case are one file on macOS and Windows.
+		switch name := strings.ToLower(absolute(j.Output)); {
+		case !j.pending() || r.Sample:
+		case taken[name] != "":
+			j.Err = refuse(fmt.Errorf("%s is also the output of %s; encode one of them to another directory", j.Output, taken[name]))
+		default:
+			taken[name] = j.Source
+		}
+	}
+}
+
+func (j *job) pending() bool { return j.Err == nil && j.Skipped == "" }
+
+// stamper is as much of the job as its stamp depends on.
+func (j *job) stamper() plan.Job { return plan.Job{Identity: j.identity, Recipe: j.run.Recipe} }
+
+func (j *job) judgeSource(ctx context.Context) error {
+	r := j.run
+	if !r.Replace && !r.SkipSameCodec {
+		return nil
+	}
+	seen, err := r.tool.Glance(ctx, j.Source)
+	if err != nil {
+		return err
+	}
+	c, err := r.Recipe.Video.CodecFor(j.container, seen.HighDynamicRange)
+	_, sameRecipe := j.stamper().Stamped(seen.Encoder)
+	switch {
+	case err != nil:
+		return err
+	case r.Replace && sameRecipe && sameFile(j.Source, j.Output):
+		j.finished()
+	case r.SkipSameCodec && seen.Codec == c.Name:
+		j.Skipped = "it is " + c.Name + " already"
+	case r.Replace:
+		return j.judgeReplacement()
+	}
+	return nil
+}
+
+func (j *job) judgeOutput(ctx context.Context, sources map[int64][]fs.FileInfo) error {
+	r := j.run
+	if _, err := os.Lstat(j.Output); errors.Is(err, fs.ErrNotExist) || r.Sample && r.Output == "" {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("cannot write %s: %w; choose another output", j.Output, errors.Unwrap(err))
+	}
+	info, err := os.Stat(j.Output)
+	switch {
+	case err != nil: // a link to nowhere
+	case r.Replace && os.SameFile(j.info, info):
+		j.overwrites = true
+		return nil
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is there and is not a file; choose another output", j.Output)
+	}
+	seen, _ := r.tool.Glance(ctx, j.Output) // what is no video has no stamp
+	sameSource, sameRecipe := j.stamper().Stamped(seen.Encoder)
+	workDir, _ := j.scratch()
+	switch done := sameSource && sameRecipe; {
+	case done && r.Replace && isDir(workDir):
+		// A run was killed between publishing the output and removing the source. Its chunks are still there.
+		j.overwrites = true
+	case err == nil && slices.ContainsFunc(sources[info.Size()], func(source fs.FileInfo) bool { return os.SameFile(source, info) }):
+		if os.SameFile(j.info, info) {
+			return fmt.Errorf("%s is the source; choose another output, or pass --replace", j.Output)
+		}
+		return fmt.Errorf("%s is another source; choose another output", j.Output)
+	case done && !r.Replace && r.directory && !(r.Overwrite && recipe.ReadsFiles(r.Recipe.Video.Filter)),
+		done && !r.Overwrite && isDir(workDir):
+		j.finished()
+	case r.Overwrite || r.Sample:
+		j.overwrites = true
+	case r.directory && sameSource && !sameRecipe:
+		return fmt.Errorf("%s was made with other settings; pass --overwrite to make it anew", j.Output)
+	case r.directory && sameRecipe && !sameSource:
+		return fmt.Errorf("%s was made from another file, or before this one changed; pass --overwrite to make it anew", j.Output)
+	default:
+		return errExists(j.Output)
+	}
+	return nil
+}
+
+func errExists(path string) error {
+	return fmt.Errorf("%s exists; pass --overwrite to replace it", path)
+}
+
+// Finished is why a source is skipped whose output is there.
+const Finished = "it is finished"
+
+// finished skips a job, and removes what a run left that was killed just after publishing.
+func (j *job) finished() {
+	j.Skipped = Finished
+	if workDir, draft := j.scratch(); isDir(workDir) && !j.run.DryRun && !j.run.Sample {
+		if left, err := store.Open(workDir); err == nil {
+			_, _ = os.Remove(draft), left.Destroy() // what stays is tried again next time
+		}
+	}
+}

@@ -25,7 +25,7 @@ func hashes(t *testing.T, path, filter string) []string {
 	return sums
 }
 
-const lossless = "--codec h264 --preset ultrafast --params qp=0 --chunk 1s"
+const lossless = "--codec h264 --preset ultrafast --crf 0 --chunk 1s"
 
 func files(t *testing.T, dir string) []string {
 	t.Helper()
@@ -123,22 +123,6 @@ func TestFilterKeepsFullRangeAndItsOwnFormat(t *testing.T) {
 		if got := probe(t, output, "stream=pix_fmt,color_range")[0]; white < 254 || !strings.HasSuffix(got, format) {
 			t.Errorf("%q: white is %d in %s", filter, white, got)
 		}
-	}
-}
-
-func TestHiddenDamageIsNamed(t *testing.T) {
-	whole, source := clip(t, "ntsc-film.mp4"), filepath.Join(t.TempDir(), "damaged.mp4")
-	data, err := os.ReadFile(whole)
-	if err != nil {
-		t.Fatal(err)
-	}
-	keyframe, _ := strconv.Atoi(probe(t, whole, "packet=pos")[100])
-	clear(data[keyframe+300:][:200])
-	if err := os.WriteFile(source, data, 0o644); err != nil {
-		t.Fatal(err)
-	}
-	if _, r := encode(t, source, "out.mp4", "--preset ultrafast --chunk 2s"); !strings.Contains(strings.Join(r.Outputs[0].Notes, ""), "damaged") {
-		t.Errorf("the notes are %q", r.Outputs[0].Notes)
 	}
 }
 

@@ -45,6 +45,8 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CLIP", clip(t, "ntsc-film.mp4"))
 			env.Setenv("CLIPS", clipDir)
+			env.Setenv("UNRULY", unruly(t, ""))
+			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
@@ -67,17 +69,59 @@ func status(err error) int {
 	return 0
 }
 
-var makeClips = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command(filepath.Join(testenv.Root(), "hack", "make-awkward-clips"), clipDir).CombinedOutput()
-})
-
-// clip is the path of one of the clips that hack/make-awkward-clips writes.
-func clip(t *testing.T, name string) string {
-	t.Helper()
-	if out, err := makeClips(); err != nil {
-		t.Fatalf("making the clips: %v\n%s", err, out)
+func clipSet(script, dir string) func(t *testing.T, name string) string {
+	write := sync.OnceValues(func() ([]byte, error) {
+		return exec.Command(filepath.Join(testenv.Root(), "hack", script), filepath.Join(clipDir, dir)).CombinedOutput()
+	})
+	return func(t *testing.T, name string) string {
+		t.Helper()
+		if out, err := write(); err != nil {
+			t.Fatalf("%s: %v\n%s", script, err, out)
+		}
+		return filepath.Join(clipDir, dir, name)
 	}
-	return filepath.Join(clipDir, name)
+}
+
+// clip and unruly give the path of a clip that a script in hack writes.
+var (
+	clip   = clipSet("make-awkward-clips", "")
+	unruly = clipSet("make-unruly-clips", "unruly")
+)
+
+// onlyOnce skips a long test in a short run, which repeats the others on another version of ffmpeg.
+func onlyOnce(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it does not depend on ffmpeg's version")
+	}
+}
+
+// attempt runs the program, and gives its exit status and what it wrote to standard error.
+func attempt(t *testing.T, args ...string) (int, string) {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), "headroom", args...)
+	cmd.Stderr = &stderr
+	return status(cmd.Run()), stderr.String()
+}
+
+func read(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// write makes a file of the given name in a new directory.
+func write(t *testing.T, name string, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 func run(t *testing.T, program string, args ...string) string {
@@ -97,6 +141,9 @@ type report struct {
 		Frames, Chunks int
 		Reused         int `json:"chunks_reused"`
 		Notes          []string
+		SlowPath       string `json:"slow_path"`
+		Bytes          int64
+		Forecast       struct{ Bytes int64 }
 	}
 	Workers, Threads int
 	Slots            []struct{ CPUs string }

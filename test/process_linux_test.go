@@ -35,6 +35,7 @@ func await(t *testing.T, what string, met func() bool) {
 func start(t *testing.T, source, output, flags string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "headroom", encodeArgs(source, output, flags)...)
+	cmd.Stderr = new(bytes.Buffer)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -57,7 +57,7 @@ func printPlan(w io.Writer, r transcode.Result) {
 		if track.Convert != "" {
 			action = "converted to " + track.Convert
 		}
-		what := strings.Join(strings.Fields(track.Labels.Language+" "+track.Codec+" "+string(track.Kind)), " ")
+		what := strings.Join(strings.Fields(strings.TrimPrefix(track.Labels.Language, "und")+" "+track.Codec+" "+string(track.Kind)), " ")
 		fmt.Fprintf(w, "  stream %d (%s) is %s\n", p.Source.Number(track.Stream), printable(what), action)
 	}
 	if r.Reused > 0 {

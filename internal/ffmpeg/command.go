@@ -149,8 +149,11 @@ var deepSearch = []string{"-probesize", "200M", "-analyzeduration", "600M"}
 
 // probedInput is sourceInput for a file that has been probed, and has to show the same streams again.
 func probedInput(source media.Source, path string) []string {
-	if source.Deep {
+	switch {
+	case source.Deep:
 		return slices.Concat(deepSearch, sourceInput(path))
+	case source.HidesOrder(): // genpts would make up wrong times
+		return []string{"-protocol_whitelist", "file", "-i", fileURL(path)}
 	}
 	return sourceInput(path)
 }

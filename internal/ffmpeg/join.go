@@ -57,6 +57,8 @@ func (j Job) Join(rendition int, container *recipe.Container, dir, list, path st
 		if j.Codec == codec.HEVC {
 			outputs = append(outputs, "-tag:0", "hvc1") // Apple's players refuse the default, hev1
 		}
+	} else {
+		outputs = append(outputs, "-fflags", "+bitexact") // no random identifiers, so the same job gives the same bytes
 	}
 	// ffmpeg 5.1 hands lastHold's filter the muxer's ticks, whatever time base it told it of.
 	outputs = append(outputs, "-time_base:0", "1/"+strconv.FormatInt(timescale, 10))

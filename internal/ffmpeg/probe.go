@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 
 	"headroom/internal/media"
@@ -53,8 +52,7 @@ func (t Tool) ProbeStream(ctx context.Context, path string, number *int) (*Probe
 		probed.Mend = c.clock.Mend()
 	}
 	probed.Index.Finish()
-	// These hold no presentation times, and ffmpeg can work out those of older codecs only.
-	if slices.Contains([]string{"avi", "asf"}, h.Format.Name) && slices.Contains([]string{"h264", "hevc"}, main.Codec) && main.Delay > 0 {
+	if probed.Source.HidesOrder() {
 		probed.Index.Doubt, probed.Index.Untimed = "its container does not say when each frame is shown", true
 	}
 	return probed, probed.checkLimits()

@@ -101,6 +101,8 @@ func (s probeStream) labels() media.Labels {
 			labels.Language = value
 		case "title":
 			labels.Title = value
+		case "name": // an MP4's
+			labels.Title = cmp.Or(labels.Title, value)
 		default:
 			if labels.Tags == nil {
 				labels.Tags = map[string]string{}

@@ -42,6 +42,12 @@ func (s Source) Number(stream int) int {
 // Broadcast reports whether the file is an MPEG transport or program stream, which can start and stop anywhere.
 func (s Source) Broadcast() bool { return s.Format == "mpegts" || s.Format == "mpeg" }
 
+// HidesOrder reports whether the video's frames are reordered, and neither the container nor the
+// codec's parser says how. ffmpeg can work that out for older codecs only.
+func (s Source) HidesOrder() bool {
+	return (s.Format == "avi" || s.Format == "asf") && (s.Video.Codec == "h264" || s.Video.Codec == "hevc") && s.Video.Reordered
+}
+
 // Damage is a place where a source cannot be read whole.
 type Damage struct {
 	// At is on the file's clock.

@@ -292,3 +292,47 @@ func TestCorrectionMeetsTheBitrate(t *testing.T) {
 		}
 	})
 }
+
+func FuzzParse(f *testing.F) {
+	data, err := os.ReadFile("testdata/plan-v1.json")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(data)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		p, err := Parse(data)
+		if err != nil {
+			return
+		}
+		for _, i := range p.Schedule() {
+			if first, last := p.Window(p.Tasks[i]); first < 0 || last >= p.Frames() || p.ChunkKey(p.Tasks[i], 0, p.Tasks[i].Rates[0]) == "" {
+				t.Errorf("%+v lies outside %d frames", p.Tasks[i], p.Frames())
+			}
+		}
+	})
+}
+
+func TestSamplesLieApartWithinTheVideo(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		p, index, _ := anyPlan(t)
+		samples, next := p.Samples(codec.H264, index, rapid.IntRange(1, 128).Draw(t, "count")), 0
+		for _, s := range samples {
+			if s.First < next || s.Frames < 1 {
+				t.Fatalf("after frame %d comes %+v", next, s)
+			}
+			next = s.First + s.Frames
+		}
+		if len(samples) == 0 || next > p.Frames() {
+			t.Fatalf("%d samples end at %d of %d", len(samples), next, p.Frames())
+		}
+	})
+}
+
+// A change here would have every finished library encoded again.
+func TestStampOfVersion1(t *testing.T) {
+	crf := 26.0
+	j := Job{Identity: media.Identity{Size: 5, Revision: "7"}, Recipe: recipe.Recipe{Video: recipe.Video{Codec: "hevc", Rate: codec.Rate{CRF: &crf}}}}
+	if got := j.Stamp(); got != "Headroom 1 abe3cdb826bb9104ff3d" {
+		t.Errorf("got %q", got)
+	}
+}

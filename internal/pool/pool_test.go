@@ -120,3 +120,26 @@ func TestFailureEndsItsBatchOnly(t *testing.T) {
 		}
 	})
 }
+
+func TestCrowdedTaskRunsAgainWithFewerBesideIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New(func() []placement.Slot { return slotsOn(0, 1) }, 0)
+		all, tasks := hold(3, Task{})
+		crowded := p.Submit(t.Context(), tasks[:2])
+		p.Submit(t.Context(), tasks[2:])
+		expect(t, all, "0", "1", "")
+		all[1].worker = nil
+		all[1].end <- ErrCrowded
+		expect(t, all, "0", "", "")
+		all[0].end <- nil
+		expect(t, all, "0", "0", "")
+		if !all[1].worker.Alone() {
+			t.Error("it does not know that it is alone")
+		}
+		all[1].end <- nil
+		expect(t, all, "0", "0", "0")
+		if err := crowded.Wait(); err != nil {
+			t.Error(err)
+		}
+	})
+}

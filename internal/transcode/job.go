@@ -152,7 +152,7 @@ func (j *job) close() {
 	case j.Err != nil && !j.run.Sample && (j.store.HoldsWork() && !recipe.ReadsFiles(j.run.Recipe.Video.Filter) || errors.Is(j.Err, errForeignWork)):
 		_ = j.store.Close() // the lock ends with the process in any case
 		if !errors.As(j.Err, new(Refusal)) {
-			j.note("the finished chunks stay in %s; the same command goes on from there", j.store.Root())
+			j.note("the finished chunks stay in %s; a rerun goes on from there", j.store.Root())
 		}
 	default:
 		if err := j.store.Destroy(); err != nil {

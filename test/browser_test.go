@@ -1,0 +1,252 @@
+package test
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"headroom/internal/testenv"
+)
+
+// playerPage seeks in each movie, plays it to its end, and posts what it saw. A page that reports for
+// itself needs no driver. Of each picture it keeps the middle of the clips' sixteen grey blocks.
+const playerPage = `<!DOCTYPE html><body><script type="module">
+const canvas = new OffscreenCanvas(320, 180).getContext("2d", {willReadFrequently: true});
+
+// A VideoFrame holds a picture and its time together, however far playback has moved on.
+function look(video) {
+  const frame = new VideoFrame(video), time = frame.timestamp / 1e6, blocks = [];
+  canvas.drawImage(frame, 0, 0);
+  frame.close();
+  for (let n = 0; n < 16; n++) blocks.push(canvas.getImageData(36 + 40 * (n % 4), 63 + 30 * (n >> 2), 1, 1).data[1]);
+  return {time, blocks};
+}
+
+async function watch({url, seeks}) {
+  const video = document.body.appendChild(document.createElement("video"));
+  const failed = new Promise((_, reject) => video.onerror = () => reject(video.error.message));
+  const event = name => Promise.race([failed, new Promise(done => video.addEventListener(name, done, {once: true}))]);
+  const painted = () => Promise.race([failed, new Promise(done => video.requestVideoFrameCallback(done))]);
+  video.src = url;
+  await Promise.all([event("loadeddata"), painted()]);
+  const seen = {duration: video.duration, sought: [], played: []};
+  for (const time of seeks) {
+    video.currentTime = time;
+    await Promise.all([event("seeked"), painted()]);
+    seen.sought.push(look(video));
+  }
+  const follow = () => video.requestVideoFrameCallback(() => { seen.played.push(look(video)); follow(); });
+  follow();
+  video.playbackRate = 4;
+  await Promise.all([event("ended"), video.play()]);
+  seen.soundBytes = video.webkitAudioDecodedByteCount;
+  const sound = await new OfflineAudioContext(1, 1, 48000).decodeAudioData(await (await fetch(url)).arrayBuffer());
+  seen.soundPeak = sound.getChannelData(0).reduce((peak, sample) => Math.max(peak, sample), 0);
+  seen.soundDuration = sound.duration;
+  return seen;
+}
+
+const movies = await (await fetch("movies")).json();
+const seen = await Promise.all(movies.map(movie => watch(movie).catch(error => ({error: String(error)}))));
+await fetch("seen", {method: "POST", body: JSON.stringify(seen)});
+</script>`
+
+// screening is an output to play, and what its source says that a viewer should see.
+type screening struct {
+	URL   string    `json:"url"`
+	Seeks []float64 `json:"seeks"`
+
+	name, path string
+	// sought is the frame that each seek aims at.
+	sought   []int
+	duration float64
+	// times and blocks are those of every frame of the source.
+	times  []float64
+	blocks [][]byte
+}
+
+type glimpse struct {
+	Time   float64
+	Blocks []float64
+}
+
+type viewing struct {
+	Error                                          string
+	Duration, SoundDuration, SoundPeak, SoundBytes float64
+	Sought, Played                                 []glimpse
+}
+
+func TestMP4PlaysInChromium(t *testing.T) {
+	browser, err := exec.LookPath("chromium")
+	if err != nil {
+		testenv.Missing(t, "chromium on PATH")
+	}
+	screenings := []*screening{
+		newScreening(t, "ntsc-film.mp4", "h264"), newScreening(t, "ntsc-film.mp4", "av1"), newScreening(t, "ntsc-film.mp4", "vp9"),
+		newScreening(t, "edit-list.mp4", "h264"), newScreening(t, "vfr-freeze.mkv", "h264"),
+	}
+	for i, seen := range watchInBrowser(t, browser, screenings) {
+		t.Run(screenings[i].name, func(t *testing.T) { screenings[i].check(t, seen) })
+	}
+}
+
+func newScreening(t *testing.T, name, codec string) *screening {
+	t.Helper()
+	source, flags := clip(t, name), fast[codec]+" --crf 20 --chunk 1s"
+	s := &screening{name: name + " in " + codec}
+	var r report
+	s.path, r = encode(t, source, "out.mp4", flags)
+	s.readSource(t, source)
+	var dry struct {
+		Outputs []struct {
+			Plan []struct {
+				First int `json:"first_frame"`
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(run(t, "headroom", encodeArgs(source, s.path+".mp4", flags+" --dry-run")...)), &dry); err != nil {
+		t.Fatal(err)
+	}
+	chunks := dry.Outputs[0].Plan
+	if len(chunks) != r.Outputs[0].Chunks || len(chunks) < 4 {
+		t.Fatalf("%s: %d chunks were planned, and %d encoded", s.name, len(chunks), r.Outputs[0].Chunks)
+	}
+	// Each seek crosses a join. The last is to the first chunk, and playback then crosses them all.
+	for _, chunk := range slices.Backward(chunks[1:]) {
+		for _, frame := range []int{chunk.First + 1, chunk.First - 2, chunk.First, chunk.First - 1} {
+			s.sought, s.Seeks = append(s.sought, frame), append(s.Seeks, (s.times[frame]+s.times[frame+1])/2)
+		}
+	}
+	return s
+}
+
+func (s *screening) readSource(t *testing.T, source string) {
+	t.Helper()
+	number := func(text string) float64 {
+		value, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+	start, duration, _ := strings.Cut(probe(t, source, "format=start_time,duration")[0], ",")
+	s.duration = number(duration)
+	for _, time := range probe(t, source, "frame=pts_time") {
+		s.times = append(s.times, number(time)-number(start))
+	}
+	pixels := run(t, "ffmpeg", "-v", "error", "-i", "file:"+source, "-vf", "format=gray,crop=160:120:16:48,scale=4:4:flags=area",
+		"-fps_mode", "passthrough", "-f", "rawvideo", "-")
+	s.blocks = slices.Collect(slices.Chunk([]byte(pixels), 16))
+}
+
+// identify is the frame of the source whose blocks these are, or -1.
+func (s *screening) identify(g glimpse) int {
+	const slack = 12 // of 255, for coding and the browser's conversion to RGB
+	return slices.IndexFunc(s.blocks, func(blocks []byte) bool {
+		return slices.EqualFunc(blocks, g.Blocks, func(a byte, b float64) bool { return math.Abs(float64(a)-b) <= slack })
+	})
+}
+
+func (s *screening) check(t *testing.T, seen viewing) {
+	if boxes := topBoxes(t, s.path); !slices.Contains(boxes[:max(0, slices.Index(boxes, "mdat"))], "moov") {
+		t.Errorf("moov does not come before mdat in %q", boxes)
+	}
+	if seen.Error != "" || len(seen.Sought) != len(s.sought) {
+		t.Fatalf("the browser failed: %s", seen.Error)
+	}
+	// The sound may be longer by a packet of padding at each end.
+	const padding = 0.05
+	if math.Abs(seen.Duration-s.duration) > padding || math.Abs(seen.SoundDuration-s.duration) > padding {
+		t.Errorf("it lasts %.3f s and its sound %.3f s, want %.3f s", seen.Duration, seen.SoundDuration, s.duration)
+	}
+	if seen.SoundBytes == 0 || seen.SoundPeak < 0.5 {
+		t.Errorf("%.0f bytes of sound were played, and its peak is %.2f", seen.SoundBytes, seen.SoundPeak)
+	}
+	for i, g := range seen.Sought {
+		if frame := s.identify(g); frame != s.sought[i] {
+			t.Errorf("a seek to %.3f s shows frame %d, want %d", s.Seeks[i], frame, s.sought[i])
+		}
+	}
+	// A busy machine skips frames, but those that it shows must be right.
+	if len(seen.Played) == 0 {
+		t.Error("playback showed no frame")
+	}
+	for _, g := range seen.Played {
+		if frame := s.identify(g); frame < 0 || math.Abs(s.times[frame]-g.Time) > 0.002 {
+			t.Fatalf("playback shows frame %d at %.3f s", frame, g.Time)
+		}
+	}
+}
+
+func topBoxes(t *testing.T, path string) (names []string) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for at := 0; at+8 <= len(data); at += max(8, int(binary.BigEndian.Uint32(data[at:]))) {
+		names = append(names, string(data[at+4:at+8]))
+	}
+	return names
+}
+
+// watchInBrowser serves the page and the movies from loopback, and waits for the page's report.
+func watchInBrowser(t *testing.T, browser string, screenings []*screening) []viewing {
+	t.Helper()
+	// The limit only turns a stalled player into a failure.
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	defer cancel()
+	mux, reports := http.NewServeMux(), make(chan []viewing, 1)
+	for i, s := range screenings {
+		s.URL = "/" + strconv.Itoa(i) + ".mp4"
+		mux.HandleFunc("GET "+s.URL, func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, s.path) })
+	}
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(playerPage)) })
+	mux.HandleFunc("GET /movies", func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(screenings) })
+	mux.HandleFunc("POST /seen", func(_ http.ResponseWriter, r *http.Request) {
+		var seen []viewing
+		if err := json.NewDecoder(r.Body).Decode(&seen); err != nil {
+			t.Error(err)
+		}
+		reports <- seen
+		cancel()
+	})
+	server := httptest.NewServer(mux)
+	defer server.Close()
+
+	args := []string{
+		"--headless", "--disable-gpu", "--no-first-run", "--user-data-dir=" + t.TempDir(), "--enable-logging=stderr",
+		"--autoplay-policy=no-user-gesture-required", "--mute-audio",
+		// The browser is to reach nothing but the server.
+		"--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox")
+	}
+	var log bytes.Buffer
+	cmd := exec.CommandContext(ctx, browser, append(args, server.URL)...)
+	// Its helpers share the log's pipe, so Run also waits for them to let go of the profile.
+	cmd.Stderr, cmd.WaitDelay = &log, 30*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	err := cmd.Run()
+	if len(reports) == 0 {
+		t.Fatalf("the page did not report: %v\n%s", err, &log)
+	}
+	seen := <-reports
+	if len(seen) != len(screenings) {
+		t.Fatalf("the page reported on %d movies of %d", len(seen), len(screenings))
+	}
+	return seen
+}

@@ -47,6 +47,9 @@ func encodeCommand() *cobra.Command {
 			if err := checkEncode(request, cmd.Flags().Changed); err != nil {
 				return err
 			}
+			if err := loadEncoder(&request); err != nil {
+				return err
+			}
 			return runEncode(cmd, request, asJSON, quiet)
 		},
 	}

@@ -40,6 +40,7 @@ func encodeFlags(cmd *cobra.Command, r *transcode.Request, asJSON, quiet *bool) 
 	flags.StringArrayVarP(&r.Sources, "input", "i", nil, "a source `file`, for those used to ffmpeg")
 
 	flags.StringVar(&video.Codec, "codec", "", "`name`: h264, hevc, av1 or vp9 (default h264; hevc for HDR; vp9 for .webm)")
+	flags.StringVar(&video.Encoder, "encoder", "", "an added encoder: its `name`, or the YAML file that defines it")
 	flags.StringVar(&video.Preset, "preset", "", "`speed`: ultrafast to placebo (h264, hevc), 13 to 0 (av1), 8 to 0 (vp9)")
 	flags.Func("crf", "`quality` on the encoder's own scale; lower is better", parsed(&video.CRF, parseCRF))
 	flags.Func("bitrate", "average video bit`rate`, such as 2500k or 4M, in place of --crf", parsed(&video.Bitrate, recipe.ParseBitrate))

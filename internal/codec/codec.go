@@ -36,6 +36,9 @@ type Codec struct {
 	// Version finds the encoder library's version in ffmpeg's log.
 	Version *regexp.Regexp
 
+	// Named is set where the encoder is one that an administrator added. Encoder is empty if that is a program.
+	Named *Named
+
 	// defaultPreset is only for estimates: with no preset given, the encoder picks its own.
 	defaultPreset string
 	// effort is the time to encode a frame over the time to decode it, at the fastest and the slowest preset.
@@ -78,6 +81,9 @@ type Settings struct {
 	Borrows    bool
 	Interlaced bool
 	HDR        media.HDR
+	// PixelFormat and Colour are for a program, which cannot learn them from ffmpeg.
+	PixelFormat media.PixelFormat
+	Colour      media.Colour
 	// Version is the encoder library's.
 	Version string
 }
@@ -134,6 +140,9 @@ func (c *Codec) Profile(name string) (Profile, error) {
 
 // Args are ffmpeg's output options that select and set up the encoder.
 func (c *Codec) Args(s Settings) []string {
+	if c.Named != nil {
+		return append(option("-c:v", c.Encoder), c.args(s)...)
+	}
 	args := []string{"-c:v", c.Encoder}
 	if s.Keyint > 0 {
 		args = append(args, "-g", strconv.Itoa(s.Keyint))
@@ -145,7 +154,7 @@ func (c *Codec) Args(s Settings) []string {
 // The bitstream stays the same, so this is a worker's choice and no part of a plan.
 func (c *Codec) WithAVX512(args []string) []string {
 	args = slices.Clone(args)
-	if at := slices.Index(args, c.avx512[0]); at >= 0 {
+	if at := slices.Index(args, c.avx512[0]); at >= 0 && c.avx512[0] != "" {
 		args[at+1] = params(c.avx512[1], args[at+1])
 	}
 	return args

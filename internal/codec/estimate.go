@@ -8,6 +8,9 @@ import (
 
 // slowness places a preset from 0, the fastest, to 1, the slowest.
 func (c *Codec) slowness(preset string) float64 {
+	if c.Named != nil && (len(c.Presets) < 2 || preset == "") {
+		return 0.5
+	}
 	return float64(max(0, slices.Index(c.Presets, cmp.Or(preset, c.defaultPreset)))) / float64(len(c.Presets)-1)
 }
 

@@ -18,26 +18,19 @@ type Job struct {
 	Build Build
 	Codec *codec.Codec
 	Plan  *plan.Plan
-	// Source is the file to read.
-	Source string
+	// Source is the file to read. Rest, if set, is read in its place for all but the video.
+	Source, Rest string
 }
 
 func (j Job) input() []string { return probedInput(j.Plan.Source, j.Source) }
+
+func (j Job) rest() string { return cmp.Or(j.Rest, j.Source) }
 
 // Chunk is the command that encodes a task in one rendition. It starts decoding at the task's
 // attempt-th seek, or at the start of the file once there are no more. It writes NUT, which keeps exact
 // times and no decoding times, to the file at path, and lists each packet on standard output for a Listing.
 func (j Job) Chunk(t plan.Task, rendition int, rate codec.Rate, attempt int, path string) Command {
 	p, r := j.Plan, j.Plan.Renditions[rendition]
-	threads := strconv.Itoa(p.Threads)
-	args := slices.Concat(wary, []string{"-max_error_rate", "1", "-filter_threads", threads, "-copyts", "-threads", threads})
-	if attempt < len(t.Seeks) {
-		args = append(args, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", seconds(t.Seeks[attempt]))
-	}
-	if j.Build.lavf >= lavf71 {
-		// The plan's size is the coded one: older versions know nothing of a container's cropping.
-		args = append(args, "-apply_cropping", "codec")
-	}
 	encoder := WorkerArgs(j.Codec, r.Args)
 	if t.Borrows {
 		encoder = WorkerArgs(j.Codec, r.BorrowingArgs)
@@ -48,14 +41,30 @@ func (j Job) Chunk(t plan.Task, rendition int, rate codec.Rate, attempt int, pat
 	} else {
 		encoder = append(encoder, "-flags", "+global_header")
 	}
-	command := j.Tool.ffmpeg(args, j.input(),
-		[]string{"-map", "0:" + strconv.Itoa(p.Source.Video.Stream), "-map_metadata", "-1", "-map_chapters", "-1"},
+	command := j.Tool.ffmpeg(j.decoding(t, attempt),
 		[]string{"-vf", j.filters(t, r), "-fps_mode", "passthrough", "-enc_time_base", p.TimeBase.String()},
-		colourArgs(r.Colour), j.Codec.RateArgs(rate), encoder,
-		[]string{"-bsf:v", fromZero(t), "-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"},
-	)
+		colourArgs(r.Colour), j.Codec.RateArgs(rate), encoder, chunkOutput(fromZero(t), path))
 	command.Env = WorkerEnv()
 	return command
+}
+
+// decoding are the arguments that open the source for a task, and pick its video.
+func (j Job) decoding(t plan.Task, attempt int) []string {
+	p := j.Plan
+	threads := strconv.Itoa(p.Threads)
+	args := slices.Concat(wary, []string{"-max_error_rate", "1", "-filter_threads", threads, "-copyts", "-threads", threads})
+	if attempt < len(t.Seeks) {
+		args = append(args, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", seconds(t.Seeks[attempt]))
+	}
+	if j.Build.lavf >= lavf71 {
+		// The plan's size is the coded one: older versions know nothing of a container's cropping.
+		args = append(args, "-apply_cropping", "codec")
+	}
+	return slices.Concat(args, j.input(), []string{"-map", "0:" + strconv.Itoa(p.Source.Video.Stream), "-map_metadata", "-1", "-map_chapters", "-1"})
+}
+
+func chunkOutput(times, path string) []string {
+	return []string{"-bsf:v", times, "-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"}
 }
 
 // filters picks the task's frames by their integer timestamps. Decimal times would lose or double some.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ type Command struct {
 	Dir string
 	// Patience, if not 0, is how long the process may do nothing before it counts as hung, and is killed.
 	Patience time.Duration
+	Stdin    io.Reader
+
+	relay *Relay
 }
 
 // Runner decides where a process runs.
@@ -90,16 +94,24 @@ func (c Command) lines(ctx context.Context, runner Runner, read func(line string
 
 var errHung = errors.New("hung")
 
+// shortRead is why a remote source could not be read.
+type shortRead struct{ error }
+
 func (c Command) run(ctx context.Context, runner Runner, stdout, stderr io.Writer) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	cmd := command(ctx, c.Program, c.Args)
-	cmd.Stdout, cmd.Stderr, cmd.Env, cmd.Dir = stdout, stderr, append(cmd.Env, c.Env...), c.Dir
+	cmd.Stdout, cmd.Stderr, cmd.Env, cmd.Dir = stdout, stderr, slices.Concat(cmd.Env, c.Env, c.relay.env()), c.Dir
+	cmd.Stdin = c.Stdin
+	began := time.Now()
 	err := runner.Run(cmd, func() {
 		if c.Patience > 0 {
 			go watch(ctx, cmd.Process.Pid, c.Patience, func() { cancel(errHung) })
 		}
 	})
+	if unread := c.relay.failure(c.Args, began); unread != nil {
+		return shortRead{unread}
+	}
 	if err != nil && errors.Is(context.Cause(ctx), errHung) {
 		return errHung
 	}
@@ -107,9 +119,12 @@ func (c Command) run(ctx context.Context, runner Runner, stdout, stderr io.Write
 }
 
 func (c Command) judge(ctx context.Context, err error, log string) error {
+	var short shortRead
 	switch program := filepath.Base(c.Program); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case errors.As(err, &short):
+		return short.error
 	case errors.Is(err, errHung):
 		return &Error{program, fmt.Sprintf("it stopped making progress, and was ended (--timeout is %s)", c.Patience), Hung}
 	// ffmpeg 5.1 exits 0 when the disk fills during a file's last bytes.
@@ -119,10 +134,12 @@ func (c Command) judge(ctx context.Context, err error, log string) error {
 	return nil
 }
 
+// withheld are the variables that no child gets: S3's keys, and the one that has every ffmpeg leave a log file.
+var withheld = regexp.MustCompile(`^(AWS_|MINIO_|FFREPORT=)`)
+
 func command(ctx context.Context, program string, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
-	// With FFREPORT set, every chunk would leave a log file.
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "FFREPORT=") }), "AV_LOG_FORCE_NOCOLOR=1")
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), withheld.MatchString), "AV_LOG_FORCE_NOCOLOR=1")
 	// A wrapper script's children could hold the pipes open after it is killed.
 	cmd.WaitDelay = 5 * time.Second
 	dieWithParent(cmd)
@@ -141,7 +158,7 @@ func fileURL(path string) string { return "file:" + path }
 // sourceInput opens a source. MPEG-PS leaves out timestamps that genpts restores, and the probe and
 // the encode must see the same ones.
 func sourceInput(path string) []string {
-	return []string{"-protocol_whitelist", "file", "-fflags", "+genpts", "-i", fileURL(path)}
+	return input(path, "-fflags", "+genpts")
 }
 
 // deepSearch has ffmpeg read this far into a file, at most, to learn what its streams are.
@@ -153,7 +170,7 @@ func probedInput(source media.Source, path string) []string {
 	case source.Deep:
 		return slices.Concat(deepSearch, sourceInput(path))
 	case source.HidesOrder(): // genpts would make up wrong times
-		return []string{"-protocol_whitelist", "file", "-i", fileURL(path)}
+		return input(path)
 	}
 	return sourceInput(path)
 }

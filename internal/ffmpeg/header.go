@@ -48,7 +48,7 @@ func (t Tool) readHeader(ctx context.Context, path string, options ...string) (*
 	err := t.ffprobe([]string{"-v", "error", "-of", "json=compact=1", "-show_format", "-show_streams", "-show_chapters"},
 		options, guardedInput(path)).Run(ctx, Anywhere, &report)
 	if failure := new(Error); errors.As(err, &failure) {
-		return nil, unreadable(strings.ReplaceAll(failure.Words, fileURL(path)+": ", ""))
+		return nil, unreadable(strings.NewReplacer(fileURL(path)+": ", "", strings.TrimPrefix(path, remoteMark)+": ", "").Replace(failure.Words))
 	} else if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func (j Job) ChunkList(keys []string) []byte {
 func (j Job) Join(rendition int, container *recipe.Container, dir, list, path string) Command {
 	p := j.Plan
 	// The source comes first, so its chapters carry over.
-	inputs := slices.Concat(quiet, []string{"-copyts", "-itsoffset", seconds(-p.Origin())}, probedInput(p.Source, absolute(j.Source)),
+	inputs := slices.Concat(quiet, []string{"-copyts", "-itsoffset", seconds(-p.Origin())}, probedInput(p.Source, absolute(j.rest())),
 		[]string{"-itsoffset", seconds(p.Lead()), "-f", "concat", "-auto_convert", "0", "-i", fileURL(list)})
 	sounds, tracks := j.trackArgs()
 	outputs := slices.Concat([]string{"-c", "copy", "-map", "1:0", "-bsf:0", j.lastHold()},
@@ -54,7 +54,7 @@ func (j Job) Join(rendition int, container *recipe.Container, dir, list, path st
 		}
 		// ffmpeg 5.1 calls FLAC in MP4 experimental.
 		outputs = append(outputs, "-video_track_timescale", strconv.FormatInt(timescale, 10), "-movflags", flags, "-strict", "experimental")
-		if j.Codec == codec.HEVC {
+		if j.Codec.Name == codec.HEVC.Name {
 			outputs = append(outputs, "-tag:0", "hvc1") // Apple's players refuse the default, hev1
 		}
 	} else {
@@ -101,6 +101,9 @@ func (j Job) trackArgs() (inputs, outputs []string) {
 
 // absolute does not clean the path, since "link/.." is not where it seems to be.
 func absolute(path string) string {
+	if strings.HasPrefix(path, remoteMark) {
+		return path
+	}
 	if runtime.GOOS == "windows" {
 		whole, _ := filepath.Abs(path)
 		return cmp.Or(whole, path)

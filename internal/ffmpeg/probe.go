@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 
 	"headroom/internal/media"
@@ -70,15 +69,11 @@ func (p *Probed) checkLimits() error {
 
 // takeCensus reads an MP4's sample tables where that is enough, and otherwise every packet.
 func (t Tool) takeCensus(ctx context.Context, path string, number *int) (*census, error) {
-	file, err := os.Open(path)
+	file, size, done, err := t.open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
+	defer done() //nolint:errcheck // it was only read
 	begin := sync.OnceValues(func() (*census, error) {
 		h, err := t.readHeader(ctx, path)
 		if err != nil {
@@ -91,13 +86,13 @@ func (t Tool) takeCensus(ctx context.Context, path string, number *int) (*census
 		return newCensus(h, main), nil
 	})
 	go begin() //nolint:errcheck // it is asked again below
-	if movie, err := mp4.Open(file, info.Size()); err == nil {
+	if movie, err := mp4.Open(file, size); err == nil {
 		c, err := begin()
 		if err != nil {
 			return nil, err
 		}
 		c = newCensus(c.header, c.main) // a half-filled one is of no use to the other way
-		if err := readTables(c, movie, info.Size()); !errors.Is(err, mp4.ErrUnsupported) {
+		if err := readTables(c, movie, size); !errors.Is(err, mp4.ErrUnsupported) {
 			return c, err
 		}
 	}
@@ -114,6 +109,6 @@ func (t Tool) takeCensus(ctx context.Context, path string, number *int) (*census
 	if err != nil {
 		return nil, err
 	}
-	c.checkEnd(info.Size())
+	c.checkEnd(size)
 	return c, errPackets
 }

@@ -15,7 +15,7 @@ func (j Job) Track(t plan.Track, path string) Command {
 	if t.Sound() {
 		return j.sound(t, path)
 	}
-	return j.Tool.ffmpeg(quiet, j.input(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-c", "copy", "-frames:v", "1", "-f", "rawvideo", fileURL(path)})
+	return j.Tool.ffmpeg(quiet, probedInput(j.Plan.Source, j.rest()), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-c", "copy", "-frames:v", "1", "-f", "rawvideo", fileURL(path)})
 }
 
 // sound is the command that encodes a track, whole: an audio encoder pads both ends of what it is
@@ -28,7 +28,7 @@ func (j Job) sound(t plan.Track, path string) Command {
 		// Opus refuses side surrounds, and AAC signals them in a way that few players read.
 		filter += ",aformat=channel_layouts=" + layout
 	}
-	args := slices.Concat(wary, []string{"-filter_threads", "1", "-copyts", "-itsoffset", seconds(-j.Plan.Origin())}, j.input(),
+	args := slices.Concat(wary, []string{"-filter_threads", "1", "-copyts", "-itsoffset", seconds(-j.Plan.Origin())}, probedInput(j.Plan.Source, j.rest()),
 		[]string{"-map", "0:" + strconv.Itoa(t.Stream), "-map_metadata", "-1", "-map_chapters", "-1", "-af", filter},
 		[]string{"-c:a", recipe.AudioEncoders[t.Convert]})
 	if asked.Bitrate > 0 {

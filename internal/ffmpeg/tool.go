@@ -23,17 +23,19 @@ type Tool struct {
 	FFmpeg, FFprobe string
 	// Patience is how long either may do nothing, and how long a file's header may take to read.
 	Patience time.Duration
+	// Relay is needed for remote sources.
+	Relay *Relay
 }
 
 // DefaultPatience outlasts a disk that has to spin up, or a file server that has to fail over.
 const DefaultPatience = 2 * time.Minute
 
 func (t Tool) ffmpeg(args ...[]string) Command {
-	return Command{Program: t.FFmpeg, Args: slices.Concat(args...), Patience: t.Patience}
+	return Command{Program: t.FFmpeg, Args: slices.Concat(args...), Patience: t.Patience, relay: t.Relay}
 }
 
 func (t Tool) ffprobe(args ...[]string) Command {
-	return Command{Program: t.FFprobe, Args: slices.Concat(args...), Patience: t.Patience}
+	return Command{Program: t.FFprobe, Args: slices.Concat(args...), Patience: t.Patience, relay: t.Relay}
 }
 
 // Find locates ffmpeg: the program or directory named, or else the one on PATH.
@@ -53,7 +55,7 @@ func Find(name string) (Tool, error) {
 	dir, base := filepath.Split(ffmpeg)
 	for _, candidate := range []string{dir + strings.Replace(base, "ffmpeg", "ffprobe", 1), dir + "ffprobe", "ffprobe"} {
 		if ffprobe, err := lookPath(candidate); err == nil && ffprobe != ffmpeg {
-			return Tool{ffmpeg, ffprobe, DefaultPatience}, nil
+			return Tool{FFmpeg: ffmpeg, FFprobe: ffprobe, Patience: DefaultPatience}, nil
 		}
 	}
 	return Tool{}, fmt.Errorf("ffprobe is neither beside %s nor on PATH; install the whole ffmpeg package", ffmpeg)
@@ -89,9 +91,15 @@ func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, er
 	const side = 128
 	ctx, cancel := context.WithTimeout(ctx, max(t.Patience, DefaultPatience))
 	defer cancel()
+	encoder := []string{"-c:v", "rawvideo"} // for a program, only ffmpeg itself is tried
+	if c.Named == nil {
+		encoder = c.Args(codec.Settings{Threads: 1, Preset: c.Presets[0], Params: params})
+	} else if c.Encoder != "" {
+		encoder = c.Args(codec.Settings{Threads: 1})
+	}
 	cmd := command(ctx, t.FFmpeg, slices.Concat(
 		[]string{"-f", "rawvideo", "-s", fmt.Sprintf("%dx%d", side, side), "-i", "pipe:"},
-		c.Args(codec.Settings{Threads: 1, Preset: c.Presets[0], Params: params}), []string{"-flags", "+global_header", "-f", "null", "-"}))
+		encoder, []string{"-flags", "+global_header", "-f", "null", "-"}))
 	var output bytes.Buffer
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(make([]byte, side*side*3/2)), &output
 	cmd.Env = append(cmd.Env, "SVT_LOG=3")
@@ -111,6 +119,10 @@ func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, er
 	switch complaint := badParameter.FindString(log); {
 	case build.lavf < lavf51:
 		return build, fmt.Errorf("%s is version %s, and Headroom needs 5.1 or newer; install one, or pass --ffmpeg", t.FFmpeg, build.Version)
+	case c.Encoder == "":
+		var err error
+		build.Library, err = programVersion(c.Named.Command[0])
+		return build, err
 	case runErr != nil && t.lacks(ctx, c.Encoder):
 		return build, t.missing(c.Encoder, "--codec")
 	case complaint != "" && params != "":

@@ -41,6 +41,32 @@ func Walk(root string, avoid ...string) []Entry {
 	return w.entries
 }
 
+// Below is Walk for a list of URLs that start with a prefix.
+func Below(prefix string, urls []string) (entries []Entry) {
+	for _, url := range urls {
+		e := Entry{Path: url, Name: strings.TrimPrefix(url, prefix), Video: isVideo(url)}
+		switch parts := strings.Split(strings.ToLower(e.Name), "/"); {
+		case slices.ContainsFunc(parts, ignored):
+			continue
+		case !filepath.IsLocal(e.Name) || slices.Contains(parts, ".."):
+			e.Skip = "its key would lead out of the mirror; name it as a source, with an output of its own"
+		case slices.ContainsFunc(parts[:len(parts)-1], func(dir string) bool { return strings.HasPrefix(dir, ".") }):
+			continue
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func isVideo(name string) bool {
+	return slices.Contains(videoExtensions, strings.ToLower(filepath.Ext(name)))
+}
+
+// ignored takes a name in small letters. macOS keeps a file's attributes in ._NAME where the disk has no place for them.
+func ignored(name string) bool {
+	return slices.Contains(litter, name) || strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".headroom-")
+}
+
 type walker struct {
 	root    string
 	avoid   []fs.FileInfo
@@ -54,8 +80,7 @@ func (w *walker) walk(dir string) {
 	}
 	for _, file := range files {
 		base := strings.ToLower(file.Name())
-		// macOS keeps a file's attributes in ._NAME where the disk has no place for them.
-		if slices.Contains(litter, base) || strings.HasPrefix(base, "._") || strings.HasPrefix(base, ".headroom-") {
+		if ignored(base) {
 			continue
 		}
 		e := Entry{Name: filepath.Join(dir, file.Name())}
@@ -75,7 +100,7 @@ func (w *walker) walk(dir string) {
 		case !info.Mode().IsRegular():
 			e.Skip = "it is a pipe or a device"
 		default:
-			e.Video = slices.Contains(videoExtensions, filepath.Ext(base))
+			e.Video = isVideo(base)
 		}
 		w.entries = append(w.entries, e)
 	}

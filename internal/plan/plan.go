@@ -38,6 +38,16 @@ type Encoder struct {
 	Codec   string `json:"codec"`
 	FFmpeg  string `json:"ffmpeg"`
 	Library string `json:"library"`
+	// Named is set where it is not the codec's usual one.
+	Named *codec.Named `json:"named,omitempty"`
+}
+
+// Find gives the encoder's rules.
+func (e Encoder) Find() (*codec.Codec, error) {
+	if e.Named != nil {
+		return e.Named.Resolve()
+	}
+	return codec.Find(e.Codec)
 }
 
 // Same reports whether two jobs are the same.
@@ -73,6 +83,8 @@ type Plan struct {
 	// Threads is the number of CPUs that a task is made for, and Memory the bytes it is expected to need.
 	Threads int   `json:"threads"`
 	Memory  int64 `json:"memory"`
+	// Workers is how many of them the tasks are cut for.
+	Workers int `json:"workers,omitempty"`
 	// TimeBase is that of the encoder and the chunks.
 	TimeBase   media.Rational `json:"time_base"`
 	Renditions []Rendition    `json:"renditions"`
@@ -114,7 +126,7 @@ type Shape struct {
 
 // Make plans a job. Every error it returns is the fault of the source or the recipe.
 func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan, error) {
-	c, err := codec.Find(job.Encoder.Codec)
+	c, err := job.Encoder.Find()
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +137,7 @@ func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan,
 	if len(index.Frames) == 0 {
 		return nil, errors.New("its video has no frames")
 	}
-	p := &Plan{Version: Version, Job: job, Source: source, Threads: shape.Threads, TimeBase: timeBase(source.Video.TimeBase, index)}
+	p := &Plan{Version: Version, Job: job, Source: source, Threads: shape.Threads, Workers: shape.Workers, TimeBase: timeBase(source.Video.TimeBase, index)}
 	p.Times = make([]int64, 0, len(index.Frames)+1)
 	for _, frame := range index.Frames {
 		p.Times = append(p.Times, frame.PTS)
@@ -170,7 +182,7 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 	for i, first := range cuts[:len(cuts)-1] {
 		p.Tasks = append(p.Tasks, p.task(cutter, index, first, cuts[i+1]-first))
 	}
-	if order := p.Schedule(); shape.Alone && shape.Workers > 1 && len(order) > 1 {
+	if order := p.Schedule(); shape.Alone && c.Named == nil && shape.Workers > 1 && len(order) > 1 {
 		for _, i := range order[max(0, len(order)-shape.Workers):] {
 			p.Tasks[i].Borrows = true
 		}

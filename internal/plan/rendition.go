@@ -64,6 +64,7 @@ func (p *Plan) addRendition(c *codec.Codec) error {
 	if maps {
 		r.Finish = toneMap(source, scaleSize(v, format)+options, format)
 	}
+	settings.PixelFormat, settings.Colour = format, r.Colour
 	r.Args = c.Args(settings)
 	settings.Borrows = true
 	r.BorrowingArgs = c.Args(settings)
@@ -104,7 +105,9 @@ func pixelFormat(c *codec.Codec, v recipe.Video, source media.PixelFormat) (medi
 		if err != nil {
 			return "", err
 		}
-		formats = slices.DeleteFunc(formats, func(f media.PixelFormat) bool { return !profile.Admits(f) })
+		if formats = slices.DeleteFunc(formats, func(f media.PixelFormat) bool { return !profile.Admits(f) }); len(formats) == 0 {
+			return "", fmt.Errorf("profile %s holds none of the encoder's pixel formats; leave out --profile", v.Profile)
+		}
 	}
 	return slices.MinFunc(formats, func(a, b media.PixelFormat) int {
 		return cmp.Or(
@@ -127,8 +130,10 @@ func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, format media.
 	if settings.Interlaced && c != codec.H264 {
 		p.lose("the source is interlaced, and %s will show both fields at once; pass --deinterlace", c.Name)
 	}
-	if c == codec.VP9 && (settings.HDR.Display != nil || settings.HDR.Light != nil) {
+	if hdr10 := settings.HDR.Display != nil || settings.HDR.Light != nil; hdr10 && c.Name == codec.VP9.Name {
 		p.lose("the HDR10 mastering metadata is left out, because vp9 cannot carry it; hevc and av1 can")
+	} else if hdr10 && !c.KeepsHDR10() {
+		p.lose("the HDR10 mastering metadata is left out, because the encoder's args lack {masterDisplay} or {maxCLL}")
 	}
 	if source.Captions && c != codec.H264 {
 		p.lose("the closed captions in the picture are left out; h264 keeps them")

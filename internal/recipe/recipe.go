@@ -32,8 +32,10 @@ type Recipe struct {
 // Video is how to encode the picture.
 type Video struct {
 	// Stream is the number of the stream to transcode. By default that is the largest moving picture.
-	Stream  *int   `json:"stream,omitempty"`
-	Codec   string `json:"codec,omitempty"`
+	Stream *int   `json:"stream,omitempty"`
+	Codec  string `json:"codec,omitempty"`
+	// Encoder is the name of one that an administrator added. Its definition comes beside the recipe.
+	Encoder string `json:"encoder,omitempty"`
 	Preset  string `json:"preset,omitempty"`
 	Tune    string `json:"tune,omitempty"`
 	Profile string `json:"profile,omitempty"`
@@ -68,7 +70,9 @@ func (v Video) Chain() string {
 func (r Recipe) Normalized() (Recipe, error) {
 	r.Version = Version
 	v := &r.Video
-	v.Preset, v.Tune, v.Profile = strings.ToLower(v.Preset), strings.ToLower(v.Tune), strings.ToLower(v.Profile)
+	if v.Profile = strings.ToLower(v.Profile); v.Encoder == "" {
+		v.Preset, v.Tune = strings.ToLower(v.Preset), strings.ToLower(v.Tune)
+	}
 	v.PixelFormat = spelled(v.PixelFormat)
 	if r.Chunk < 0 {
 		return r, errors.New("--chunk cannot be negative; give a length such as 10s")
@@ -81,7 +85,9 @@ func (r Recipe) Normalized() (Recipe, error) {
 	if err != nil {
 		return r, err
 	}
-	v.Codec = c.Name
+	if v.Codec = c.Name; v.Encoder != "" {
+		return r, nil
+	}
 	return r, v.Check(c)
 }
 
@@ -120,10 +126,12 @@ func (v Video) checkShape() error {
 
 // Check says whether the codec can do what v asks.
 func (v Video) Check(c *codec.Codec) error {
+	owner := cmp.Or(v.Encoder, c.Name)
 	if err := cmp.Or(
-		oneOf(c.Name, "preset", v.Preset, c.Presets),
-		oneOf(c.Name, "tune", v.Tune, c.Tunes),
-		oneOf(c.Name, "pixel format", v.PixelFormat, c.PixelFormats),
+		v.checkNamed(c.Named),
+		oneOf(owner, "preset", v.Preset, c.Presets),
+		oneOf(owner, "tune", v.Tune, c.Tunes),
+		oneOf(owner, "pixel format", v.PixelFormat, c.PixelFormats),
 	); err != nil {
 		return err
 	}
@@ -143,6 +151,27 @@ func (v Video) Check(c *codec.Codec) error {
 		return fmt.Errorf("profile %s cannot hold %s; leave out --profile or --pix-fmt", v.Profile, v.PixelFormat)
 	}
 	return err
+}
+
+// checkNamed refuses a setting that a named encoder would never be told of.
+func (v Video) checkNamed(n *codec.Named) error {
+	if n == nil {
+		return nil
+	}
+	for _, s := range []struct {
+		flag          string
+		asked, passed bool
+	}{
+		{"--preset", v.Preset != "", n.Takes("{preset}")}, {"--tune", v.Tune != "", n.Takes("{tune}")},
+		{"--profile", v.Profile != "", n.Takes("{profile}")}, {"--crf", v.CRF != nil, n.Takes("{crf}")},
+		{"--bitrate", v.Bitrate != 0, n.Takes("{bitrate}") || n.Takes("{kbps}")}, {"--params", v.Params != "", false},
+		{"--keyint", v.Keyint != 0, n.Takes("{keyint}")}, {"--fixed-keyint", v.FixedKeyint, n.Takes("{fixedKeyint}")},
+	} {
+		if s.asked && !s.passed {
+			return fmt.Errorf("the encoder %s does not take %s; leave that out, or add it to the encoder's args", v.Encoder, s.flag)
+		}
+	}
+	return nil
 }
 
 func oneOf[T ~string](owner, what string, value T, known []T) error {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gofrs/flock"
 )
@@ -41,12 +40,7 @@ func Open(path string) (*Dir, error) {
 }
 
 func (d *Dir) sweep() {
-	entries, _ := os.ReadDir(d.path)
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), Draft("")) {
-			_ = os.Remove(d.Path(entry.Name()))
-		}
-	}
+	RemoveDrafts(d.path, "")
 }
 
 // Peek returns a store for reading what is in a directory, if it exists. It creates and locks nothing.

@@ -35,3 +35,12 @@ func memoPath(key string) (string, error) {
 	cache, err := os.UserCacheDir()
 	return filepath.Join(cache, "headroom", "sizes-1", fmt.Sprintf("%.16x", sha256.Sum256([]byte(key)))), err
 }
+
+// CachedWork is where work directories go whose output has no directory for them to lie in.
+func CachedWork() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return filepath.Join(os.TempDir(), fmt.Sprint("headroom-", os.Getuid()))
+	}
+	return filepath.Join(cache, "headroom", "work")
+}

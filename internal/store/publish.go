@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Publish gives a finished file its final name, on the same file system, once it is safe on disk.
@@ -49,4 +50,14 @@ func flush(path string, mode int) error {
 		return err
 	}
 	return errors.Join(file.Sync(), file.Close())
+}
+
+// RemoveDrafts removes the drafts in a directory whose names start with a prefix.
+func RemoveDrafts(dir, prefix string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, prefix) && strings.HasSuffix(name, Draft("")) {
+			_ = os.Remove(filepath.Join(dir, name))
+		}
+	}
 }

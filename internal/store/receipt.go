@@ -79,3 +79,8 @@ func checksum(path string) (size int64, sum uint32, err error) {
 	size, err = io.Copy(hash, file)
 	return size, hash.Sum32(), err
 }
+
+// Drop removes an object and its receipt.
+func (d *Dir) Drop(key string) {
+	_, _ = os.Remove(d.Path(key+receiptSuffix)), os.Remove(d.Path(key)) // what stays goes with the directory
+}

@@ -45,7 +45,7 @@ func (j *job) meetBitrate(ctx context.Context) error {
 			}
 			j.chunks[i].rate.Bitrate = bitrate
 		}
-		if err := j.submit(ctx).Wait(); err != nil {
+		if err := j.submit(ctx)(); err != nil {
 			return err
 		}
 	}

@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"headroom/internal/bucket"
 	"headroom/internal/codec"
 	"headroom/internal/ffmpeg"
 	"headroom/internal/media"
@@ -30,38 +34,84 @@ func (j *job) chunkKey(i int) string {
 	return j.Plan.ChunkKey(j.Plan.Tasks[i], rendition, j.chunks[i].rate)
 }
 
-// submit puts on the pool whatever the store lacks. Sound goes first, because it cannot be split.
-func (j *job) submit(ctx context.Context) *pool.Batch {
-	var tasks []pool.Task
+// piece is the making of one object of the store.
+type piece struct {
+	pool.Task
+	key          string
+	frames, cost int
+	// receipt is where the job keeps the object's, and chunk is nil for a track.
+	receipt *store.Receipt
+	chunk   *chunk
+}
+
+// pieces are in the order to start them in. Sound goes first, because it cannot be split.
+func (j *job) pieces() (pieces []piece) {
 	for i, track := range j.Plan.Tracks {
-		if !track.Apart() {
-			continue
-		}
-		var stored bool
-		if j.tracks[i], stored = j.store.Receipt(j.Plan.TrackKey(track)); !stored {
-			tasks = append(tasks, pool.Task{Run: func(ctx context.Context, w *pool.Worker) error { return j.makeTrack(ctx, w, i) }})
+		if track.Apart() {
+			pieces = append(pieces, piece{key: j.Plan.TrackKey(track), receipt: &j.tracks[i],
+				Task: pool.Task{Run: func(ctx context.Context, w *pool.Worker) error { return j.makeTrack(ctx, w, i) }}})
 		}
 	}
-	j.Reused = 0
-	missing := j.Frames
 	for _, i := range j.Plan.Schedule() {
 		c, task := &j.chunks[i], j.Plan.Tasks[i]
-		var stored bool
-		if c.receipt, stored = j.store.Receipt(j.chunkKey(i)); stored {
-			if missing -= task.Frames; !c.fresh {
-				j.Reused++
-			}
-			continue
+		pieces = append(pieces, piece{key: j.chunkKey(i), frames: task.Frames, cost: task.Cost, receipt: &c.receipt, chunk: c,
+			Task: pool.Task{Memory: j.Plan.Memory, Borrows: task.Borrows, Run: func(ctx context.Context, w *pool.Worker) error { return j.encodeChunk(ctx, w, i) }}})
+	}
+	return pieces
+}
+
+// waiter returns once some work has ended, with its first error.
+type waiter func() error
+
+// submit puts on the pool whatever the store lacks.
+func (j *job) submit(ctx context.Context) waiter {
+	if j.team != nil {
+		return func() error { return j.together(ctx) }
+	}
+	pieces := j.pieces()
+	if shared := j.run.shared; shared != nil {
+		if err := each(ctx, len(pieces), func(ctx context.Context, i int) error { return shared.Pull(ctx, j.store, pieces[i].key) }); err != nil {
+			return func() error { return j.blameDisk(fmt.Errorf("fetching the chunks: %w", err), j.store.Root()) }
 		}
-		c.fresh = true
-		tasks = append(tasks, pool.Task{Memory: j.Plan.Memory, Borrows: task.Borrows,
-			Run: func(ctx context.Context, w *pool.Worker) error { return j.encodeChunk(ctx, w, i) }})
+	}
+	var tasks []pool.Task
+	missing := 0
+	j.Reused = 0
+	for _, p := range pieces {
+		var stored bool
+		if *p.receipt, stored = j.store.Receipt(p.key); !stored {
+			tasks, missing = append(tasks, p.Task), missing+p.frames
+		} else if p.chunk != nil && !p.chunk.fresh {
+			j.Reused++
+		}
 	}
 	j.meter.expect(missing)
 	if err := j.checkDamage(j.firstDamage(), j.Plan.Source); err != nil { // as an earlier run found it
-		tasks = []pool.Task{{Run: func(context.Context, *pool.Worker) error { return err }}}
+		return func() error { return err }
 	}
-	return j.run.pool.Submit(ctx, tasks)
+	return j.run.pool.Submit(ctx, tasks).Wait
+}
+
+// each does something for the numbers below n, several at once, as suits requests over a network.
+func each(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i := range n {
+		group.Go(func() error { return do(ctx, i) })
+	}
+	return group.Wait()
+}
+
+// accept stores a finished draft.
+func (j *job) accept(ctx context.Context, key string, receipt store.Receipt) error {
+	if err := j.store.Accept(key, receipt); err != nil || j.run.shared == nil {
+		return j.blameDisk(err, j.store.Root())
+	}
+	err := j.run.shared.Push(ctx, j.store, key)
+	if j.team != nil && key != mendedKey {
+		j.store.Drop(key)
+	}
+	return j.blameDisk(err, j.run.WorkDir)
 }
 
 func (j *job) makeTrack(ctx context.Context, w *pool.Worker, i int) error {
@@ -75,7 +125,7 @@ func (j *job) makeTrack(ctx context.Context, w *pool.Worker, i int) error {
 		return err
 	})
 	if err == nil {
-		err = j.store.Accept(key, *receipt)
+		err = j.accept(ctx, key, *receipt)
 	}
 	if err != nil {
 		return j.blameDisk(fmt.Errorf("%s: %w", what, err), j.store.Root())
@@ -89,9 +139,9 @@ func (j *job) encodeChunk(ctx context.Context, w *pool.Worker, i int) error {
 	if err != nil {
 		return err
 	}
-	c.receipt = store.Receipt{Payload: listing.Payload, Header: listing.Header, Damage: damage}
-	if err := j.store.Accept(key, c.receipt); err != nil {
-		return j.blameDisk(err, j.store.Root())
+	c.fresh, c.receipt = true, store.Receipt{Payload: listing.Payload, Header: listing.Header, Damage: damage}
+	if err := j.accept(ctx, key, c.receipt); err != nil {
+		return err
 	}
 	return j.checkDamage(damage, j.Plan.Source)
 }
@@ -101,9 +151,12 @@ func (j *job) encodeChunk(ctx context.Context, w *pool.Worker, i int) error {
 func (j *job) encodeTask(ctx context.Context, w *pool.Worker, task plan.Task, rate codec.Rate, key string) (listing ffmpeg.Listing, damage *media.Damage, err error) {
 	what := "encoding " + j.span(task)
 	for seek := 0; ; seek++ {
-		command := j.commands.Chunk(task, rendition, rate, seek, j.draftPath(key))
 		err = j.persist(ctx, w, what, func() (err error) {
-			listing, err = j.follow(ctx, w, command, key)
+			if j.commands.UsesProgram() {
+				listing, err = j.pipe(ctx, w, j.commands.Pipeline(task, rendition, rate, seek, j.streamPath(key)), task, key)
+			} else {
+				listing, err = j.follow(ctx, w, j.commands.Chunk(task, rendition, rate, seek, j.draftPath(key)), key)
+			}
 			if err == nil {
 				err = compareTimes(j.Plan, task.First, task.Frames, listing.Times(), chunkSlack)
 			}
@@ -126,10 +179,27 @@ func (j *job) encodeTask(ctx context.Context, w *pool.Worker, task plan.Task, ra
 			return listing, damage, nil
 		case refused != nil:
 			return listing, nil, refused
-		case seek == len(task.Seeks) || ctx.Err() != nil || errors.Is(err, pool.ErrCrowded) || errors.As(err, new(persistent)):
+		case seek == len(task.Seeks) || ctx.Err() != nil || errors.Is(err, pool.ErrCrowded) || errors.As(err, new(persistent)) ||
+			errors.Is(err, bucket.ErrUnavailable) || errors.Is(err, bucket.ErrChanged):
 			return listing, nil, fmt.Errorf("%s: %w", what, err)
 		}
 	}
+}
+
+// pipe is follow for an encoder that is a program of its own.
+func (j *job) pipe(ctx context.Context, w *pool.Worker, pipeline ffmpeg.Pipeline, task plan.Task, key string) (listing ffmpeg.Listing, err error) {
+	defer os.Remove(j.streamPath(key))
+	complaint, err := pipeline.Run(ctx, w)
+	if err != nil {
+		return listing, err
+	}
+	wrap, err := j.commands.Wrap(ctx, w, task, j.streamPath(key), j.draftPath(key))
+	if err != nil {
+		return listing, &mismatch{fault: err.Error()}
+	}
+	listing, err = j.follow(ctx, w, wrap, key)
+	listing.Complaint = complaint
+	return listing, err
 }
 
 // follow runs a chunk's command, and moves the meter as its frames come out.

@@ -1,6 +1,7 @@
 package transcode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +10,9 @@ import (
 	"path/filepath"
 	"sync"
 
+	"headroom/internal/bucket"
 	"headroom/internal/ffmpeg"
-	"headroom/internal/media"
 	"headroom/internal/plan"
-	"headroom/internal/pool"
 	"headroom/internal/recipe"
 	"headroom/internal/store"
 )
@@ -21,8 +21,14 @@ import (
 type job struct {
 	run *run
 	Result
-	info      fs.FileInfo
-	identity  media.Identity
+	// file is the source, and weight its share of the pool and of the progress.
+	file
+	weight int64
+	// unique sets this job's drafts apart from those of other machines, and team is set where they encode together.
+	unique string
+	team   *team
+	// mended is what ffmpeg opens in the source's place, if its clock jumps.
+	mended    string
 	container *recipe.Container
 	// overwrites says that the file which has the output's name may go.
 	overwrites bool
@@ -46,18 +52,9 @@ const (
 	mendedKey = "mended.nut"
 )
 
-// finish takes a job whose tasks are on the pool to its end.
-func (j *job) finish(ctx context.Context, encoding *pool.Batch) error {
-	err := encoding.Wait()
-	if errors.As(err, new(*mismatch)) && !j.Plan.Decoded {
-		if err = j.replan(ctx); err == nil {
-			err = j.submit(ctx).Wait()
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if err := j.meetBitrate(ctx); err != nil {
+// finish takes a job whose tasks are under way to its end.
+func (j *job) finish(ctx context.Context, encoding waiter) error {
+	if err := j.encodeAll(ctx, encoding); err != nil {
 		return err
 	}
 	_, draft := j.scratch()
@@ -69,12 +66,25 @@ func (j *job) finish(ctx context.Context, encoding *pool.Batch) error {
 		return nil
 	}
 	if err := j.verify(ctx, draft); err != nil {
-		return j.blameDisk(err, filepath.Dir(j.Output))
+		return j.blameDisk(err, j.draftDir())
 	}
 	if damage := j.firstDamage(); damage != nil {
 		j.note("it is damaged %s; what can be read is kept", locate(damage, j.Plan.Source))
 	}
-	return j.publish(draft)
+	return j.publish(ctx, draft)
+}
+
+func (j *job) encodeAll(ctx context.Context, encoding waiter) error {
+	err := encoding()
+	if errors.As(err, new(*mismatch)) && !j.Plan.Decoded {
+		if err = j.replan(ctx); err == nil {
+			err = j.submit(ctx)()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return j.meetBitrate(ctx)
 }
 
 func (j *job) join(ctx context.Context, draft string) error {
@@ -94,7 +104,7 @@ func (j *job) join(ctx context.Context, draft string) error {
 	}
 	const what = "joining the chunks"
 	if err := j.persist(ctx, nil, what, func() error { return j.joinCommand(draft).Run(ctx, ffmpeg.Anywhere, nil) }); err != nil {
-		return j.blameDisk(fmt.Errorf("%s: %w", what, err), filepath.Dir(j.Output))
+		return j.blameDisk(fmt.Errorf("%s: %w", what, err), j.draftDir())
 	}
 	info, err := os.Stat(draft)
 	if err == nil {
@@ -107,14 +117,16 @@ func (j *job) joinCommand(draft string) ffmpeg.Command {
 	return j.commands.Join(rendition, j.container, j.store.Root(), listKey, draft)
 }
 
-func (j *job) publish(draft string) error {
-	if info, err := os.Stat(j.Source); err != nil || identify(info) != j.identity {
+func (j *job) publish(ctx context.Context, draft string) error {
+	if now, err := j.run.locate(ctx, j.Source); errors.Is(err, bucket.ErrUnavailable) || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
+	} else if now.identity != j.identity {
 		return errors.New("it changed while it was being encoded; run again once nothing writes to it")
 	}
 	if j.run.Replace {
 		store.Inherit(draft, j.info)
 	}
-	switch err := store.Publish(draft, j.Output, j.overwrites || j.run.Overwrite); {
+	switch err := j.run.publishFile(ctx, draft, j.Output, j.overwrites || j.run.Overwrite); {
 	case errors.Is(err, fs.ErrExist):
 		return errExists(j.Output)
 	case err != nil || !j.run.Replace:
@@ -132,7 +144,10 @@ func (j *job) openStore() error {
 	} else if j.run.Sample {
 		return j.openSampleStore()
 	}
-	err := os.MkdirAll(filepath.Dir(j.Output), 0o777)
+	var err error
+	if !bucket.IsURL(j.Output) && j.team == nil {
+		err = os.MkdirAll(filepath.Dir(j.Output), 0o777)
+	}
 	if err == nil {
 		j.store, err = store.Open(dir)
 	}
@@ -149,7 +164,7 @@ func (j *job) openStore() error {
 func (j *job) close() {
 	switch {
 	case j.store == nil || j.run.DryRun:
-	case j.Err != nil && !j.run.Sample && (j.store.HoldsWork() && !recipe.ReadsFiles(j.run.Recipe.Video.Filter) || errors.Is(j.Err, errForeignWork)):
+	case j.Err != nil && !j.run.Sample && j.run.shared == nil && (j.store.HoldsWork() && !recipe.ReadsFiles(j.run.Recipe.Video.Filter) || errors.Is(j.Err, errForeignWork)):
 		_ = j.store.Close() // the lock ends with the process in any case
 		if !errors.As(j.Err, new(Refusal)) {
 			j.note("the finished chunks stay in %s; a rerun goes on from there", j.store.Root())
@@ -163,7 +178,7 @@ func (j *job) close() {
 		// The plans of a whole library would add up.
 		j.Plan, j.commands, j.chunks, j.tracks = nil, ffmpeg.Job{}, nil, nil
 	}
-	j.run.progress.end(j.meter, j.identity.Size, j.Result)
+	j.run.progress.end(j.meter, j.weight, j.Result)
 }
 
 func (j *job) note(format string, args ...any) {
@@ -184,6 +199,9 @@ func (j *job) describe() {
 	for _, i := range j.Plan.Schedule() {
 		if _, stored := j.store.Receipt(j.chunkKey(i)); stored {
 			j.Reused++
+		} else if j.commands.UsesProgram() {
+			pipeline := j.commands.Pipeline(j.Plan.Tasks[i], rendition, j.chunks[i].rate, 0, j.streamPath(j.chunkKey(i)))
+			j.Commands = append(j.Commands, pipeline.Decoder, pipeline.Encoder)
 		} else {
 			j.Commands = append(j.Commands, j.commands.Chunk(j.Plan.Tasks[i], rendition, j.chunks[i].rate, 0, j.draftPath(j.chunkKey(i))))
 		}
@@ -193,3 +211,8 @@ func (j *job) describe() {
 }
 
 func (j *job) draftPath(key string) string { return j.store.Path(store.Draft(key)) }
+
+// streamPath is where an encoder's program writes. Some tell the format by the extension.
+func (j *job) streamPath(key string) string {
+	return j.store.Path(key + "." + cmp.Or(map[string]string{"av1": "ivf", "vp9": "ivf", "h264": "264"}[j.Codec], j.Codec))
+}

@@ -2,39 +2,47 @@ package transcode
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
+	"headroom/internal/bucket"
 	"headroom/internal/library"
-	"headroom/internal/media"
 	"headroom/internal/recipe"
 	"headroom/internal/store"
 )
 
 // pair gives each source its output. What is wrong with one source is its job's error.
-func (r *run) pair() error {
-	if err := r.chooseDestination(); err != nil {
+func (r *run) pair(ctx context.Context) error {
+	libraries := make([]bool, len(r.Sources))
+	for i, source := range r.Sources {
+		var err error
+		if libraries[i], err = r.isLibrary(ctx, source); err != nil {
+			return err
+		}
+	}
+	if err := r.chooseDestination(len(r.Sources) > 1 || libraries[0]); err != nil {
 		return err
 	}
-	if _, err := r.Recipe.Video.CodecFor(r.container, false); err != nil {
+	if _, err := r.codecFor(r.container, false); err != nil {
 		return err
 	}
-	for _, source := range r.Sources {
+	for i, source := range r.Sources {
 		switch {
-		case isDir(source):
-			if err := r.addLibrary(source); err != nil {
+		case libraries[i]:
+			if err := r.addLibrary(ctx, source); err != nil {
 				return err
 			}
 		case r.directory:
-			r.add(source, filepath.Join(r.Output, library.Stem(filepath.Base(source))+"."+r.container.Name))
+			r.add(ctx, source, below(r.Output, library.Stem(filepath.Base(source))+"."+r.container.Name))
 		default:
-			r.add(source, r.Output)
+			r.add(ctx, source, r.Output)
 		}
 	}
 	// A file that is named twice, or lies in a directory that is named too, must not be replaced twice at once.
@@ -48,12 +56,11 @@ func (r *run) pair() error {
 }
 
 // chooseDestination settles whether the output is a directory, and what kind of file is written.
-func (r *run) chooseDestination() (err error) {
+func (r *run) chooseDestination(many bool) (err error) {
 	extension := filepath.Ext(r.Output)
 	named, unnamed := recipe.FindContainer(extension)
-	many := len(r.Sources) > 1 || isDir(r.Sources[0])
 	switch {
-	case r.Output == "", isDir(r.Output), os.IsPathSeparator(r.Output[len(r.Output)-1]), many && unnamed != nil:
+	case r.Output == "", isDir(r.Output), bucket.IsPrefix(r.Output), os.IsPathSeparator(r.Output[len(r.Output)-1]), many && unnamed != nil:
 		r.directory = true
 		r.container, err = recipe.FindContainer(cmp.Or(r.Container, "mkv"))
 		return err
@@ -72,18 +79,18 @@ func (r *run) chooseDestination() (err error) {
 	return unnamed
 }
 
-func (r *run) addLibrary(root string) error {
+func (r *run) addLibrary(ctx context.Context, root string) error {
 	mirror := r.Output
 	if len(r.Sources) > 1 && mirror != "" {
-		mirror = filepath.Join(mirror, filepath.Base(absolute(root)))
+		mirror = below(mirror, filepath.Base(absolute(root)))
 	}
-	if sameFile(root, mirror) {
+	if sameFile(root, mirror) || bucket.IsURL(root) && bucket.Join(root, "") == bucket.Join(mirror, "") {
 		if !r.Replace {
 			return fmt.Errorf("%s would be mirrored onto itself; give -o another directory, or pass --replace", root)
 		}
 		mirror = ""
 	}
-	entries := library.Walk(root, r.Output, r.WorkDir)
+	entries := r.walk(root)
 	if !slices.ContainsFunc(entries, func(e library.Entry) bool { return e.Video || e.Err != nil }) {
 		r.jobs = append(r.jobs, &job{run: r, Result: Result{Source: root, Err: refuse(errors.New("it holds no videos; check the path"))}})
 		return nil
@@ -93,68 +100,90 @@ func (r *run) addLibrary(root string) error {
 		case e.Err != nil || e.Skip != "":
 			r.jobs = append(r.jobs, &job{run: r, Result: Result{Source: e.Path, Err: refuse(e.Err), Skipped: e.Skip}})
 		case e.Video && mirror == "":
-			r.add(e.Path, "")
+			r.add(ctx, e.Path, "")
 		case e.Video:
-			r.add(e.Path, filepath.Join(mirror, name))
+			r.add(ctx, e.Path, below(mirror, name))
 		case mirror != "":
-			r.sidecars = append(r.sidecars, Result{Source: e.Path, Output: filepath.Join(mirror, name)})
+			r.sidecars = append(r.sidecars, Result{Source: e.Path, Output: below(mirror, name)})
 		}
 	}
 	return nil
 }
 
 // add makes a job. With no output named, the output takes the source's place.
-func (r *run) add(source, output string) {
-	j := &job{run: r, container: r.container, Result: Result{Source: source, Output: output}}
+func (r *run) add(ctx context.Context, source, output string) {
+	j := &job{run: r, unique: rand.Text(), container: r.container, Result: Result{Source: source, Output: output}}
 	if output == "" || r.Output == "" {
 		j.Output, j.container = r.inPlace(source)
 	}
 	var err error
-	if j.info, err = os.Stat(source); err == nil {
-		j.identity, j.SourceBytes = identify(j.info), j.info.Size()
+	if object, listed := r.objects[source]; listed {
+		j.file = r.relayed(object)
+	} else {
+		j.file, err = r.locate(ctx, source)
 	}
-	j.Err = refuse(checkSource(source, j.info, err))
+	j.SourceBytes, j.Err = j.identity.Size, refuse(checkSource(source, j.file, err))
 	r.jobs = append(r.jobs, j)
 }
 
-// checkSource takes what os.Stat gave.
-func checkSource(path string, info fs.FileInfo, err error) error {
+// checkSource takes what locate gave.
+func checkSource(name string, source file, err error) error {
 	switch {
-	case err != nil && strings.Contains(path, "://"):
-		return errors.New("sources must be files; download it first")
+	case err != nil && strings.Contains(name, "://") && !bucket.IsURL(name):
+		return errors.New("sources must be files, or objects in S3; download it first")
 	case errors.Is(err, fs.ErrNotExist):
 		return errors.New("no such file; check the path")
 	case err != nil:
 		return err
-	case !info.Mode().IsRegular():
+	case source.info != nil && !source.info.Mode().IsRegular():
 		return errors.New("it is a pipe or a device, and chunks need to seek; save it to a file first")
-	case info.Size() == 0:
+	case source.identity.Size == 0:
 		return errors.New("not a video: the file is empty")
+	case source.info == nil:
+		return nil
 	}
-	file, err := os.Open(path)
+	opened, err := os.Open(name)
 	if err != nil {
 		return fmt.Errorf("cannot read it: %w", errors.Unwrap(err))
 	}
-	return file.Close()
-}
-
-func identify(info fs.FileInfo) media.Identity {
-	return media.Identity{Size: info.Size(), Revision: strconv.FormatInt(info.ModTime().UnixNano(), 10)}
+	return opened.Close()
 }
 
 // scratch names the job's work directory, and the draft of its output, which must be on the output's
 // file system. Both are named for the output, so that a second run finds them.
 func (j *job) scratch() (workDir, draft string) {
+	r := j.run
 	dir, name := filepath.Split(j.Output)
-	if j.run.WorkDir == "" {
+	switch remote := bucket.IsURL(j.Output); {
+	case r.shared != nil:
+		workDir = filepath.Join(r.scratch, "headroom-"+j.unique)
+		draft = filepath.Join(dir, store.Draft(r.draftPrefix()+j.unique))
+	case r.WorkDir != "" || remote:
+		workDir = filepath.Join(cmp.Or(r.WorkDir, store.CachedWork()), store.Hidden(absolute(j.Output))[1:])
+		draft = filepath.Join(dir, store.Draft(store.Hidden(workDir)))
+	default:
 		workDir = filepath.Join(dir, store.Hidden(name))
 		return workDir, filepath.Join(workDir, store.Draft("output"))
 	}
-	workDir = filepath.Join(j.run.WorkDir, store.Hidden(absolute(j.Output))[1:])
-	return workDir, filepath.Join(dir, store.Draft(store.Hidden(workDir)))
+	if bucket.IsURL(j.Output) {
+		draft = filepath.Join(workDir, store.Draft("output"))
+	}
+	return workDir, draft
+}
+
+// draftDir is a directory on the file system that the output is joined on.
+func (j *job) draftDir() string {
+	_, draft := j.scratch()
+	if !isDir(filepath.Dir(draft)) { // in a stage that does not join
+		return j.store.Root()
+	}
+	return filepath.Dir(draft)
 }
 
 func absolute(path string) string {
+	if bucket.IsURL(path) {
+		return path
+	}
 	whole, _ := filepath.Abs(path)
 	return cmp.Or(whole, path)
 }

@@ -27,11 +27,17 @@ var errForeignWork = errors.New("finish it with that version, or remove the dire
 func (j *job) open(ctx context.Context) error {
 	r := j.run
 	// The encoder is tried while the source is read. Only an HDR source can make that the wrong one.
-	if c, err := r.Recipe.Video.CodecFor(j.container, false); err == nil {
+	if c, err := r.codecFor(j.container, false); err == nil {
 		r.try(ctx, c)
 	}
-	p, err := j.storedPlan(ctx)
-	if err == nil && p == nil {
+	err := j.openStore()
+	var p *plan.Plan
+	if err == nil {
+		p, err = j.storedPlan(ctx)
+	}
+	if err == nil && p == nil && r.shared != nil && r.fleet == nil {
+		err = errors.New("no stored plan fits it: the source has changed, or this machine has another encoder; submit it again")
+	} else if err == nil && p == nil {
 		p, err = j.newPlan(ctx, false)
 	}
 	if err == nil && p != nil {
@@ -41,7 +47,7 @@ func (j *job) open(ctx context.Context) error {
 	case err != nil || p == nil:
 	case r.DryRun:
 		j.describe()
-	case !r.Sample:
+	case !r.Sample && r.shared == nil:
 		err = j.foreseeSpace()
 	}
 	if ctx.Err() != nil {
@@ -52,7 +58,10 @@ func (j *job) open(ctx context.Context) error {
 
 // replan starts again from what the decoder shows, for a source whose packets turn out to mislead.
 func (j *job) replan(ctx context.Context) error {
-	p, err := j.newPlan(ctx, true)
+	p, err := j.storedPlan(ctx)
+	if err == nil && (p == nil || !p.Decoded) { // unless another machine has done it
+		p, err = j.newPlan(ctx, true)
+	}
 	if err != nil {
 		return err
 	}
@@ -60,10 +69,10 @@ func (j *job) replan(ctx context.Context) error {
 }
 
 func (j *job) storedPlan(ctx context.Context) (*plan.Plan, error) {
-	if err := j.openStore(); err != nil {
-		return nil, err
-	}
 	data, err := j.store.Get(planKey)
+	if j.run.shared != nil {
+		data, err = j.run.shared.Get(ctx, planKey)
+	}
 	if err != nil || data == nil {
 		return nil, err
 	}
@@ -77,13 +86,15 @@ func (j *job) storedPlan(ctx context.Context) (*plan.Plan, error) {
 	if err != nil || !p.Job.Same(wanted) {
 		return nil, err
 	}
-	if _, whole := j.store.Receipt(mendedKey); p.Mended && !whole {
-		return nil, nil
+	if p.Mended {
+		if whole, err := j.findMended(ctx); !whole {
+			return nil, err
+		}
 	}
 	if err := j.admit(p.Source); err != nil {
 		return nil, err
 	}
-	if asked := j.run.Threads; asked != 0 && asked != p.Threads {
+	if asked := j.run.Threads; asked != 0 && asked != p.Threads && j.Plan == nil {
 		j.note("keeping --threads %d, which the stored chunks were made with; remove %s to start afresh", p.Threads, j.store.Root())
 	}
 	j.run.settle(placement.Demand{Threads: p.Threads, WorkerMemory: func(int) int64 { return p.Memory }})
@@ -93,12 +104,12 @@ func (j *job) storedPlan(ctx context.Context) (*plan.Plan, error) {
 // question is what a plan has to answer, given what the source turned out to be.
 func (j *job) question(ctx context.Context, highDynamicRange bool) (plan.Job, *codec.Codec, error) {
 	r := j.run
-	c, err := r.Recipe.Video.CodecFor(j.container, highDynamicRange)
+	c, err := r.codecFor(j.container, highDynamicRange)
 	if err != nil {
 		return plan.Job{}, nil, err
 	}
 	build, err := r.try(ctx, c)()
-	encoder := plan.Encoder{Codec: c.Name, FFmpeg: build.Version, Library: build.Library}
+	encoder := plan.Encoder{Codec: c.Name, FFmpeg: build.Version, Library: build.Library, Named: c.Named}
 	wanted := plan.Job{Identity: j.identity, Recipe: r.Recipe, Container: j.container.Name, Encoder: encoder}
 	if recipe.ReadsFiles(r.Recipe.Video.Filter) {
 		wanted.Run = rand.Text()
@@ -119,7 +130,7 @@ func (j *job) newPlan(ctx context.Context, distrust bool) (*plan.Plan, error) {
 	}
 	if probed.Mend != nil && r.DryRun {
 		j.Codec, j.Frames, j.SlowPath = c.Name, len(probed.Index.Frames), jumps(probed.Mend)
-		j.Commands = []ffmpeg.Command{r.tool.MendCommand(probed, j.Source, j.draftPath(mendedKey))}
+		j.Commands = []ffmpeg.Command{r.tool.MendCommand(probed, j.file.input, j.draftPath(mendedKey))}
 		j.share(c, probed.Source.Video, j.Frames)
 		return nil, j.admit(probed.Source)
 	}
@@ -145,12 +156,18 @@ func (j *job) newPlan(ctx context.Context, distrust bool) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.shared != nil {
+		return p, r.shared.Put(ctx, planKey, data)
+	}
 	return p, j.blameDisk(j.store.Put(planKey, data), j.store.Root())
 }
 
 // share is the job's part of the pool, which goes by its part of the bytes.
 func (j *job) share(c *codec.Codec, source media.Video, frames int) plan.Shape {
 	r, video := j.run, j.run.Recipe.Video
+	if j.Plan != nil && j.Plan.Workers > 0 { // every machine that plans again must come to the same chunks
+		return plan.Shape{Workers: j.Plan.Workers, Threads: j.Plan.Threads, Alone: r.sources == 1}
+	}
 	part := float64(j.identity.Size) / float64(r.sourceBytes)
 	demand := placement.Demand{
 		Pieces:       int(float64(plan.Pieces(c, video, source, frames)) / part),
@@ -166,7 +183,7 @@ func (j *job) share(c *codec.Codec, source media.Video, frames int) plan.Shape {
 // adopt makes p the job's plan.
 func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 	r := j.run
-	c, err := codec.Find(p.Job.Encoder.Codec)
+	c, err := r.codecFor(j.container, p.Source.Video.Colour.HighDynamicRange())
 	if err != nil {
 		return err
 	}
@@ -184,22 +201,24 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 			}
 		}
 	}
-	if j.Plan == nil {
+	if j.Plan == nil && (r.shared == nil || r.fleet != nil) {
 		for _, note := range p.Notes {
 			j.note("%s", note)
 		}
-		if r.host.memory > 0 && p.Memory > r.host.memory {
+		if r.fleet == nil && r.host.memory > 0 && p.Memory > r.host.memory {
 			j.note("one encoder may need %s, and %s is free; if it is killed, pass a smaller --height or a faster --preset",
 				humanize.Bytes(uint64(p.Memory)), humanize.Bytes(uint64(r.host.memory)))
 		}
 	}
-	j.Plan, j.commands = p, ffmpeg.Job{Tool: r.tool, Build: build, Codec: c, Plan: p, Source: j.input(p.Mended)}
+	j.Plan, j.commands = p, ffmpeg.Job{Tool: r.tool, Build: build, Codec: c, Plan: p, Source: j.inputOf(p.Mended)}
 	j.Codec, j.Duration, j.Frames, j.Chunks, j.SlowPath = c.Name, p.At(p.Frames()), p.Frames(), len(p.Tasks), p.SlowPath
+	j.commands.Rest = r.tool.WithoutVideo(ctx, j.commands.Source, p.Source)
+	j.WorkerMemory, j.Threads = p.Memory, p.Threads
 	j.chunks, j.tracks = make([]chunk, len(p.Tasks)), make([]store.Receipt, len(p.Tracks))
 	for i, task := range p.Tasks {
 		j.chunks[i].rate = task.Rates[rendition]
 	}
-	j.meter = r.progress.add(j.meter, j.identity.Size, p.Frames())
+	j.meter = r.progress.add(j.meter, j.weight, p.Frames())
 	return nil
 }
 
@@ -207,7 +226,9 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 func (r *run) settle(demand placement.Demand) {
 	if r.pool == nil {
 		demand.Workers, demand.Threads = r.Workers, cmp.Or(demand.Threads, r.Threads)
-		r.shape = placement.Choose(r.host.Supply(), demand)
+		if r.shape = placement.Choose(r.host.Supply(), demand); r.fleet != nil {
+			r.shape = r.fleet.shape(demand)
+		}
 		r.pool = r.host.Pool(r.shape)
 	}
 }

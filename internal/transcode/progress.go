@@ -88,6 +88,13 @@ func (m *meter) expect(frames int) {
 	m.missing = frames
 }
 
+// skip counts frames that another machine has encoded.
+func (m *meter) skip(frames int) {
+	m.progress.mu.Lock()
+	defer m.progress.mu.Unlock()
+	m.missing -= frames
+}
+
 func (m *meter) advance(frames int) {
 	p := m.progress
 	p.mu.Lock()

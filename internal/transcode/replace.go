@@ -18,7 +18,7 @@ import (
 func (r *run) inPlace(source string) (string, *recipe.Container) {
 	own, err := recipe.FindContainer(filepath.Ext(source))
 	if err == nil {
-		_, err = r.Recipe.Video.CodecFor(own, false)
+		_, err = r.codecFor(own, false)
 	}
 	if err == nil && (own == r.container || r.Container == "" && r.Replace) {
 		return source, own

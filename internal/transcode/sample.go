@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	"headroom/internal/codec"
 	"headroom/internal/plan"
 	"headroom/internal/pool"
 	"headroom/internal/store"
@@ -50,7 +49,7 @@ func (j *job) openSampleStore() error {
 }
 
 // submitSamples is submit for a run that only predicts.
-func (j *job) submitSamples(ctx context.Context) *pool.Batch {
+func (j *job) submitSamples(ctx context.Context) waiter {
 	tasks, frames := make([]pool.Task, len(j.trials)), 0
 	for i := range j.trials {
 		trial := &j.trials[i]
@@ -62,26 +61,22 @@ func (j *job) submitSamples(ctx context.Context) *pool.Batch {
 			return err
 		}}
 	}
-	j.meter = j.run.progress.add(j.meter, j.identity.Size, frames)
-	return j.run.pool.Submit(ctx, tasks)
+	j.meter = j.run.progress.add(j.meter, j.weight, frames)
+	return j.run.pool.Submit(ctx, tasks).Wait
 }
 
 // predict is finish for a run that only predicts.
-func (j *job) predict(ctx context.Context, sampling *pool.Batch) error {
-	err := sampling.Wait()
+func (j *job) predict(ctx context.Context, sampling waiter) error {
+	err := sampling()
 	if errors.As(err, new(*mismatch)) && !j.Plan.Decoded {
 		if err = j.replan(ctx); err == nil {
-			err = j.submitSamples(ctx).Wait()
+			err = j.submitSamples(ctx)()
 		}
 	}
 	if err != nil {
 		return err
 	}
-	c, err := codec.Find(j.Codec)
-	if err != nil {
-		return err
-	}
-	f := &Forecast{Forecast: j.Plan.Predict(c, j.trials)}
+	f := &Forecast{Forecast: j.Plan.Predict(j.commands.Codec, j.trials)}
 	workers := j.run.shape.Workers
 	if j.run.sources == 1 {
 		workers = min(workers, j.Chunks)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"headroom/internal/bucket"
 	"headroom/internal/store"
 )
 
@@ -16,7 +17,7 @@ func (r *run) copySidecars(ctx context.Context) (copied int, left []Result) {
 		if ctx.Err() != nil {
 			return copied, append(left, Result{Source: sidecar.Source, Err: ctx.Err()})
 		}
-		switch did, err := store.Copy(sidecar.Source, sidecar.Output, r.Overwrite); {
+		switch did, err := r.copy(ctx, sidecar.Source, sidecar.Output); {
 		case errors.Is(err, fs.ErrExist):
 			sidecar.Skipped = sidecar.Output + " differs from it; pass --overwrite to replace that"
 		case err != nil:
@@ -31,4 +32,11 @@ func (r *run) copySidecars(ctx context.Context) (copied int, left []Result) {
 		r.progress.tell(sidecar)
 	}
 	return copied, left
+}
+
+func (r *run) copy(ctx context.Context, from, to string) (copied bool, err error) {
+	if bucket.IsURL(from) || bucket.IsURL(to) {
+		return r.copyObject(ctx, from, to)
+	}
+	return store.Copy(from, to, r.Overwrite)
 }

@@ -2,7 +2,9 @@ package transcode
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -23,19 +25,19 @@ type reading struct {
 // probe reads a source's header and packets, and refuses what cannot be encoded rightly.
 func (j *job) probe(ctx context.Context) (*ffmpeg.Probed, error) {
 	r := j.run
-	probed, err := r.tool.ProbeStream(ctx, j.Source, r.Recipe.Video.Stream)
+	probed, err := r.tool.ProbeStream(ctx, j.file.input, r.Recipe.Video.Stream)
 	if err != nil {
 		return nil, err
 	}
 	source, video := &probed.Source, &probed.Source.Video
-	c, err := r.Recipe.Video.CodecFor(j.container, video.Colour.HighDynamicRange())
+	c, err := r.codecFor(j.container, video.Colour.HighDynamicRange())
 	if err != nil {
 		return nil, err
 	}
 	// Only some versions of ffprobe find captions without being asked for frames.
 	if video.Colour.HighDynamicRange() || c != codec.H264 && slices.Contains([]string{"mpeg2video", "h264", "hevc"}, video.Codec) &&
 		(source.Broadcast() || video.Codec == "mpeg2video" || r.Replace) {
-		if err := r.tool.ReadHDR(ctx, j.Source, video); err != nil {
+		if err := r.tool.ReadHDR(ctx, j.file.input, video); err != nil {
 			return nil, err
 		}
 	}
@@ -72,7 +74,7 @@ func (j *job) list(ctx context.Context, probed *ffmpeg.Probed, distrust bool) (r
 		read.slowPath = read.Index.Doubt
 	}
 	j.note("decoding it once to list its frames, because %s", read.Index.Doubt)
-	return read, j.run.tool.Reindex(ctx, j.input(read.mended), read.Probed)
+	return read, j.run.tool.Reindex(ctx, j.inputOf(read.mended), read.Probed)
 }
 
 func jumps(mend *media.Mend) string { return "its clock jumps, first at " + clock(mend.First) }
@@ -81,19 +83,39 @@ func (j *job) mend(ctx context.Context, probed *ffmpeg.Probed) (*ffmpeg.Probed, 
 	if err := needRoom(j.store.Root(), j.identity.Size*9/10); err != nil {
 		return nil, err
 	}
-	copied, err := j.run.tool.Mend(ctx, probed, j.Source, j.draftPath(mendedKey))
+	copied, err := j.run.tool.Mend(ctx, probed, j.file.input, j.draftPath(mendedKey))
 	if err != nil {
 		return nil, err
 	}
-	return copied, j.store.Accept(mendedKey, store.Receipt{})
+	j.mended = j.store.Path(mendedKey)
+	return copied, j.accept(ctx, mendedKey, store.Receipt{})
 }
 
-// input is the file that a plan's commands read.
-func (j *job) input(mended bool) string {
-	if mended {
-		return j.store.Path(mendedKey)
+// findMended reports whether the mended copy that an earlier run made is still there.
+func (j *job) findMended(ctx context.Context) (bool, error) {
+	shared := j.run.shared
+	if shared == nil {
+		_, whole := j.store.Receipt(mendedKey)
+		j.mended = j.store.Path(mendedKey)
+		return whole, nil
 	}
-	return j.Source
+	receipt, stored, err := shared.Receipt(ctx, mendedKey)
+	if !stored {
+		return false, err
+	}
+	found, err := j.run.locate(ctx, shared.Path(mendedKey, receipt))
+	if j.mended = found.input; errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return found.identity.Size == receipt.Size, err
+}
+
+// inputOf is what a plan's commands read.
+func (j *job) inputOf(mended bool) string {
+	if mended {
+		return j.mended
+	}
+	return j.file.input
 }
 
 // admit refuses a source whose output would not be right, unless the user has accepted that.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"syscall"
 
 	"github.com/dustin/go-humanize"
@@ -17,7 +16,7 @@ import (
 // foreseeSpace refuses a job that is sure not to fit. The chunks and the output exist together for a
 // moment. At a CRF, only the size of the other tracks is known.
 func (j *job) foreseeSpace() error {
-	p, outputDir := j.Plan, filepath.Dir(j.Output)
+	p, outputDir := j.Plan, j.draftDir()
 	output := p.VideoBytes() + p.TrackBytes(func(plan.Track) bool { return true })
 	work := max(0, p.VideoBytes()+p.TrackBytes(plan.Track.Apart)-j.storedBytes())
 	if store.SpaceAt(outputDir).Volume == store.SpaceAt(j.store.Root()).Volume {
@@ -31,7 +30,7 @@ func (j *job) foreseeSpace() error {
 
 // checkJoinSpace is foreseeSpace for when the size of the output is known.
 func (j *job) checkJoinSpace() error {
-	return needRoom(filepath.Dir(j.Output), j.storedBytes()+j.Plan.TrackBytes(func(t plan.Track) bool { return !t.Apart() }))
+	return needRoom(j.draftDir(), j.storedBytes()+j.Plan.TrackBytes(func(t plan.Track) bool { return !t.Apart() }))
 }
 
 func (j *job) storedBytes() (bytes int64) {

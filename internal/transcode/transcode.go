@@ -8,6 +8,7 @@ package transcode
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -15,23 +16,28 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/utils/cpuset"
 
+	"headroom/internal/bucket"
 	"headroom/internal/codec"
 	"headroom/internal/ffmpeg"
 	"headroom/internal/placement"
 	"headroom/internal/plan"
 	"headroom/internal/pool"
 	"headroom/internal/recipe"
+	"headroom/internal/store"
 )
 
 // Request is a run as the user asked for it.
 type Request struct {
-	// Sources are files, and directories to walk.
+	// Sources are files, and directories to walk. They and the output can also be s3:// URLs.
 	Sources []string
 	// Output is a file, or a directory to write a file for each source into. Replace and Sample need none.
 	Output string
 	// Container is the kind of file to write into a directory.
 	Container string
 	Recipe    recipe.Recipe
+	// Encoder defines the one that the recipe names, if it names one.
+	Encoder   *codec.Named
+	Bucket    bucket.Config
 	Overwrite bool
 	// FFmpeg is the program, or empty for the one on PATH.
 	FFmpeg string
@@ -79,6 +85,9 @@ type Result struct {
 	Reused             int
 	SourceBytes, Bytes int64
 	Notes              []string
+	// WorkerMemory is a high estimate of the bytes that one worker, of so many threads, needs.
+	WorkerMemory int64
+	Threads      int
 	// SlowPath says why the source's packets were not enough to plan by, if so.
 	SlowPath string
 	// Replaced says that the source is gone.
@@ -109,6 +118,19 @@ type run struct {
 	tool     ffmpeg.Tool
 	host     *Host
 	progress *Progress
+	// named is the codec of the request's encoder, if it has one.
+	named *codec.Codec
+	// These are set where the request names S3. objects are the sources in it, and listings those below each prefix.
+	s3         *bucket.Client
+	relay      *ffmpeg.Relay
+	objects    map[string]bucket.Object
+	listings   map[string][]string
+	writable   sync.Once
+	unwritable error
+	// These are set in a stage, and fleet only in the one that plans.
+	shared  *store.Shared
+	scratch string
+	fleet   *fleet
 	// directory says that the output is one, and container is the kind of file to write.
 	directory bool
 	container *recipe.Container
@@ -129,10 +151,16 @@ type run struct {
 // Run carries out a request. It returns an error only where no source could be started;
 // a source that fails has the error in its Result, and does not stop the others.
 func Run(ctx context.Context, request Request, progress *Progress) (Report, error) {
-	r := &run{Request: request, progress: progress, trials: map[*codec.Codec]func() (ffmpeg.Build, error){}}
+	r := newRun(request, progress)
+	defer r.disconnect()
+	if err := r.connect(); err != nil {
+		return Report{}, refuse(err)
+	}
 	if err := r.prepare(ctx); err != nil {
 		return Report{}, refuse(err)
 	}
+	r.triage(ctx)
+	r.begin()
 	var report Report
 	var sidecars []Result
 	if !r.DryRun && !r.Sample {
@@ -149,38 +177,71 @@ func Run(ctx context.Context, request Request, progress *Progress) (Report, erro
 	return report, nil
 }
 
-// prepare checks all that can be checked without reading more than a header.
+func newRun(request Request, progress *Progress) *run {
+	return &run{Request: request, progress: progress, trials: map[*codec.Codec]func() (ffmpeg.Build, error){},
+		objects: map[string]bucket.Object{}, listings: map[string][]string{}}
+}
+
+// prepare checks all that can be checked without reading a source.
 func (r *run) prepare(ctx context.Context) (err error) {
 	if r.Recipe, err = r.Recipe.Normalized(); err != nil {
+		return err
+	}
+	if err := r.resolveEncoder(); err != nil {
 		return err
 	}
 	if r.host, err = NewHost(r.CPUs); err != nil {
 		return err
 	}
-	if err := r.pair(); err != nil {
+	if err := r.pair(ctx); err != nil {
 		return err
 	}
 	if r.tool, err = ffmpeg.Find(r.FFmpeg); err != nil {
 		return err
 	}
-	r.tool.Patience, r.FullCheck = cmp.Or(r.Patience, r.tool.Patience), r.FullCheck || r.Replace
-	r.triage(ctx)
+	r.tool.Patience, r.tool.Relay, r.FullCheck = cmp.Or(r.Patience, r.tool.Patience), r.relay, r.FullCheck || r.Replace
+	return nil
+}
+
+func (r *run) resolveEncoder() (err error) {
+	video := &r.Recipe.Video
+	if r.Encoder == nil && video.Encoder == "" {
+		return nil
+	} else if r.Encoder == nil {
+		return fmt.Errorf("the encoder %s is not defined here; give the file that defines it to --encoder", video.Encoder)
+	}
+	if r.named, err = r.Encoder.Resolve(); err != nil {
+		return fmt.Errorf("the encoder %s: %w", video.Encoder, err)
+	}
+	if video.Codec != "" && video.Codec != r.named.Name {
+		return fmt.Errorf("the encoder %s writes %s, not %s; leave out --codec", video.Encoder, r.named.Name, video.Codec)
+	}
+	video.Codec = r.named.Name
+	return video.Check(r.named)
+}
+
+// codecFor is the recipe's codec for a container and a source.
+func (r *run) codecFor(container *recipe.Container, highDynamicRange bool) (*codec.Codec, error) {
+	c, err := r.Recipe.Video.CodecFor(container, highDynamicRange)
+	return cmp.Or(r.named, c), err
+}
+
+// begin shares out the pool and the progress among the jobs that need work.
+func (r *run) begin() {
 	for _, j := range r.jobs {
 		if j.pending() {
 			r.sources, r.sourceBytes = r.sources+1, r.sourceBytes+j.identity.Size
-		} else {
-			j.identity.Size = 0 // it has no share of the pool, or of the progress
+			j.weight = j.identity.Size
 		}
 	}
 	r.progress.begin(r.sourceBytes, len(r.jobs))
-	return nil
 }
 
 // runJobs plans each source just before the pool needs it, so that only those in progress take scratch space.
 func (r *run) runJobs(ctx context.Context) {
 	var running errgroup.Group
 	// The largest go first, so that the small ones fill the end. Those that need no work are told of at once.
-	order := slices.SortedStableFunc(slices.Values(r.jobs), func(a, b *job) int { return cmp.Compare(b.identity.Size, a.identity.Size) })
+	order := slices.SortedStableFunc(slices.Values(r.jobs), func(a, b *job) int { return cmp.Compare(b.weight, a.weight) })
 	for _, j := range order[r.sources:] {
 		j.close()
 	}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"headroom/internal/bucket"
 	"headroom/internal/plan"
 	"headroom/internal/recipe"
 	"headroom/internal/store"
@@ -40,6 +41,10 @@ func (r *run) triage(ctx context.Context) {
 		})
 	}
 	_ = group.Wait() // each job has its own error
+	r.refuseClashes()
+}
+
+func (r *run) refuseClashes() {
 	taken := map[string]string{}
 	for _, j := range r.jobs {
 		// Names that differ only in letter case are one file on macOS and Windows.
@@ -63,11 +68,11 @@ func (j *job) judgeSource(ctx context.Context) error {
 	if !r.Replace && !r.SkipSameCodec {
 		return nil
 	}
-	seen, err := r.tool.Glance(ctx, j.Source)
+	seen, err := r.tool.Glance(ctx, j.file.input)
 	if err != nil {
 		return err
 	}
-	c, err := r.Recipe.Video.CodecFor(j.container, seen.HighDynamicRange)
+	c, err := r.codecFor(j.container, seen.HighDynamicRange)
 	_, sameRecipe := j.stamper().Stamped(seen.Encoder)
 	switch {
 	case err != nil:
@@ -84,33 +89,41 @@ func (j *job) judgeSource(ctx context.Context) error {
 
 func (j *job) judgeOutput(ctx context.Context, sources map[int64][]fs.FileInfo) error {
 	r := j.run
-	if _, err := os.Lstat(j.Output); errors.Is(err, fs.ErrNotExist) || r.Sample && r.Output == "" {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("cannot write %s: %w; choose another output", j.Output, errors.Unwrap(err))
+	out, err := r.locate(ctx, j.Output)
+	_, isSource := r.objects[j.Output]
+	itself := j.Output == j.Source
+	switch _, errLink := os.Lstat(j.Output); {
+	case r.Sample && r.Output == "", errors.Is(err, fs.ErrNotExist) && errLink != nil:
+		return j.checkBucket(ctx)
+	case errors.Is(err, fs.ErrNotExist): // a link to nowhere
+	case err != nil:
+		return fmt.Errorf("cannot write %s: %w; choose another output", j.Output, err)
+	case out.info == nil:
+	case !out.info.Mode().IsRegular():
+		return fmt.Errorf("%s is there and is not a file; choose another output", j.Output)
+	default:
+		itself = j.info != nil && os.SameFile(j.info, out.info)
+		isSource = slices.ContainsFunc(sources[out.info.Size()], func(source fs.FileInfo) bool { return os.SameFile(source, out.info) })
 	}
-	info, err := os.Stat(j.Output)
-	switch {
-	case err != nil: // a link to nowhere
-	case r.Replace && os.SameFile(j.info, info):
+	if r.Replace && itself {
 		j.overwrites = true
 		return nil
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s is there and is not a file; choose another output", j.Output)
 	}
-	seen, _ := r.tool.Glance(ctx, j.Output) // what is no video has no stamp
+	seen, err := r.tool.Glance(ctx, out.input) // what is no video has no stamp
+	if errors.Is(err, bucket.ErrUnavailable) {
+		return err
+	}
 	sameSource, sameRecipe := j.stamper().Stamped(seen.Encoder)
 	workDir, _ := j.scratch()
 	switch done := sameSource && sameRecipe; {
 	case done && r.Replace && isDir(workDir):
 		// A run was killed between publishing the output and removing the source. Its chunks are still there.
 		j.overwrites = true
-	case err == nil && slices.ContainsFunc(sources[info.Size()], func(source fs.FileInfo) bool { return os.SameFile(source, info) }):
-		if os.SameFile(j.info, info) {
-			return fmt.Errorf("%s is the source; choose another output, or pass --replace", j.Output)
-		}
+	case itself:
+		return fmt.Errorf("%s is the source; choose another output, or pass --replace", j.Output)
+	case isSource:
 		return fmt.Errorf("%s is another source; choose another output", j.Output)
-	case done && !r.Replace && r.directory && !(r.Overwrite && recipe.ReadsFiles(r.Recipe.Video.Filter)),
+	case done && !r.Replace && (r.directory || r.shared != nil) && !(r.Overwrite && recipe.ReadsFiles(r.Recipe.Video.Filter)),
 		done && !r.Overwrite && isDir(workDir):
 		j.finished()
 	case r.Overwrite || r.Sample:
@@ -121,6 +134,24 @@ func (j *job) judgeOutput(ctx context.Context, sources map[int64][]fs.FileInfo) 
 		return fmt.Errorf("%s was made from another file, or before this one changed; pass --overwrite to make it anew", j.Output)
 	default:
 		return errExists(j.Output)
+	}
+	return nil
+}
+
+// checkBucket finds out before the work whether an output in S3 can be written.
+func (j *job) checkBucket(ctx context.Context) error {
+	r := j.run
+	if !bucket.IsURL(j.Output) || r.DryRun || r.Sample {
+		return nil
+	}
+	r.writable.Do(func() {
+		probe := j.Output[:strings.LastIndex(j.Output, "/")+1] + store.Draft(store.Hidden(j.Output))
+		if r.unwritable = r.s3.Put(ctx, probe, nil); r.unwritable == nil {
+			_ = r.s3.Remove(ctx, probe) // keys that may write and not delete are enough
+		}
+	})
+	if r.unwritable != nil {
+		return fmt.Errorf("cannot write %s: %w", j.Output, r.unwritable)
 	}
 	return nil
 }

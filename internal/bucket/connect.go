@@ -1,0 +1,133 @@
+// Package bucket owns S3: finding its keys, and reading and writing objects through an outage.
+package bucket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// Config says how to reach S3. What is empty comes from AWS's usual variables and files.
+type Config struct {
+	// Endpoint is a URL, for a server other than Amazon's.
+	Endpoint, Region                   string
+	AccessKey, SecretKey, SessionToken string
+	// Patient waits out an outage from the first request on. Otherwise a server that has never answered
+	// is soon taken for a wrong address.
+	Patient bool
+}
+
+// Client is a connection to one server.
+type Client struct {
+	s3 minio.Core
+	// anonymous says that no keys were found.
+	anonymous bool
+	patient   atomic.Bool
+}
+
+// Connect sends no request.
+func Connect(c Config) (*Client, error) {
+	region := cmp.Or(c.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
+	endpoint := cmp.Or(c.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com")
+	server, err := url.Parse(strings.TrimSpace(endpoint))
+	if err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https" || strings.Trim(server.Path, "/") != "" || server.User != nil {
+		return nil, errors.New("the S3 endpoint is not a server's URL; set AWS_ENDPOINT_URL like https://HOST or http://HOST:PORT, without a bucket or keys")
+	}
+	transport, err := minio.DefaultTransport(server.Scheme == "https")
+	if err != nil {
+		return nil, err
+	}
+	transport.DialContext, transport.MaxIdleConnsPerHost = dial, 256
+	keys, err := findKeys(c, region, transport)
+	if err != nil {
+		return nil, err
+	}
+	s3, err := minio.New(server.Host, &minio.Options{Creds: keys, Secure: server.Scheme == "https", Region: region, Transport: transport, MaxRetries: 1})
+	if err != nil {
+		return nil, fmt.Errorf("the S3 endpoint %s: %w", server.Host, err)
+	}
+	client := &Client{s3: minio.Core{Client: s3}, anonymous: keys == nil}
+	client.patient.Store(c.Patient)
+	return client, nil
+}
+
+// findKeys returns nil where there are none, which serves for a public bucket.
+func findKeys(c Config, region string, transport http.RoundTripper) (*credentials.Credentials, error) {
+	// A Secret that was made from a file often ends in a newline.
+	env := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+	if c.AccessKey == "" && c.SecretKey == "" {
+		c.AccessKey, c.SecretKey, c.SessionToken = env("AWS_ACCESS_KEY_ID"), env("AWS_SECRET_ACCESS_KEY"), env("AWS_SESSION_TOKEN")
+	}
+	switch tokenFile := env("AWS_WEB_IDENTITY_TOKEN_FILE"); {
+	case c.AccessKey != "" && c.SecretKey != "":
+		return credentials.NewStaticV4(c.AccessKey, c.SecretKey, c.SessionToken), nil
+	case c.AccessKey != "" || c.SecretKey != "":
+		return nil, errors.New("S3 needs both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and only one is set")
+	case tokenFile != "":
+		return credentials.New(&credentials.STSWebIdentity{
+			Client: &http.Client{Transport: transport}, RoleARN: env("AWS_ROLE_ARN"),
+			STSEndpoint: cmp.Or(env("AWS_ENDPOINT_URL_STS"), env("AWS_ENDPOINT_URL"), amazonSTS(region)),
+			GetWebIDTokenExpiry: func() (*credentials.WebIdentityToken, error) {
+				token, err := os.ReadFile(tokenFile) // the kubelet renews it
+				return &credentials.WebIdentityToken{Token: strings.TrimSpace(string(token))}, err
+			},
+		}), nil
+	}
+	if on, _ := strconv.ParseBool(env("HEADROOM_S3_INSTANCE_ROLE")); on {
+		return credentials.NewIAM(""), nil
+	}
+	file := credentials.NewFileAWSCredentials("", "")
+	switch found, err := file.GetWithContext(nil); {
+	case err == nil && found.AccessKeyID != "":
+		return file, nil
+	case env("AWS_PROFILE") != "":
+		return nil, fmt.Errorf("the AWS profile %s has no keys in the credentials file; export them with: aws configure export-credentials --format env", env("AWS_PROFILE"))
+	}
+	return nil, nil
+}
+
+func amazonSTS(region string) string {
+	switch {
+	case region == "":
+		return "https://sts.amazonaws.com"
+	case strings.HasPrefix(region, "cn-"):
+		return "https://sts." + region + ".amazonaws.com.cn"
+	}
+	return "https://sts." + region + ".amazonaws.com"
+}
+
+// stall is how long a connection may carry nothing.
+const stall = 30 * time.Second
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return watchedConn{conn}, nil
+}
+
+// watchedConn fails where a server goes silent in the middle of a body, which no timeout of net/http covers.
+type watchedConn struct{ net.Conn }
+
+func (c watchedConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stall))
+	return c.Conn.Read(p)
+}
+
+func (c watchedConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stall))
+	return c.Conn.Write(p)
+}

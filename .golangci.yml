@@ -33,17 +33,21 @@ linters:
             - headroom/internal/recipe
             - headroom/internal/topology
         processes:
-          files: ["**/internal/**", "!**/internal/{ffmpeg,pool,experiment}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/internal/{ffmpeg,pool,experiment,testenv}/*.go", "!$test"]
           deny:
             - {pkg: os/exec, desc: "ffmpeg makes processes; pool places them, and experiment pauses them"}
         effects:
-          files: ["**/internal/{ffmpeg,pool,store,topology,cgroup}/*.go", "!$test"]
+          files: ["**/internal/{ffmpeg,pool,store,bucket,library,mp4,topology,cgroup}/*.go", "!$test"]
           deny:
             - {pkg: headroom/internal/transcode, desc: "transcode calls these packages, not the other way round"}
             - {pkg: headroom/internal/store, desc: "each of these packages owns one outside thing"}
             - {pkg: headroom/internal/ffmpeg, desc: "each of these packages owns one outside thing"}
             - {pkg: headroom/internal/pool, desc: "each of these packages owns one outside thing"}
             - {pkg: headroom/internal/cgroup, desc: "each of these packages owns one outside thing"}
+        s3:
+          files: ["**/internal/**", "!**/internal/{bucket,testenv}/*.go"]
+          deny:
+            - {pkg: github.com/minio, desc: "only bucket speaks to S3"}
         flags:
           files: ["**/internal/**", "!**/internal/cli/*.go"]
           deny:

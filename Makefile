@@ -5,12 +5,12 @@ override SRC := $(value SRC)
 export SRC
 
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-SCRIPTS := .ci/run hack/get-ffmpeg hack/get-linters hack/install.sh hack/make-awkward-clips
+SCRIPTS := .ci/run $(shell find hack -maxdepth 1 -type f)
 
-.PHONY: help build ffmpeg demo test lint bench clean
+.PHONY: help build ffmpeg demo test test-newest faithful fuzz lint bench clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/headroom
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X headroom/internal/cli.version=$(VERSION)' -o bin/headroom ./cmd/headroom
@@ -24,6 +24,18 @@ demo: build ## Transcode SRC=file, or a generated clip, beside plain ffmpeg
 
 test: ffmpeg ## Run the tests
 	go test -timeout 25m ./...
+
+test-newest: ## Run the tests that depend on ffmpeg's version on conda-forge's newest
+	@hack/get-newest-ffmpeg
+	PATH="$(CURDIR)/.tools/newest:$$PATH" go test -count 1 -short -timeout 25m ./internal/mp4 ./internal/verify ./test
+
+faithful: ffmpeg build ## Judge every sample in ../shared in every way, beside plain ffmpeg; join 5,000 chunks
+	go run ./hack/faithful
+	go test -count 1 -timeout 1h ./test -run ManyChunks -chunks 5000
+
+fuzz: ## Fuzz each parser for FUZZTIME=20s
+	@grep -ro --include '*_test.go' '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \
+		echo "$$name"; go test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(or $(FUZZTIME),20s) || exit; done
 
 lint: ## Run the linters and go vet, for Linux, macOS and Windows
 	@hack/get-linters

@@ -125,7 +125,9 @@ func newScreening(t *testing.T, name, codec string) *screening {
 	// Each seek crosses a join. The last is to the first chunk, and playback then crosses them all.
 	for _, chunk := range slices.Backward(chunks[1:]) {
 		for _, frame := range []int{chunk.First + 1, chunk.First - 2, chunk.First, chunk.First - 1} {
-			s.sought, s.Seeks = append(s.sought, frame), append(s.Seeks, (s.times[frame]+s.times[frame+1])/2)
+			// An MP4 states the gaps between decoding times, and Chromium takes those for how long a frame stays.
+			// So at an uneven rate, a seek finds a frame only near its start.
+			s.sought, s.Seeks = append(s.sought, frame), append(s.Seeks, s.times[frame]+0.01)
 		}
 	}
 	return s
@@ -150,12 +152,18 @@ func (s *screening) readSource(t *testing.T, source string) {
 	s.blocks = slices.Collect(slices.Chunk([]byte(pixels), 16))
 }
 
-// identify is the frame of the source whose blocks these are, or -1.
+// identify is the frame of the source whose blocks these are, or -1 if none is far nearer than all the others.
 func (s *screening) identify(g glimpse) int {
-	const slack = 12 // of 255, for coding and the browser's conversion to RGB
-	return slices.IndexFunc(s.blocks, func(blocks []byte) bool {
-		return slices.EqualFunc(blocks, g.Blocks, func(a byte, b float64) bool { return math.Abs(float64(a)-b) <= slack })
-	})
+	distances := make([]float64, len(s.blocks))
+	for frame, blocks := range s.blocks {
+		for i, level := range blocks {
+			distances[frame] += math.Abs(float64(level) - g.Blocks[i])
+		}
+	}
+	if ranked := slices.Sorted(slices.Values(distances)); 2*ranked[0] < ranked[1] {
+		return slices.Index(distances, ranked[0])
+	}
+	return -1
 }
 
 func (s *screening) check(t *testing.T, seen viewing) {

@@ -79,7 +79,7 @@ type frames struct {
 func (p picture) frames(ctx context.Context, filter string) (frames, error) {
 	// Without autoscale, ffmpeg does not hide a change of size.
 	printed, err := ffmpeg(ctx, "-i", "file:"+p.path, "-map", "0:"+strconv.Itoa(p.Index), "-vf", filter+",settb=1,setpts=N",
-		"-autoscale", "0", "-fps_mode", "passthrough", "-f", "framemd5", "-")
+		"-noautoscale", "-fps_mode", "passthrough", "-f", "framemd5", "-")
 	var (
 		f     frames
 		bytes string

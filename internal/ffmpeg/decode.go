@@ -53,7 +53,7 @@ func (t Tool) Reindex(ctx context.Context, path string, probed *Probed) error {
 	fine := video.TimeBase.Fine()
 	var listing Listing
 	err := t.ffmpeg(quiet, []string{"-max_error_rate", "1", "-copyts", "-skip_loop_filter", "all", "-noautorotate"}, probedInput(probed.Source, path),
-		[]string{"-map", "0:" + strconv.Itoa(video.Stream), "-vf", rising(fine), "-autoscale", "0", "-fps_mode", "passthrough"},
+		[]string{"-map", "0:" + strconv.Itoa(video.Stream), "-vf", rising(fine), "-noautoscale", "-fps_mode", "passthrough"},
 		[]string{"-enc_time_base", fine.String(), "-c:v", "wrapped_avframe", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
 	if err != nil {
 		return fmt.Errorf("listing its frames: %w", err)

@@ -35,6 +35,8 @@ func (p *Plan) TrackKey(t Track) string {
 		return name + "." + PictureTypes[t.Codec]
 	case strings.HasPrefix(t.Convert, "pcm_"):
 		return name + ".mov"
+	case t.Convert == "vorbis": // which newer versions of ffmpeg cannot put in MP4
+		return name + ".ogg"
 	}
 	return name + ".mp4"
 }

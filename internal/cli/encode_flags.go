@@ -29,6 +29,7 @@ func encodeFlags(cmd *cobra.Command, r *transcode.Request, asJSON, quiet *bool) 
 	flags.StringVarP(&r.Output, "output", "o", "", "the `file` to write (.mp4, .mkv, .webm, .mov), or a directory")
 	flags.StringVar(&r.Container, "container", "", "the `kind` of file to write into a directory (default mkv)")
 	flags.BoolVarP(&r.Overwrite, "overwrite", "y", false, "replace an output that exists")
+	verifyFlag(cmd, &r.FullCheck)
 	flags.BoolVar(&r.Replace, "replace", false, "swap each source for its output, after a full verification; needs no -o")
 	r.MinSaving = defaultSaving
 	flags.Func("min-saving", fmt.Sprintf("with --replace, keep a source unless its output is this `percent` smaller (default %d%%)", defaultSaving),

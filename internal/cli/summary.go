@@ -11,6 +11,7 @@ import (
 
 	"headroom/internal/pool"
 	"headroom/internal/transcode"
+	"headroom/internal/verify"
 )
 
 // summary is the JSON document of encode. Scripts rely on its fields: add, but never rename or remove.
@@ -50,6 +51,8 @@ type output struct {
 	SlowPath string    `json:"slow_path,omitempty"`
 	Replaced bool      `json:"replaced"`
 	Forecast *forecast `json:"forecast,omitempty"`
+	// Scores come with a full check.
+	Scores *verify.Scores `json:"scores,omitempty"`
 	// A dry run has these two.
 	Plan     []plannedChunk `json:"plan,omitempty"`
 	Commands [][]string     `json:"commands,omitempty"`
@@ -118,7 +121,7 @@ func newOutput(r transcode.Result) output {
 	o := output{
 		Path: r.Output, Source: r.Source, Codec: r.Codec, Frames: r.Frames, Chunks: r.Chunks, ChunksReused: r.Reused,
 		Duration: r.Duration.Seconds(), Bytes: r.Bytes, SourceBytes: r.SourceBytes, Notes: append([]string{}, r.Notes...),
-		SlowPath: r.SlowPath, Replaced: r.Replaced, Forecast: newForecast(r.Forecast),
+		SlowPath: r.SlowPath, Replaced: r.Replaced, Forecast: newForecast(r.Forecast), Scores: r.Scores,
 	}
 	if r.Plan != nil {
 		for _, task := range r.Plan.Tasks {
@@ -138,6 +141,9 @@ func describeOutput(o output) string {
 	}
 	text := fmt.Sprintf("%s: %s of %s in %s, %s (%.0f%% of the source)", o.Path, english.Plural(o.Frames, "frame", ""), o.Codec,
 		chunks, humanize.Bytes(uint64(o.Bytes)), 100*float64(o.Bytes)/float64(o.SourceBytes))
+	if o.Scores != nil {
+		text += ", " + o.Scores.String()
+	}
 	if o.Replaced {
 		text += ", in the source's place"
 	}

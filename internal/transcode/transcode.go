@@ -24,6 +24,7 @@ import (
 	"headroom/internal/pool"
 	"headroom/internal/recipe"
 	"headroom/internal/store"
+	"headroom/internal/verify"
 )
 
 // Request is a run as the user asked for it.
@@ -90,6 +91,8 @@ type Result struct {
 	Threads      int
 	// SlowPath says why the source's packets were not enough to plan by, if so.
 	SlowPath string
+	// Scores are set by a full check.
+	Scores *verify.Scores
 	// Replaced says that the source is gone.
 	Replaced bool
 	// Forecast is set by a run that samples.

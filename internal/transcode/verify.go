@@ -1,14 +1,19 @@
 package transcode
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
+	"headroom/internal/codec"
 	"headroom/internal/ffmpeg"
 	"headroom/internal/media"
 	"headroom/internal/plan"
+	"headroom/internal/recipe"
+	"headroom/internal/verify"
 )
 
 // How far a time may be from the source's.
@@ -17,8 +22,6 @@ const (
 	chunkSlack = 25 * time.Microsecond
 	// outputSlack allows for two roundings to Matroska's milliseconds.
 	outputSlack = 2 * time.Millisecond
-	// soundSlack allows for the padding of an audio encoder, and for last packets that state no length.
-	soundSlack = 250 * time.Millisecond
 )
 
 // mismatch is a difference between the frames that the plan lists and those that came out.
@@ -45,42 +48,95 @@ func compareTimes(p *plan.Plan, first, frames int, got []time.Duration, slack ti
 	return nil
 }
 
-// verify reads the packets of the joined file, which takes a small part of the time that decoding would.
+// verify checks the joined file. The quick check reads its packets, which takes a small part of the time that decoding does.
 func (j *job) verify(ctx context.Context, draft string) error {
-	output, err := j.run.tool.Probe(ctx, draft)
-	if err == nil {
-		err = compareOutput(j.Plan, output)
-	}
-	if err != nil {
+	if err := j.compare(ctx, draft); err != nil {
 		return fmt.Errorf("the joined file failed its check, and was not published: %w", err)
 	}
 	return nil
 }
 
-func compareOutput(p *plan.Plan, output *ffmpeg.Probed) error {
-	video, frames := output.Source.Video, output.Index.Frames
-	times := make([]time.Duration, len(frames))
-	for i, frame := range frames {
-		times[i] = video.TimeBase.Duration(frame.PTS - frames[0].PTS)
-	}
-	if err := compareTimes(p, 0, p.Frames(), times, outputSlack); err != nil {
+func (j *job) compare(ctx context.Context, draft string) error {
+	tool := j.run.tool
+	probed, err := tool.Probe(ctx, draft)
+	if err != nil {
 		return err
 	}
-	if video.Codec != p.Job.Encoder.Codec {
-		return fmt.Errorf("its video is %s, not %s", video.Codec, p.Job.Encoder.Codec)
+	if got, want := probed.Source.Video.Codec, j.Plan.Job.Encoder.Codec; got != want {
+		return fmt.Errorf("its video is %s, not %s", got, want)
 	}
-	// Sound is measured from the first picture, since a container may shift the two together.
-	start, sourceStart := video.TimeBase.Duration(frames[0].PTS), p.Origin()+p.Lead()
-	left := slices.Clone(output.Source.Tracks)
-	for _, want := range p.Tracks {
-		at := slices.IndexFunc(left, func(t media.Track) bool { return t.Kind == want.Kind })
-		if at < 0 {
-			return fmt.Errorf("stream %d (%s) is missing", want.Stream, want.Kind)
-		}
-		if off := (left[at].End - start) - (want.End - sourceStart); want.Kind == media.Audio && off.Abs() > soundSlack {
-			return fmt.Errorf("the sound of stream %d ends %s from where it does in the source", want.Stream, clock(off))
-		}
-		left = slices.Delete(left, at, at+1)
+	ref, out := j.reference(), &verify.File{Probed: probed, Path: draft}
+	if faults := verify.Quick(ref, out); len(faults) > 0 || !j.run.FullCheck {
+		return faultsError(faults)
 	}
-	return nil
+	if err := out.ReadFrames(ctx, tool); err != nil {
+		return err
+	}
+	report, err := verify.Full(ctx, tool, ref, out)
+	if err != nil {
+		return err
+	}
+	for _, note := range report.Notes {
+		j.note("%s", note)
+	}
+	j.Scores = report.Scores
+	return faultsError(report.Faults)
+}
+
+func faultsError(faults []verify.Fault) error {
+	const most = 3
+	if len(faults) == 0 {
+		return nil
+	}
+	var messages []string
+	for _, f := range faults[:min(most, len(faults))] {
+		messages = append(messages, f.Message)
+	}
+	if len(faults) > most {
+		messages = append(messages, fmt.Sprintf("and %d more", len(faults)-most))
+	}
+	return errors.New(strings.Join(messages, "; "))
+}
+
+// reference is what the plan says that the output holds.
+func (j *job) reference() *verify.Reference {
+	p, r := j.Plan, j.Plan.Renditions[rendition]
+	ref := &verify.Reference{
+		Input: ffmpeg.Input{Path: j.commands.Source, Source: p.Source}, Times: p.Times, Slack: outputSlack,
+		Filter: j.commands.Picture(rendition), Video: media.Video{PixelFormat: r.PixelFormat, Colour: r.Colour},
+	}
+	asked, source := p.Job.Recipe.Video, p.Source.Video
+	if asked.Filter == "" { // which may crop or turn the picture
+		ref.Video.Width, ref.Video.Height, ref.Video.PixelAspect = source.Width, source.Height, source.PixelAspect
+	}
+	if asked.Params != "" { // which may set the colours
+		ref.Video.Colour = media.Colour{}
+	} else if r.Colour.HighDynamicRange() && j.commands.Codec != codec.VP9 {
+		ref.Video.HDR = source.HDR
+	}
+	for _, t := range p.Tracks {
+		ref.Tracks = append(ref.Tracks, expectTrack(t, p.Job.Recipe.Audio, j.container))
+	}
+	for i, task := range p.Tasks {
+		if j.chunks[i].receipt.Damage != nil {
+			ref.Damaged = append(ref.Damaged, verify.Span{From: p.At(task.First), To: p.At(task.First + task.Frames)})
+		}
+	}
+	return ref
+}
+
+// mostChannels are those of the sound encoders that ffmpeg mixes down for.
+var mostChannels = map[string]int{"mp3": 2, "ac3": 6, "eac3": 6}
+
+func expectTrack(t plan.Track, asked recipe.Audio, container *recipe.Container) media.Track {
+	want := t.Track
+	if t.Sound() {
+		want.Channels = cmp.Or(asked.Channels, t.Channels)
+		want.Channels = min(want.Channels, cmp.Or(mostChannels[t.Convert], want.Channels))
+	}
+	// MP4 has room for three small letters, and MOV for a short list of languages.
+	if language := want.Labels.Language; container.Muxer == "mov" || container.ISO() && (len(language) != 3 || language != strings.ToLower(language)) {
+		want.Labels.Language = ""
+	}
+	return want
 }

@@ -1,0 +1,15 @@
+package ffmpeg
+
+import (
+	"context"
+
+	"headroom/internal/codec"
+)
+
+// RequireVersion says if ffmpeg is too old, or is none, for work that needs no encoder.
+func (t Tool) RequireVersion(ctx context.Context) error {
+	if build, err := t.Try(ctx, codec.H264, ""); build.lavf < lavf51 {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"headroom/internal/ffmpeg"
+	"headroom/internal/media"
+)
+
+// File is a video that has been probed.
+type File struct {
+	*ffmpeg.Probed
+	// Path is the file to decode: the one named, or a copy of it with a steady clock.
+	Path string
+	// FramesRead says that the first frames were read too, which is where most HDR metadata lies.
+	FramesRead bool
+}
+
+// Open learns all that Quick can use of any file that encode takes. One whose clock jumps is copied to mended.
+func Open(ctx context.Context, tool ffmpeg.Tool, path, mended string) (*File, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("%w; check the name", errors.Unwrap(err))
+	} else if !info.Mode().IsRegular() {
+		return nil, errors.New("not a file; name one video")
+	}
+	probed, err := tool.Probe(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Probed: probed, Path: path}
+	if err := f.ReadFrames(ctx, tool); err != nil {
+		return nil, err
+	}
+	if probed.Mend != nil {
+		if f.Probed, err = tool.Mend(ctx, probed, path, mended); err != nil {
+			return nil, err
+		}
+		f.Path = mended
+	}
+	if f.Index.Doubt != "" || f.Source.Damage != nil {
+		return f, f.Recount(ctx, tool)
+	}
+	return f, f.checkFrames()
+}
+
+// Recount lists the frames by decoding them.
+func (f *File) Recount(ctx context.Context, tool ffmpeg.Tool) error {
+	if err := tool.Reindex(ctx, f.Path, f.Probed); err != nil {
+		return err
+	}
+	return f.checkFrames()
+}
+
+func (f *File) checkFrames() error {
+	if len(f.Index.Frames) == 0 {
+		return errors.New("its video has no frames; check that it plays")
+	}
+	return nil
+}
+
+// ReadFrames adds the HDR metadata that only the frames hold.
+func (f *File) ReadFrames(ctx context.Context, tool ffmpeg.Tool) error {
+	if f.FramesRead = true; !f.Source.Video.Colour.HighDynamicRange() {
+		return nil
+	}
+	return tool.ReadHDR(ctx, f.Path, &f.Source.Video)
+}
+
+func (f *File) input() ffmpeg.Input { return ffmpeg.Input{Path: f.Path, Source: f.Source} }
+
+// start is the time of the first picture on the file's clock.
+func (f *File) start() time.Duration { return f.Source.Video.TimeBase.Duration(f.Index.Frames[0].PTS) }
+
+// at is when a frame is shown, counted from the first.
+func (f *File) at(frame int) time.Duration {
+	return f.Source.Video.TimeBase.Duration(f.Index.Frames[frame].PTS - f.Index.Frames[0].PTS)
+}
+
+// Reference expects all that f holds of an output whose making is not known.
+func (f *File) Reference() *Reference {
+	ref := &Reference{Input: f.input(), Video: f.Source.Video, Times: make([]int64, 0, len(f.Index.Frames)+1)}
+	for _, frame := range f.Index.Frames {
+		ref.Times = append(ref.Times, frame.PTS)
+	}
+	ref.Times = append(ref.Times, ref.Times[len(ref.Times)-1]+f.Index.LastHold())
+	// Plain ffmpeg moves each frame to the nearest tick of the frame rate.
+	ref.Slack = 2*time.Millisecond + min(20*time.Millisecond, ref.at(ref.frames())/time.Duration(2*ref.frames()))
+	if ref.Video.PixelFormat.RGB() {
+		ref.Video.Colour.Matrix, ref.Video.Colour.Range = "", ""
+	}
+	for _, t := range f.Source.Tracks {
+		if slices.Contains([]media.Kind{media.Subtitle, media.Attachment, media.CoverArt}, t.Kind) || t.Kind == media.Audio && t.Packets > 0 && t.Channels > 0 {
+			ref.Tracks = append(ref.Tracks, t)
+		}
+	}
+	return ref
+}
+
+// Remarks names what a source has and an output lacks, of the things that transcoders do not carry over.
+func Remarks(source, out *File) (notes []string) {
+	if damage := source.Source.Damage; damage != nil {
+		notes = append(notes, fmt.Sprintf("the source is damaged at %s (%s); what can be read of it is compared", clock(max(0, damage.At-source.start())), damage.Words))
+	}
+	left := slices.Clone(out.Source.Tracks)
+	for _, t := range source.Source.Tracks {
+		if at := slices.IndexFunc(left, func(o media.Track) bool { return o.Kind == t.Kind }); at >= 0 {
+			left = slices.Delete(left, at, at+1)
+		} else if t.Kind == media.OtherVideo || t.Kind == media.Data || t.Kind == media.Late {
+			notes = append(notes, fmt.Sprintf("stream %d (%s) is not in the output", source.Source.Number(t.Stream), t.Kind))
+		}
+	}
+	for _, kind := range source.Source.Video.HDR.Dynamic {
+		if !slices.Contains(out.Source.Video.HDR.Dynamic, kind) {
+			notes = append(notes, "the "+kind+" metadata is not in the output")
+		}
+	}
+	return notes
+}

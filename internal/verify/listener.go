@@ -1,0 +1,180 @@
+package verify
+
+import (
+	"fmt"
+	"math"
+	"math/cmplx"
+	"time"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+	"gonum.org/v1/gonum/floats"
+
+	"headroom/internal/ffmpeg"
+)
+
+// Lengths of sound, in samples.
+const (
+	millisecond = ffmpeg.SampleRate / 1000
+	// window is compared at a time, and looked for in the output as far as search to either side.
+	window, search = 500 * millisecond, 750 * millisecond
+	// inSync is half of the 21 ms that a lost AAC priming costs, and more than containers round by.
+	inSync = 10 * millisecond
+	// blip is the shortest stretch that is checked for a dropout, or a burst of noise.
+	blip = 20 * millisecond
+	// ragged is the end of a track, which codecs cut or pad. A window shorter than that tells nothing.
+	ragged = 60 * millisecond
+	// transform holds a window with its search.
+	transform = 1 << 15
+)
+
+// windowGap is the most right windows that lie within one wrong stretch.
+const windowGap = 4
+
+// Levels, as the mean square of samples whose peak is 1.
+const (
+	faintLevel   = 1e-6   // -60 dB: sound this loud must not vanish
+	audibleLevel = 3e-5   // -45 dB: sound this loud must keep its wave
+	loudLevel    = 2.5e-3 // -26 dB: no codec adds noise this loud to silence
+)
+
+// listener compares windows of sound, one after the other.
+type listener struct {
+	// remixed says that the channels were mixed, which may have been done with or without a cut in level.
+	remixed bool
+	// lag is how many samples late the output was found last.
+	lag  int
+	fft  *fourier.FFT
+	pad  []float64
+	a, b []complex128
+}
+
+func newListener(remixed bool) *listener {
+	return &listener{remixed: remixed, fft: fourier.NewFFT(transform), pad: make([]float64, transform),
+		a: make([]complex128, transform/2+1), b: make([]complex128, transform/2+1)}
+}
+
+// judge says how the output is wrong for so many samples of the source, if it is. The output's start earlier by search.
+func (l *listener) judge(source, output [][]float64, length int) string {
+	if length < ragged {
+		return ""
+	}
+	want, got, loudest := make([][]float64, len(source)), make([][]float64, len(source)), 0
+	for c := range source {
+		if want[c] = source[c][:length]; level(want[c]) > level(want[loudest]) {
+			loudest = c
+		}
+	}
+	if level(want[loudest]) > faintLevel {
+		l.align(want[loudest], output[loudest])
+	}
+	if off := duration(l.lag).Round(time.Millisecond); l.lag > inSync && level(want[loudest]) > faintLevel {
+		return fmt.Sprintf("is %s late", off)
+	} else if l.lag < -inSync && level(want[loudest]) > faintLevel {
+		return fmt.Sprintf("is %s early", -off)
+	}
+	for c := range output {
+		got[c] = output[c][search+l.lag:][:length]
+	}
+	for c := range want {
+		how := l.judgeChannel(want[c], got[c], level(want[loudest]))
+		if other := swapped(want, got, c); other >= 0 {
+			return fmt.Sprintf("has channels %d and %d swapped", c+1, other+1)
+		} else if how != "" && len(want) > 1 && (c != loudest || how != silent || level(got[(c+1)%len(got)]) > faintLevel) {
+			return fmt.Sprintf("%s in channel %d", how, c+1)
+		} else if how != "" {
+			return how
+		}
+	}
+	return ""
+}
+
+// align finds the lag at which the output is most like the source. A steady tone or a beat fits at many,
+// so one that is out of sync is taken only if it fits far better than any that is not.
+func (l *listener) align(want, output []float64) {
+	if l.lag >= -inSync && l.lag <= inSync && likeness(want, output[search+l.lag:][:len(want)]) > 0.995 {
+		return
+	}
+	spectrum := func(into []complex128, wave []float64) {
+		clear(l.pad[copy(l.pad, wave):])
+		l.fft.Coefficients(into, l.pad)
+	}
+	spectrum(l.a, want)
+	spectrum(l.b, output)
+	for i := range l.a {
+		l.a[i] = cmplx.Conj(l.a[i]) * l.b[i]
+	}
+	products := l.fft.Sequence(l.pad, l.a)
+	own, energy := floats.Dot(want, want), floats.Dot(output[:len(want)], output[:len(want)])
+	var near, far struct {
+		lag int
+		fit float64
+	}
+	for at := range 2 * search {
+		best, lag := &far, at-search
+		if lag >= -inSync && lag <= inSync {
+			best = &near
+		}
+		// What is far quieter than the source does not fit, whatever its wave.
+		if fit := products[at] / transform / math.Sqrt(own*max(energy, own/100)); fit > best.fit {
+			best.lag, best.fit = lag, fit
+		}
+		energy += output[at+len(want)]*output[at+len(want)] - output[at]*output[at]
+	}
+	if l.lag = near.lag; far.fit > 0.9 && 1-near.fit > 0.02+4*(1-far.fit) {
+		l.lag = far.lag
+	}
+}
+
+const silent = "is silent"
+
+func (l *listener) judgeChannel(want, got []float64, loudest float64) string {
+	wanted, made, gain := level(want), level(got), 3.0
+	if l.remixed {
+		gain = 16
+	}
+	// Codecs starve a channel that is masked by a far louder one.
+	heard := wanted > loudest/300
+	switch {
+	case wanted > faintLevel && heard && made < wanted/300:
+		return silent
+	case wanted > audibleLevel && heard && likeness(want, got) < 0.5:
+		return "is not the source's"
+	case wanted > audibleLevel && heard && made < wanted/gain:
+		return fmt.Sprintf("is %.0f dB too quiet", 10*math.Log10(wanted/made))
+	case made > audibleLevel && made > loudest/30 && made > wanted*gain && wanted <= audibleLevel/10:
+		return "has sound where the source has none"
+	case made > audibleLevel && made > loudest/30 && made > wanted*gain && wanted > audibleLevel:
+		return fmt.Sprintf("is %.0f dB too loud", 10*math.Log10(made/wanted))
+	}
+	// Each blip is held against the other side's three around it, since codecs smear a sharp start.
+	for at := blip; at+2*blip <= len(want); at += blip / 2 {
+		if wanted := level(want[at : at+blip]); heard && wanted > audibleLevel && level(got[at-blip:at+2*blip]) < wanted/300 {
+			return "drops out"
+		}
+		if made := level(got[at : at+blip]); made > loudLevel && level(want[at-blip:at+2*blip]) < made/30/gain {
+			return "has a burst of noise"
+		}
+	}
+	return ""
+}
+
+// swapped finds the channel that has changed places with this one, or gives -1.
+func swapped(want, got [][]float64, c int) int {
+	moved := func(from, to int) bool {
+		own := floats.Distance(got[to], want[to], 2)
+		return own*own > audibleLevel*float64(len(want[to])) && own > 4*floats.Distance(got[to], want[from], 2)
+	}
+	for other := c + 1; other < len(want); other++ {
+		if moved(other, c) && moved(c, other) {
+			return other
+		}
+	}
+	return -1
+}
+
+func level(wave []float64) float64 { return floats.Dot(wave, wave) / float64(len(wave)) }
+
+// likeness is the correlation of two waves: 1 for the same at any level, about 0 for unrelated ones.
+func likeness(a, b []float64) float64 {
+	return floats.Dot(a, b) / max(math.Sqrt(floats.Dot(a, a)*floats.Dot(b, b)), 1e-12)
+}

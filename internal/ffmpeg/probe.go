@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
+	"time"
 
 	"headroom/internal/media"
 	"headroom/internal/mp4"
@@ -16,6 +18,8 @@ type Probed struct {
 	Index  *media.Index
 	// Mend is set where the clock jumps. The index and the tracks' ends then mean nothing.
 	Mend *media.Mend
+	// End is where the header of an MP4 or Matroska file says that it ends, or 0. Others leave that to a guess.
+	End time.Duration
 }
 
 // Probe reads a file's streams and packets, and decodes next to nothing. It takes the largest video.
@@ -47,6 +51,11 @@ func (t Tool) ProbeStream(ctx context.Context, path string, number *int) (*Probe
 		return nil, err
 	}
 	probed.Source.Deep, probed.Source.Damage = deep, c.damage
+	if stated, _ := time.ParseDuration(h.Format.Duration + "s"); h.iso() {
+		probed.End = max(0, probed.Source.Start) + stated
+	} else if strings.HasPrefix(h.Format.Name, "matroska") {
+		probed.End = stated
+	}
 	if c.clock != nil && c.clock.Video == main.Index {
 		probed.Mend = c.clock.Mend()
 	}

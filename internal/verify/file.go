@@ -17,7 +17,7 @@ type File struct {
 	*ffmpeg.Probed
 	// Path is the file to decode: the one named, or a copy of it with a steady clock.
 	Path string
-	// FramesRead says that the first frames were read too, which is where most HDR metadata lies.
+	// FramesRead says that the HDR metadata in the first frames was read too, so that what is not known is not there.
 	FramesRead bool
 }
 
@@ -68,6 +68,7 @@ func (f *File) ReadFrames(ctx context.Context, tool ffmpeg.Tool) error {
 	if f.FramesRead = true; !f.Source.Video.Colour.HighDynamicRange() {
 		return nil
 	}
+	f.FramesRead = tool.ReadsHDR(ctx, f.Source.Video.Codec)
 	return tool.ReadHDR(ctx, f.Path, &f.Source.Video)
 }
 
@@ -87,7 +88,12 @@ func (f *File) Reference() *Reference {
 	for _, frame := range f.Index.Frames {
 		ref.Times = append(ref.Times, frame.PTS)
 	}
-	ref.Times = append(ref.Times, ref.Times[len(ref.Times)-1]+f.Index.LastHold())
+	last, hold := ref.Times[len(ref.Times)-1], f.Index.LastHold()
+	// Where frames are reordered, an MP4's packet has the length of another frame.
+	if end := f.Source.Video.TimeBase.Ticks(f.End); end > last {
+		hold = min(hold, end-last)
+	}
+	ref.Times = append(ref.Times, last+hold)
 	// Plain ffmpeg moves each frame to the nearest tick of the frame rate.
 	ref.Slack = 2*time.Millisecond + min(20*time.Millisecond, ref.at(ref.frames())/time.Duration(2*ref.frames()))
 	if ref.Video.PixelFormat.RGB() {

@@ -37,6 +37,9 @@ const (
 	loudLevel    = 2.5e-3 // -26 dB: no codec adds noise this loud to silence
 )
 
+// alike is the least likeness of a wave and its coded copy.
+const alike = 0.5
+
 // listener compares windows of sound, one after the other.
 type listener struct {
 	// remixed says that the channels were mixed, which may have been done with or without a cut in level.
@@ -120,8 +123,13 @@ func (l *listener) align(want, output []float64) {
 		}
 		energy += output[at+len(want)]*output[at+len(want)] - output[at]*output[at]
 	}
-	if l.lag = near.lag; far.fit > 0.9 && 1-near.fit > 0.02+4*(1-far.fit) {
+	switch {
+	case far.fit > 0.7 && 1-near.fit > 0.02+3*(1-far.fit):
 		l.lag = far.lag
+	case near.fit > alike:
+		l.lag = near.lag
+	default:
+		l.lag = 0
 	}
 }
 
@@ -137,7 +145,7 @@ func (l *listener) judgeChannel(want, got []float64, loudest float64) string {
 	switch {
 	case wanted > faintLevel && heard && made < wanted/300:
 		return silent
-	case wanted > audibleLevel && heard && likeness(want, got) < 0.5:
+	case wanted > audibleLevel && heard && likeness(want, got) < alike:
 		return "is not the source's"
 	case wanted > audibleLevel && heard && made < wanted/gain:
 		return fmt.Sprintf("is %.0f dB too quiet", 10*math.Log10(wanted/made))

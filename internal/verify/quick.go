@@ -10,7 +10,7 @@ import (
 	"headroom/internal/media"
 )
 
-// holdSlack is how much of the last frame's time may be lost or added. Containers often state the usual length for it.
+// holdSlack is how much of the last frame's time may be lost. Many muxers make up its length from the frame rate.
 const holdSlack = 150 * time.Millisecond
 
 // Quick compares what headers and packets tell. It reads nothing.
@@ -48,7 +48,8 @@ func compareTimes(ref *Reference, out *File) []Fault {
 		return []Fault{fault(Frames, "frame %d (%s) is shown %s from its time", first, clock(at), clock(out.at(first)-at)).during(at, at)}
 	}
 	last := ref.at(want - 1)
-	if hold := out.Source.Video.TimeBase.Duration(out.Index.LastHold()); at-last-hold > holdSlack {
+	// A packet may state no length, or the usual one. A player shows it until the file ends.
+	if hold := max(out.Source.Video.TimeBase.Duration(out.Index.LastHold()), out.End-out.start()-out.at(got-1)); at-last-hold > holdSlack {
 		return []Fault{fault(Frames, "the last frame (%s) is held for %s, and in the source for %s", clock(last), clock(hold), clock(at-last)).during(last, at)}
 	}
 	return nil

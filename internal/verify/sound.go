@@ -52,6 +52,10 @@ func (c comparison) listen(ctx context.Context, p pair, drift time.Duration) ([]
 			// Encoders pad or cut the last packet, so the very end is left to the check of the length.
 			if how := l.judge(want.channels, got.channels, min(window, want.heard-ragged)); how != "" {
 				wrong = extend(wrong, stretch[string]{n, n, how}, windowGap)
+				// A fault starts somewhere within a window, so the second says better what it is.
+				if last := &wrong[len(wrong)-1]; last.first == n-1 {
+					last.how = how
+				}
 			}
 			want.advance(window)
 			got.advance(window)

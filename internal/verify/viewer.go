@@ -12,6 +12,8 @@ const (
 	reach = 2
 	// faintRun is how many frames must faintly show a neighbour, with none between them that shows its own.
 	faintRun = 12
+	// toneRun is how many frames in a row must be off in tone. An encoder can trail a fade or a flash for a few.
+	toneRun = 24
 	// frameGap is the most right frames that lie within one wrong stretch.
 	frameGap = 12
 	// stillness is the most that an encoder changes a picture that it is given again.
@@ -34,6 +36,8 @@ type viewer struct {
 	// faint is the run of frames that seem slipped by how many frames, and votes counts them.
 	faint stretch[int]
 	votes int
+	// offTone counts the last frames that were all off in tone.
+	offTone int
 	// stillSince is the last frame in which the output moved.
 	stillSince int
 }
@@ -60,7 +64,7 @@ func (v *viewer) judge(n int) {
 	if v.excused(n) {
 		return
 	}
-	if before := v.frame(n - 1); before == nil || distance(before.got[0], v.frame(n).got[0]) > stillness {
+	if before := v.frame(n - 1); before == nil || distance(before.got[0], v.frame(n).got[0]).mean > stillness {
 		v.stillSince = n
 	}
 	by, sure := v.slip(n)
@@ -80,12 +84,11 @@ func (v *viewer) judge(n int) {
 // slip finds the neighbour that a frame shows in place of its own. Where that is not sure, it keeps count.
 func (v *viewer) slip(n int) (by int, sure bool) {
 	got, own := v.frame(n).got[0], v.frame(n).want[0]
-	toOwn := distance(got, own)
-	noise := toOwn
+	noise := distance(got, own)
 	for offset := -reach; offset <= reach; offset++ {
 		if other := v.frame(n + offset); other != nil && offset != 0 {
 			// Of neighbours that are alike, the nearest in time is named.
-			if d := distance(got, other.want[0]); d < noise || d == noise && by < 0 {
+			if d := distance(got, other.want[0]); d.mean < noise.mean || d.mean == noise.mean && by < 0 {
 				by, noise = offset, d
 			}
 		}
@@ -97,16 +100,17 @@ func (v *viewer) slip(n int) (by int, sure bool) {
 		return 0, false
 	}
 	other := v.frame(n + by).want[0]
-	if clearly.leaning(got, own, other, noise) > 0 {
+	// The faint differences must agree too: a frame that has only lost its own details shows no other.
+	if faintly.leaning(got, own, other, noise) <= 0 {
+		return by, false
+	} else if clearly.leaning(got, own, other, noise) > 0 {
 		return by, true
 	}
-	if faintly.leaning(got, own, other, noise) > 0 {
-		if v.votes == 0 || v.faint.how*by < 0 {
-			v.faint, v.votes = stretch[int]{first: n, how: by}, 0
-		}
-		if v.votes++; v.votes >= faintRun {
-			v.wrong = extend(v.wrong, stretch[string]{v.faint.first, n, slipped(v.faint.how)}, frameGap)
-		}
+	if v.votes == 0 || v.faint.how*by < 0 {
+		v.faint, v.votes = stretch[int]{first: n, how: by}, 0
+	}
+	if v.votes++; v.votes >= faintRun {
+		v.wrong = extend(v.wrong, stretch[string]{v.faint.first, n, slipped(v.faint.how)}, frameGap)
 	}
 	return by, false
 }
@@ -118,9 +122,9 @@ func slipped(by int) string {
 	return "is the source's from " + english.Plural(by, "frame", "") + " later"
 }
 
-// flaws says how a frame is unlike its own, if it is.
+// flaws says how a frame is unlike its own, if it is. Of those that are only a little off in tone, it keeps count.
 func (v *viewer) flaws(n int) string {
-	m := v.frame(n)
+	m, tone := v.frame(n), 0.0
 	for plane, got := range m.got {
 		var moving []grid
 		for _, other := range []*measured{v.frame(n - 1), v.frame(n + 1)} {
@@ -128,20 +132,26 @@ func (v *viewer) flaws(n int) string {
 				moving = append(moving, other.want[plane])
 			}
 		}
-		whole, tile, x, y := flaw(m.want[plane], got, moving)
+		f := compareGrids(m.want[plane], got, moving)
+		tone = max(tone, f.tone)
 		switch {
-		case whole <= 1 && tile <= 1:
+		case f.plane <= 1 && f.tile <= 1:
 		case plane == 0 && slices.Max(got.cells) < 24:
 			return "is black"
 		case plane == 0 && v.stillSince < n-reach:
 			return frozen
-		case whole > 1 && plane == 0:
+		case f.plane > 1 && plane == 0:
 			return "is not the source's"
-		case whole > 1:
+		case f.plane > 1:
 			return "has the wrong colours"
 		default:
-			return fmt.Sprintf("is corrupt, %.0f%% from the left and %.0f%% from the top", 100*x, 100*y)
+			return fmt.Sprintf("is corrupt, %.0f%% from the left and %.0f%% from the top", 100*f.x, 100*f.y)
 		}
+	}
+	if v.offTone++; tone <= 1 {
+		v.offTone = 0
+	} else if v.offTone >= toneRun {
+		v.wrong = extend(v.wrong, stretch[string]{n + 1 - v.offTone, n, "has its brightness or colours shifted, as by a wrong range or matrix"}, frameGap)
 	}
 	return ""
 }

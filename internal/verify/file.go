@@ -95,7 +95,15 @@ func (f *File) Reference() *Reference {
 	}
 	ref.Times = append(ref.Times, last+hold)
 	// Plain ffmpeg moves each frame to the nearest tick of the frame rate.
-	ref.Slack = 2*time.Millisecond + min(20*time.Millisecond, ref.at(ref.frames())/time.Duration(2*ref.frames()))
+	const mostRounding = 21 * time.Millisecond // at 24 frames a second
+	tick := ref.at(ref.frames()) / time.Duration(ref.frames())
+	if rate := ref.Video.FrameRate; rate.Known() {
+		tick = media.Rational{Num: rate.Den, Den: rate.Num}.Duration(1)
+	}
+	ref.Slack = 2*time.Millisecond + min(mostRounding, tick/2)
+	if lead := f.start() - f.Source.Start; (lead.Round(tick) - lead).Abs() <= mostRounding {
+		ref.Rounding = lead.Round(tick) - lead
+	}
 	if ref.Video.PixelFormat.RGB() {
 		ref.Video.Colour.Matrix, ref.Video.Colour.Range = "", ""
 	}

@@ -17,8 +17,8 @@ const (
 	millisecond = ffmpeg.SampleRate / 1000
 	// window is compared at a time, and looked for in the output as far as search to either side.
 	window, search = 500 * millisecond, 750 * millisecond
-	// inSync is half of the 21 ms that a lost AAC priming costs, and more than containers round by.
-	inSync = 10 * millisecond
+	// inSync is about half of the 21 ms that a lost AAC priming costs, and more than containers round by.
+	inSync = 12 * millisecond
 	// blip is the shortest stretch that is checked for a dropout, or a burst of noise.
 	blip = 20 * millisecond
 	// ragged is the end of a track, which codecs cut or pad. A window shorter than that tells nothing.

@@ -68,9 +68,6 @@ func (c comparison) decoders(ctx context.Context) (source, output decoder) {
 // pictures decodes both videos and compares them frame by frame.
 func (c comparison) pictures(ctx context.Context) (report Report, err error) {
 	ref, video := c.ref, c.out.Source.Video
-	if len(c.out.Index.Frames) == 0 {
-		return report, nil
-	}
 	r, _ := layout(video)
 	v := viewer{fields: ref.Filter == "" && ref.Source.Video.Interlaced(), excused: ref.damaged}
 	var ssim, squaredError float64

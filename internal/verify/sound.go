@@ -14,23 +14,28 @@ import (
 )
 
 // sound compares one track with the source's.
-func (c comparison) sound(ctx context.Context, p pair) ([]Fault, error) {
-	if len(c.out.Index.Frames) == 0 {
-		return nil, nil
-	}
+func (c comparison) sound(ctx context.Context, p pair) (Report, error) {
 	// An encoder is given samples that stray up to 20 ms from their timestamps. A copy keeps the timestamps,
 	// but rounded, so that the two would be put right at different moments. Either reading may agree.
-	faults, err := c.listen(ctx, p, 20*time.Millisecond)
+	const loose, tight = 20 * time.Millisecond, 3 * time.Millisecond
+	faults, err := c.listen(ctx, p, loose, 0)
 	if err != nil || !slices.ContainsFunc(faults, func(f Fault) bool { return f.Kind == Sound }) {
-		return faults, err
+		return Report{Faults: faults}, err
 	}
-	if again, err := c.listen(ctx, p, 3*time.Millisecond); err != nil || len(again) == 0 {
-		return nil, err
+	if again, err := c.listen(ctx, p, tight, 0); err != nil || len(again) == 0 {
+		return Report{}, err
 	}
-	return faults, nil
+	if moved := c.ref.Rounding; moved.Abs() > tight {
+		if again, err := c.listen(ctx, p, loose, moved); err != nil || len(again) == 0 {
+			return Report{Notes: []string{fmt.Sprintf("the picture is moved by %s against the sound of stream %d, to the nearest tick of its frame rate",
+				clock(moved), c.ref.Source.Number(p.want.Stream))}}, err
+		}
+	}
+	return Report{Faults: faults}, nil
 }
 
-func (c comparison) listen(ctx context.Context, p pair, drift time.Duration) ([]Fault, error) {
+// listen decodes the track from both files, on the assumption that the output's pictures were moved so much later.
+func (c comparison) listen(ctx context.Context, p pair, drift, moved time.Duration) ([]Fault, error) {
 	ref, number := c.ref, c.ref.Source.Number(p.want.Stream)
 	own := ref.Source.Tracks[slices.IndexFunc(ref.Source.Tracks, func(t media.Track) bool { return t.Stream == p.want.Stream })]
 	// Both are heard from a while before either starts, and compared from where the source does.
@@ -45,7 +50,7 @@ func (c comparison) listen(ctx context.Context, p pair, drift time.Duration) ([]
 	}
 	l := newListener(own.Channels != p.got.Channels)
 	var wrong []stretch[string]
-	want, got, err := decodeBoth(hear(ref.Input, own.Stream, ref.start()), hear(c.out.input(), p.got.Stream, c.out.start()), func(source, output io.Reader) {
+	want, got, err := decodeBoth(hear(ref.Input, own.Stream, ref.start()), hear(c.out.input(), p.got.Stream, c.out.start()-moved), func(source, output io.Reader) {
 		skip := samples(from - zero)
 		want, got := newTape(source, p.got.Channels, skip, window+ragged), newTape(output, p.got.Channels, skip-search, window+2*search)
 		for n := 0; want.heard > ragged; n++ {

@@ -3,6 +3,7 @@ package verify
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -25,13 +26,20 @@ func TestSound(t *testing.T) {
 	} {
 		b.run(c.name, func(b bench) {
 			output := b.make("-i source.mov -c:v copy " + c.options + " out.mp4")
-			faults, err := comparison{b.tool, source.Reference(), output}.sound(b.Context(), pair{source.Source.Tracks[0], output.Source.Tracks[0]})
+			report, err := comparison{b.tool, source.Reference(), output}.sound(b.Context(), pair{source.Source.Tracks[0], output.Source.Tracks[0]})
 			if err != nil {
 				b.Fatal(err)
 			}
-			expect(b.T, faults, c.want)
+			expect(b.T, report.Faults, c.want)
 		})
 	}
+	b.run("first picture rounded", func(b bench) {
+		source := b.make("-itsoffset 0.022 -i source.mov -i source.mov -map 0:v -map 1:a -c copy between.mkv")
+		report := b.full(source, b.make("-itsoffset 0.04 -i source.mov -i source.mov -map 0:v -map 1:a -c copy out.mkv"))
+		if expect(b.T, report.Faults, ""); len(report.Notes) != 1 || !strings.Contains(report.Notes[0], "moved by 18ms") {
+			b.Errorf("the notes are %q", report.Notes)
+		}
+	})
 	b.run("tracks swapped", func(b bench) {
 		source := b.make("-i source.mov -map 0 -map 0:a -c copy -c:a:1 flac -filter:a:1 areverse two.mkv")
 		output := b.make("-i two.mkv -map 0:v -map 0:a:1 -map 0:a:0 -c copy out.mkv")

@@ -28,6 +28,8 @@ type Reference struct {
 	Times []int64
 	// Slack is how far a frame may be from its time.
 	Slack time.Duration
+	// Rounding is how much later than the sound the pictures may be, all together, with a note and no fault.
+	Rounding time.Duration
 	// Filter is the chain that makes the pictures that the encoder was given. It is empty where that is not known.
 	Filter string
 	// Video has the shape, depth, colours and HDR metadata to expect. What it does not state is not checked.
@@ -125,6 +127,9 @@ type Report struct {
 // Full is Quick, and then decodes and compares the pictures, the sound and the subtitles.
 // An error means that the check could not be made.
 func Full(ctx context.Context, tool ffmpeg.Tool, ref *Reference, out *File) (Report, error) {
+	if len(out.Index.Frames) == 0 {
+		return Report{Faults: Quick(ref, out)}, nil
+	}
 	c := comparison{tool, ref, out}
 	pairs, _ := pairTracks(ref, out.Source.Tracks)
 	var pictures, others Report
@@ -138,11 +143,11 @@ func Full(ctx context.Context, tool ffmpeg.Tool, ref *Reference, out *File) (Rep
 	group.Go(func() error {
 		for _, pair := range pairs {
 			if pair.want.Kind == media.Audio && pair.got.Packets > 0 && pair.got.Channels > 0 {
-				faults, err := c.sound(ctx, pair)
+				heard, err := c.sound(ctx, pair)
 				if err != nil {
 					return err
 				}
-				others.Faults = append(others.Faults, faults...)
+				others.Faults, others.Notes = append(others.Faults, heard.Faults...), append(others.Notes, heard.Notes...)
 			}
 		}
 		faults, err := c.subtitles(ctx, pairs)
@@ -151,6 +156,7 @@ func Full(ctx context.Context, tool ffmpeg.Tool, ref *Reference, out *File) (Rep
 	})
 	err := group.Wait()
 	pictures.Faults = slices.Concat(Quick(ref, out), pictures.Faults, others.Faults)
+	pictures.Notes = append(pictures.Notes, others.Notes...)
 	return pictures, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/dsp/fourier"
@@ -61,34 +62,48 @@ func (l *listener) judge(source, output [][]float64, length int) string {
 	if length < ragged {
 		return ""
 	}
-	want, got, loudest := make([][]float64, len(source)), make([][]float64, len(source)), 0
+	want, loudest := make([][]float64, len(source)), 0
 	for c := range source {
 		if want[c] = source[c][:length]; level(want[c]) > level(want[loudest]) {
 			loudest = c
 		}
 	}
-	if level(want[loudest]) > faintLevel {
-		l.align(want[loudest], output[loudest])
+	how, wrong := l.judgeAlong(want, output, loudest, loudest)
+	// A note in the loudest channel can fit a period away from where the others do.
+	if how != "" && wrong != loudest {
+		if again, _ := l.judgeAlong(want, output, wrong, loudest); again == "" {
+			return ""
+		}
 	}
-	if off := duration(l.lag).Round(time.Millisecond); l.lag > inSync && level(want[loudest]) > faintLevel {
-		return fmt.Sprintf("is %s late", off)
-	} else if l.lag < -inSync && level(want[loudest]) > faintLevel {
-		return fmt.Sprintf("is %s early", -off)
+	return how
+}
+
+// judgeAlong lines the output up by one channel, and says how and in which it is wrong, if it is.
+func (l *listener) judgeAlong(want, output [][]float64, guide, loudest int) (how string, channel int) {
+	if level(want[guide]) > faintLevel {
+		l.align(want[guide], output[guide])
+		if off := duration(l.lag).Round(time.Millisecond); l.lag > inSync {
+			return fmt.Sprintf("is %s late", off), guide
+		} else if l.lag < -inSync {
+			return fmt.Sprintf("is %s early", -off), guide
+		}
 	}
+	got := make([][]float64, len(want))
 	for c := range output {
-		got[c] = output[c][search+l.lag:][:length]
+		got[c] = output[c][search+l.lag:][:len(want[c])]
 	}
+	sounds := slices.ContainsFunc(got, func(wave []float64) bool { return level(wave) > faintLevel })
 	for c := range want {
 		how := l.judgeChannel(want[c], got[c], level(want[loudest]))
 		if other := swapped(want, got, c); other >= 0 {
-			return fmt.Sprintf("has channels %d and %d swapped", c+1, other+1)
-		} else if how != "" && len(want) > 1 && (c != loudest || how != silent || level(got[(c+1)%len(got)]) > faintLevel) {
-			return fmt.Sprintf("%s in channel %d", how, c+1)
+			return fmt.Sprintf("has channels %d and %d swapped", c+1, other+1), c
+		} else if how != "" && len(want) > 1 && sounds {
+			return fmt.Sprintf("%s in channel %d", how, c+1), c
 		} else if how != "" {
-			return how
+			return how, c
 		}
 	}
-	return ""
+	return "", guide
 }
 
 // align finds the lag at which the output is most like the source. A steady tone or a beat fits at many,
@@ -133,8 +148,6 @@ func (l *listener) align(want, output []float64) {
 	}
 }
 
-const silent = "is silent"
-
 func (l *listener) judgeChannel(want, got []float64, loudest float64) string {
 	wanted, made, gain := level(want), level(got), 3.0
 	if l.remixed {
@@ -144,7 +157,7 @@ func (l *listener) judgeChannel(want, got []float64, loudest float64) string {
 	heard := wanted > loudest/300
 	switch {
 	case wanted > faintLevel && heard && made < wanted/300:
-		return silent
+		return "is silent"
 	case wanted > audibleLevel && heard && likeness(want, got) < alike:
 		return "is not the source's"
 	case wanted > audibleLevel && heard && made < wanted/gain:

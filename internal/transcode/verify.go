@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"headroom/internal/codec"
 	"headroom/internal/ffmpeg"
 	"headroom/internal/media"
 	"headroom/internal/plan"
@@ -111,7 +110,7 @@ func (j *job) reference() *verify.Reference {
 	}
 	if asked.Params != "" { // which may set the colours
 		ref.Video.Colour = media.Colour{}
-	} else if r.Colour.HighDynamicRange() && j.commands.Codec != codec.VP9 {
+	} else if r.Colour.HighDynamicRange() && j.commands.Codec.KeepsHDR10() {
 		ref.Video.HDR = source.HDR
 	}
 	for _, t := range p.Tracks {

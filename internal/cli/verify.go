@@ -144,7 +144,13 @@ func (r verifyRequest) check(ctx context.Context, stderr io.Writer, v *verdict) 
 	if v.Frames = len(source.Index.Frames); r.full {
 		var compared atomic.Int64
 		ref.Progress = func(frames int) { compared.Store(int64(frames)) }
-		defer every(5*time.Second, func() { fmt.Fprintf(stderr, "%3d%%  comparing\n", 100*compared.Load()/int64(v.Frames)) })()
+		shown := int64(-1)
+		defer every(5*time.Second, func() {
+			if percent := 100 * compared.Load() / int64(v.Frames); percent > shown {
+				shown = percent
+				fmt.Fprintf(stderr, "%3d%%  comparing\n", percent)
+			}
+		})()
 		if report, err = verify.Full(ctx, tool, ref, output); err != nil {
 			return err
 		}

@@ -26,7 +26,9 @@ const canvas = new OffscreenCanvas(320, 180).getContext("2d", {willReadFrequentl
 
 // A VideoFrame holds a picture and its time together, however far playback has moved on.
 function look(video) {
-  const frame = new VideoFrame(video), time = frame.timestamp / 1e6, blocks = [];
+  let frame;
+  try { frame = new VideoFrame(video); } catch { return {time: -1, blocks: Array(16).fill(0)}; }
+  const time = frame.timestamp / 1e6, blocks = [];
   canvas.drawImage(frame, 0, 0);
   frame.close();
   for (let n = 0; n < 16; n++) blocks.push(canvas.getImageData(36 + 40 * (n % 4), 63 + 30 * (n >> 2), 1, 1).data[1]);
@@ -37,13 +39,14 @@ async function watch({url, seeks}) {
   const video = document.body.appendChild(document.createElement("video"));
   const failed = new Promise((_, reject) => video.onerror = () => reject(video.error.message));
   const event = name => Promise.race([failed, new Promise(done => video.addEventListener(name, done, {once: true}))]);
-  const painted = () => Promise.race([failed, new Promise(done => video.requestVideoFrameCallback(done))]);
   video.src = url;
-  await Promise.all([event("loadeddata"), painted()]);
+  await event("loadeddata");
   const seen = {duration: video.duration, sought: [], played: []};
   for (const time of seeks) {
     video.currentTime = time;
-    await Promise.all([event("seeked"), painted()]);
+    await event("seeked");
+    // The picture follows the event, and a busy browser may never call back for it.
+    for (let looks = 0; looks < 200 && !(Math.abs(look(video).time - time) < 0.015); looks++) await new Promise(done => setTimeout(done, 25));
     seen.sought.push(look(video));
   }
   const follow = () => video.requestVideoFrameCallback(() => { seen.played.push(look(video)); follow(); });
@@ -54,11 +57,13 @@ async function watch({url, seeks}) {
   const sound = await new OfflineAudioContext(1, 1, 48000).decodeAudioData(await (await fetch(url)).arrayBuffer());
   seen.soundPeak = sound.getChannelData(0).reduce((peak, sample) => Math.max(peak, sample), 0);
   seen.soundDuration = sound.duration;
+  video.remove();
   return seen;
 }
 
 const movies = await (await fetch("movies")).json();
-const seen = await Promise.all(movies.map(movie => watch(movie).catch(error => ({error: String(error)}))));
+const seen = [];
+for (const movie of movies) seen.push(await watch(movie).catch(error => ({error: String(error)})));
 await fetch("seen", {method: "POST", body: JSON.stringify(seen)});
 </script>`
 

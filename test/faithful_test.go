@@ -105,6 +105,7 @@ func TestEncodedSoundIsFaithful(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { judge(t, clip(t, c[0]), c[1], c[2]) })
 	}
+	t.Run("late in a broadcast", func(t *testing.T) { judge(t, unruly(t, "late-sound.ts"), "out.mp4", fast["h264"]+" --audio-codec aac") })
 }
 
 func TestRealFilesAreFaithful(t *testing.T) {

@@ -49,6 +49,23 @@ func TestClockJumpsAreClosed(t *testing.T) {
 	}
 }
 
+// ffmpeg 5.1 moves the first stream that it reads to zero where a broadcast's clock starts there, and so misleads check-transcode.
+func TestLatePictureOnAClockFromZero(t *testing.T) {
+	t.Parallel()
+	source := filepath.Join(t.TempDir(), "late.ts")
+	run(t, "ffmpeg", "-v", "error", "-copyts", "-itsoffset", "0.6", "-i", clip(t, "one-keyframe.mp4"), "-f", "lavfi", "-i", "sine=r=48000:d=8,asetpts=PTS+481",
+		"-c:v", "copy", "-c:a", "mp2", "-map", "0:v", "-map", "1:a", "-muxdelay", "0", "-muxpreload", "0", source)
+	output, r := encode(t, source, "out.mkv", "--preset ultrafast --verify full")
+	for _, path := range []string{source, output} {
+		if file, video := probe(t, path, "format=start_time")[0], probe(t, path, "stream=start_time")[0]; file != "0.000000" || video != "0.600000" {
+			t.Errorf("%s starts at %s, and its picture at %s", path, file, video)
+		}
+	}
+	if r.Outputs[0].SlowPath != "" {
+		t.Errorf("it took the slow path: %s", r.Outputs[0].SlowPath)
+	}
+}
+
 func TestInterlacingIsKeptOrRemoved(t *testing.T) {
 	t.Parallel()
 	source := unruly(t, "interlaced.mkv")
@@ -56,6 +73,10 @@ func TestInterlacingIsKeptOrRemoved(t *testing.T) {
 	if got := slices.Compact(probe(t, kept, "frame=interlaced_frame,top_field_first")); !slices.Equal(got, []string{"1,1"}) {
 		t.Errorf("interlaced, top field first: %q", got)
 	}
+	if exit, said := attempt(t, encodeArgs(source, kept+".mkv", "--height 90")...); exit != 2 || !strings.Contains(said, "a multiple of 4") {
+		t.Errorf("exit status %d: %s", exit, said)
+	}
+	encode(t, source, "out.mkv", "--width 160 --preset ultrafast")
 	whole, _ := encode(t, source, "out.mkv", lossless+" --deinterlace")
 	if !slices.Equal(hashes(t, whole, "null"), hashes(t, source, "bwdif=mode=send_frame")) {
 		t.Error("the frames differ from those that one bwdif gives")

@@ -22,8 +22,6 @@ type Job struct {
 	Source, Rest string
 }
 
-func (j Job) input() []string { return probedInput(j.Plan.Source, j.Source) }
-
 func (j Job) rest() string { return cmp.Or(j.Rest, j.Source) }
 
 // Chunk is the command that encodes a task in one rendition. It starts decoding at the task's
@@ -52,7 +50,7 @@ func (j Job) Chunk(t plan.Task, rendition int, rate codec.Rate, attempt int, pat
 func (j Job) decoding(t plan.Task, attempt int) []string {
 	p := j.Plan
 	threads := strconv.Itoa(p.Threads)
-	args := slices.Concat(wary, []string{"-max_error_rate", "1", "-filter_threads", threads, "-copyts", "-threads", threads})
+	args := slices.Concat(wary, []string{"-max_error_rate", "1", "-filter_threads", threads, "-threads", threads})
 	if attempt < len(t.Seeks) {
 		args = append(args, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", seconds(t.Seeks[attempt]))
 	}
@@ -60,7 +58,7 @@ func (j Job) decoding(t plan.Task, attempt int) []string {
 		// The plan's size is the coded one: older versions know nothing of a container's cropping.
 		args = append(args, "-apply_cropping", "codec")
 	}
-	return slices.Concat(args, j.input(), []string{"-map", "0:" + strconv.Itoa(p.Source.Video.Stream), "-map_metadata", "-1", "-map_chapters", "-1"})
+	return slices.Concat(args, timedInput(p.Source, j.Source, 0), []string{"-map", "0:" + strconv.Itoa(p.Source.Video.Stream), "-map_metadata", "-1", "-map_chapters", "-1"})
 }
 
 func chunkOutput(times, path string) []string {

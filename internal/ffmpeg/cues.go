@@ -31,7 +31,7 @@ func (t Tool) Cues(ctx context.Context, in Input, tracks []media.Track) ([][]Cue
 		outputs = append(outputs, "-map", "0:"+strconv.Itoa(track.Stream), "-c:"+strconv.Itoa(i), codec)
 	}
 	var listing strings.Builder
-	err := t.ffmpeg(decodeAll, probedInput(in.Source, in.Path), outputs, []string{"-copyinkf", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
+	err := t.ffmpeg(decodeAll, timedInput(in.Source, in.Path, 0), outputs, []string{"-copyinkf", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
 	return parseCues(listing.String(), len(tracks)), err
 }
 

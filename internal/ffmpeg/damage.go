@@ -44,7 +44,7 @@ func (j Job) FindDamage(ctx context.Context, runner Runner, s Stretch, complaint
 	at, elsewhere := time.Duration(media.NoTimestamp), false
 	args := []string{"-hide_banner", "-v", "level+info", "-of", "csv", "-select_streams", strconv.Itoa(s.Stream), "-read_intervals", interval,
 		"-show_entries", "packet=pts_time,dts_time:frame=pts"}
-	err := j.Tool.ffprobe(args, j.input()).lines(ctx, runner, func(line string) (bool, error) {
+	err := j.Tool.ffprobe(args, probedInput(j.Plan.Source, j.Source)).lines(ctx, runner, func(line string) (bool, error) {
 		if times, ok := strings.CutPrefix(line, "packet,"); ok {
 			for text := range strings.SplitSeq(times, ",") {
 				if t, err := time.ParseDuration(text + "s"); err == nil {

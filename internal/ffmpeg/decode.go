@@ -52,7 +52,7 @@ func (t Tool) Reindex(ctx context.Context, path string, probed *Probed) error {
 	video := &probed.Source.Video
 	fine := video.TimeBase.Fine()
 	var listing Listing
-	err := t.ffmpeg(quiet, []string{"-max_error_rate", "1", "-copyts", "-skip_loop_filter", "all", "-noautorotate"}, probedInput(probed.Source, path),
+	err := t.ffmpeg(quiet, []string{"-max_error_rate", "1", "-skip_loop_filter", "all", "-noautorotate"}, timedInput(probed.Source, path, 0),
 		[]string{"-map", "0:" + strconv.Itoa(video.Stream), "-vf", rising(fine), "-noautoscale", "-fps_mode", "passthrough"},
 		[]string{"-enc_time_base", fine.String(), "-c:v", "wrapped_avframe", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
 	if err != nil {

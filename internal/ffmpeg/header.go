@@ -61,7 +61,7 @@ func parseHeader(report []byte) (*header, error) {
 		return nil, fmt.Errorf("cannot read ffprobe's report: %w", err)
 	}
 	if len(h.Streams) > media.MaxStreams {
-		return nil, tooManyStreams
+		return nil, errTooManyStreams
 	}
 	for _, s := range h.Streams {
 		if s.kind() == media.OtherVideo && max(s.Width, s.Height) > media.MaxSide {
@@ -70,14 +70,14 @@ func parseHeader(report []byte) (*header, error) {
 	}
 	// Other formats state no duration, and ffprobe's guess at one can be far out.
 	if stated, _ := time.ParseDuration(h.Format.Duration + "s"); stated > media.MaxDuration && h.iso() {
-		return nil, tooLong
+		return nil, errTooLong
 	}
 	return &h, nil
 }
 
 var (
-	tooManyStreams = fmt.Errorf("it has more than %d streams, which is the limit; copy those you need to another file with ffmpeg -map", media.MaxStreams)
-	tooLong        = fmt.Errorf("it is longer than the limit of %.0f hours or %d million frames; split it with ffmpeg -f segment -c copy",
+	errTooManyStreams = fmt.Errorf("it has more than %d streams, which is the limit; copy those you need to another file with ffmpeg -map", media.MaxStreams)
+	errTooLong        = fmt.Errorf("it is longer than the limit of %.0f hours or %d million frames; split it with ffmpeg -f segment -c copy",
 		media.MaxDuration.Hours(), media.MaxFrames/1_000_000)
 )
 
@@ -88,7 +88,7 @@ func unreadable(words string) error {
 	}
 	switch {
 	case strings.Contains(words, "max_streams"):
-		return tooManyStreams
+		return errTooManyStreams
 	case strings.Contains(words, "moov atom not found"):
 		return errors.New("not a video that ffmpeg can read (moov atom not found: an MP4 that was cut short has lost its index); get a whole copy")
 	case name == "":

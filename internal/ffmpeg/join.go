@@ -36,7 +36,7 @@ func (j Job) ChunkList(keys []string) []byte {
 func (j Job) Join(rendition int, container *recipe.Container, dir, list, path string) Command {
 	p := j.Plan
 	// The source comes first, so its chapters carry over.
-	inputs := slices.Concat(quiet, []string{"-copyts", "-itsoffset", seconds(-p.Origin())}, probedInput(p.Source, absolute(j.rest())),
+	inputs := slices.Concat(quiet, timedInput(p.Source, absolute(j.rest()), p.Origin()),
 		[]string{"-itsoffset", seconds(p.Lead()), "-f", "concat", "-auto_convert", "0", "-i", fileURL(list)})
 	sounds, tracks := j.trackArgs()
 	outputs := slices.Concat([]string{"-c", "copy", "-map", "1:0", "-bsf:0", j.lastHold()},

@@ -54,7 +54,7 @@ func (t Tool) MendCommand(original *Probed, from, to string) Command {
 			fmt.Sprintf(`setts=dts=DTS+%[1]s:pts=if(between(PTS-DTS\,0\,%[2]s/TB)\,PTS\,DTS)+%[1]s`, shift, seconds(media.LongestDelay)))
 	}
 	// Without -copyinkf, the packets before the first keyframe would not be counted.
-	return t.ffmpeg(quiet, []string{"-copyts"}, probedInput(source, from), outputs, []string{"-c", "copy", "-copyinkf", "-f", "nut", fileURL(to)})
+	return t.ffmpeg(quiet, timedInput(source, from, 0), outputs, []string{"-c", "copy", "-copyinkf", "-f", "nut", fileURL(to)})
 }
 
 // mended lists the streams of a source that go into its mended copy, the video first.

@@ -93,7 +93,7 @@ func (c *census) add(p packet) error {
 	}
 	if p.kind == media.OtherVideo {
 		if t.index.Add(p.Packet); t.packets > media.MaxFrames {
-			return tooLong
+			return errTooLong
 		}
 	}
 	return nil

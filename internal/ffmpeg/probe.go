@@ -71,7 +71,7 @@ func (p *Probed) checkLimits() error {
 	case p.Mend != nil && p.Mend.Jumps > media.MaxJumps:
 		return fmt.Errorf("its clock jumps %d times, and the limit is %d; copy it to .mkv with ffmpeg -c copy first", p.Mend.Jumps, media.MaxJumps)
 	case p.Mend == nil && len(frames) > 0 && p.Source.Video.TimeBase.Duration(frames[len(frames)-1].PTS-frames[0].PTS) > media.MaxDuration:
-		return tooLong
+		return errTooLong
 	}
 	return nil
 }

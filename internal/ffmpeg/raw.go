@@ -27,10 +27,10 @@ func (in Input) decoder() []string {
 	if slices.Contains(in.Source.Video.Extras, "crop") {
 		args = []string{"-apply_cropping", "codec"}
 	}
-	return append(args, probedInput(in.Source, in.Path)...)
+	return append(args, timedInput(in.Source, in.Path, 0)...)
 }
 
-var decodeAll = slices.Concat(wary, []string{"-max_error_rate", "1", "-copyts"})
+var decodeAll = slices.Concat(wary, []string{"-max_error_rate", "1"})
 
 // Picture is the filter chain that gives every frame of the source as the encoder of a rendition was given it.
 func (j Job) Picture(rendition int) string {
@@ -72,7 +72,7 @@ func (t Tool) Samples(ctx context.Context, in Input, h Hearing, samples io.Write
 	if strings.Contains(h.Layout, ".1") {
 		filter += ",lowpass=f=80:c=LFE,lowpass=f=80:c=LFE" // codecs keep little else of that channel
 	}
-	decode := t.ffmpeg(decodeAll, []string{"-itsoffset", seconds(-h.Zero)}, probedInput(in.Source, in.Path),
+	decode := t.ffmpeg(decodeAll, timedInput(in.Source, in.Path, h.Zero),
 		[]string{"-map", "0:" + strconv.Itoa(h.Stream), "-map_metadata", "-1", "-map_chapters", "-1", "-af", filter},
 		[]string{"-ac", strconv.Itoa(h.Channels), "-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
 	// A second process fills the gaps. The first builds its filters anew where a broadcast changes its

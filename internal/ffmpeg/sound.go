@@ -28,7 +28,7 @@ func (j Job) sound(t plan.Track, path string) Command {
 		// Opus refuses side surrounds, and AAC signals them in a way that few players read.
 		filter += ",aformat=channel_layouts=" + layout
 	}
-	args := slices.Concat(wary, []string{"-filter_threads", "1", "-copyts", "-itsoffset", seconds(-j.Plan.Origin())}, probedInput(j.Plan.Source, j.rest()),
+	args := slices.Concat(wary, []string{"-filter_threads", "1"}, timedInput(j.Plan.Source, j.rest(), j.Plan.Origin()),
 		[]string{"-map", "0:" + strconv.Itoa(t.Stream), "-map_metadata", "-1", "-map_chapters", "-1", "-af", filter},
 		[]string{"-c:a", recipe.AudioEncoders[t.Convert]})
 	if asked.Bitrate > 0 {

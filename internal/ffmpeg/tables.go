@@ -23,7 +23,7 @@ func readTables(c *census, movie *mp4.File, size int64) error {
 		case kind == media.OtherVideo && s.Samples != movie.Samples(track):
 			return mp4.ErrUnsupported
 		case kind == media.OtherVideo && s.Samples > media.MaxFrames:
-			return tooLong
+			return errTooLong
 		case kind == media.OtherVideo:
 			// Growing a list of a million frames would take twice its size.
 			c.tallies[s.Index] = &tally{kind: kind, end: media.NoTimestamp, index: media.Index{Frames: make([]media.Frame, 0, s.Samples)}}

@@ -58,30 +58,42 @@ func (p *Plan) addRendition(c *codec.Codec) error {
 	if settings.Interlaced {
 		options += ":interl=1"
 	}
+	// Each field of 4:2:0 has its own pairs of lines. ffmpeg 5.1 crashes on other heights.
+	lines := 2
+	if settings.Interlaced && format.Chroma() == 420 {
+		lines = 4
+	}
+	if v.Height%lines != 0 {
+		return fmt.Errorf("it is interlaced, so --height must be a multiple of 4; pass %d, or --deinterlace", v.Height+2)
+	}
 	aspect := cmp.Or(source.PixelAspect, media.Rational{Num: 1, Den: 1})
 	r.Steady = fmt.Sprintf("scale=%d:%d,format=%s,setsar=%s:max=65535", source.Width, source.Height, source.PixelFormat, aspect)
-	r.Finish = fmt.Sprintf("scale=%s%s,format=%s", scaleSize(v, format), options, format)
+	r.Finish = fmt.Sprintf("scale=%s%s,format=%s", scaleSize(v, format, lines), options, format)
 	if maps {
-		r.Finish = toneMap(source, scaleSize(v, format)+options, format)
+		r.Finish = toneMap(source, scaleSize(v, format, lines)+options, format)
 	}
 	settings.PixelFormat, settings.Colour = format, r.Colour
 	r.Args = c.Args(settings)
 	settings.Borrows = true
 	r.BorrowingArgs = c.Args(settings)
 	p.Renditions = append(p.Renditions, r)
+	if width, height := source.Width&^1, source.Height/lines*lines; v.Width == 0 && v.Height == 0 && v.Filter == "" && format.Chroma() != 444 &&
+		(width != source.Width || height != source.Height) {
+		p.note("%dx%d is scaled to %dx%d, because %s needs whole pairs of pixels", source.Width, source.Height, width, height, format)
+	}
 	p.noteLosses(c, settings, format, maps)
 	return nil
 }
 
 // scaleSize is written in terms of the input, since the user's filter may have changed its size.
-func scaleSize(v recipe.Video, format media.PixelFormat) string {
+func scaleSize(v recipe.Video, format media.PixelFormat, lines int) string {
 	switch {
 	case v.Width > 0 || v.Height > 0:
-		return fmt.Sprintf("%d:%d", cmp.Or(v.Width, -2), cmp.Or(v.Height, -2))
+		return fmt.Sprintf("%d:%d", cmp.Or(v.Width, -2), cmp.Or(v.Height, -lines))
 	case format.Chroma() == 444:
 		return "iw:ih"
 	default:
-		return "trunc(iw/2)*2:trunc(ih/2)*2"
+		return fmt.Sprintf("trunc(iw/2)*2:trunc(ih/%d)*%[1]d", lines)
 	}
 }
 
@@ -123,9 +135,6 @@ func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, format media.
 	from := cmp.Or(recipe.FilterFormat(v.Filter), source.PixelFormat)
 	if v.PixelFormat == "" && !mapped && (format.Depth() < from.Depth() || format.Chroma() < from.Chroma() || from.Alpha()) {
 		p.lose("%s becomes %s, the nearest that this codec and profile can hold", from, format)
-	}
-	if v.Width == 0 && v.Height == 0 && v.Filter == "" && format.Chroma() != 444 && (source.Width%2 != 0 || source.Height%2 != 0) {
-		p.note("%dx%d is scaled to %dx%d, because %s needs an even size", source.Width, source.Height, source.Width&^1, source.Height&^1, format)
 	}
 	if settings.Interlaced && c != codec.H264 {
 		p.lose("the source is interlaced, and %s will show both fields at once; pass --deinterlace", c.Name)

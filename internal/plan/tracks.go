@@ -99,6 +99,9 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 			p.lose("%s is left out: %s", p.name(t.Track), why)
 			continue
 		}
+		if t.Labels.Language = container.Language(source.Labels.Language); t.Labels.Language == "" && source.Labels.Language != "" {
+			p.lose("the language of %s, %s, is left out: %s", p.name(t.Track), source.Labels.Language, cannotCarry(container))
+		}
 		p.Tracks = append(p.Tracks, t)
 	}
 	if foreign := container.ForeignTags(p.Source.Tags); len(foreign) > 0 && p.HasCover() {

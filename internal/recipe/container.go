@@ -2,8 +2,11 @@ package recipe
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/language"
 )
 
 // Container is a kind of output file, and what it can carry.
@@ -19,6 +22,8 @@ type Container struct {
 	Subtitles     []string
 	// With Attachments, cover art is one too. CoverArt says that it has a place of its own.
 	Attachments, CoverArt bool
+	// Languages lists the only ones that it has a code for, unless it is nil.
+	Languages []string
 	// Tags lists those of the file's tags that have a place of their own. If it is nil, all do.
 	Tags []string
 }
@@ -52,6 +57,9 @@ var Containers = []*Container{
 		Name: "mov", Muxer: "mov", Video: []string{"h264", "hevc"},
 		Audio:         slices.Concat([]string{"aac", "mp3", "ac3", "eac3", "alac"}, pcm),
 		TextSubtitles: "mov_text", Subtitles: []string{"mov_text"},
+		Languages: strings.Fields(`alb amh ara arm asm aym aze baq bel ben bul bur cat ces chi dan dut dzo eng epo est fin fra geo ger gre grn guj heb
+			hin hun ice ind ita jav jpn kan kas kaz khm kin kir kor kur lao lat lav lit mac mal mar may mlg mlt mon nep nor nya ori orm per pol por
+			pus que ron run rus san sin slk slv snd som spa swa tam tat tel tgk tgl tha tib tir tuk tur uig ukr urd uzb vie wel yid`),
 		Tags: strings.Fields(`album artist comment copyright creation_time date genre keywords location make model timecode title`),
 	},
 }
@@ -59,6 +67,25 @@ var Containers = []*Container{
 // ForeignTags lists those of some tags that the container has no place of its own for.
 func (c *Container) ForeignTags(tags []string) []string {
 	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return c.Tags == nil || slices.Contains(c.Tags, strings.ToLower(tag)) })
+}
+
+var threeLetters = regexp.MustCompile(`^[a-z]{3}$`)
+
+// Language is a language's code as the container has it, or empty if it has none.
+func (c *Container) Language(code string) string {
+	base := baseLanguage(code)
+	switch {
+	case !c.ISO(), code == "und", c.Languages == nil && threeLetters.MatchString(code):
+		return code
+	case base == "":
+		return ""
+	case c.Languages == nil:
+		return language.MustParseBase(base).ISO3()
+	}
+	if at := slices.IndexFunc(c.Languages, func(own string) bool { return baseLanguage(own) == base }); at >= 0 {
+		return c.Languages[at]
+	}
+	return ""
 }
 
 // FindContainer returns the container for an extension, with or without its dot, in any letter case.

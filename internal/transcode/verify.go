@@ -114,7 +114,7 @@ func (j *job) reference() *verify.Reference {
 		ref.Video.HDR = source.HDR
 	}
 	for _, t := range p.Tracks {
-		ref.Tracks = append(ref.Tracks, expectTrack(t, p.Job.Recipe.Audio, j.container))
+		ref.Tracks = append(ref.Tracks, expectTrack(t, p.Job.Recipe.Audio))
 	}
 	for i, task := range p.Tasks {
 		if j.chunks[i].receipt.Damage != nil {
@@ -127,15 +127,11 @@ func (j *job) reference() *verify.Reference {
 // mostChannels are those of the sound encoders that ffmpeg mixes down for.
 var mostChannels = map[string]int{"mp3": 2, "ac3": 6, "eac3": 6}
 
-func expectTrack(t plan.Track, asked recipe.Audio, container *recipe.Container) media.Track {
+func expectTrack(t plan.Track, asked recipe.Audio) media.Track {
 	want := t.Track
 	if t.Sound() {
 		want.Channels = cmp.Or(asked.Channels, t.Channels)
 		want.Channels = min(want.Channels, cmp.Or(mostChannels[t.Convert], want.Channels))
-	}
-	// MP4 has room for three small letters, and MOV for a short list of languages.
-	if language := want.Labels.Language; container.Muxer == "mov" || container.ISO() && (len(language) != 3 || language != strings.ToLower(language)) {
-		want.Labels.Language = ""
 	}
 	return want
 }

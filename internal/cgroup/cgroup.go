@@ -1,4 +1,4 @@
-// Package cgroup reads the limits that control groups, v1 or v2, set on this process.
+// Package cgroup reads the limits that control groups, v1 or v2, set on a process.
 // A cpuset needs no reading: the kernel folds it into the process's affinity.
 package cgroup
 
@@ -19,7 +19,11 @@ type Limits struct {
 }
 
 // Groups are the directories whose limits apply to a process.
-type Groups struct{ cpu, memory []string }
+type Groups struct {
+	cpu, memory []string
+	// Pod is the zero Pod outside Kubernetes, and inside a container that has a cgroup namespace.
+	Pod Pod
+}
 
 // Limits reads the limits as they stand now.
 func (g Groups) Limits() Limits {
@@ -31,6 +35,27 @@ func (g Groups) Limits() Limits {
 		limits.Memory = tighter(limits.Memory, memoryLeft(dir))
 	}
 	return limits
+}
+
+// Throttling counts the periods in which a group had work, and those in which it used up its quota.
+type Throttling struct {
+	// Group is the last part of its path.
+	Group string
+	// Quota is the group's own, in CPUs.
+	Quota              float64
+	Periods, Throttled int64
+}
+
+// Throttling reads the counts of each group that has a quota, from the process's own upwards.
+func (g Groups) Throttling() []Throttling {
+	var all []Throttling
+	for _, dir := range g.cpu {
+		if cpus := quota(dir); cpus > 0 {
+			stats := words(dir, "cpu.stat")
+			all = append(all, Throttling{filepath.Base(dir), cpus, statistic(stats, "nr_periods"), statistic(stats, "nr_throttled")})
+		}
+	}
+	return all
 }
 
 func quota(dir string) float64 {
@@ -46,12 +71,7 @@ func quota(dir string) float64 {
 
 func memoryLeft(dir string) int64 {
 	stats := words(dir, "memory.stat")
-	stat := func(name string) int64 {
-		if at := slices.Index(stats, name); at >= 0 {
-			return number(stats, at+1)
-		}
-		return 0
-	}
+	stat := func(name string) int64 { return statistic(stats, name) }
 	limit := tighter(number(words(dir, "memory.max"), 0), number(words(dir, "memory.high"), 0))
 	used := number(words(dir, "memory.current"), 0) - stat("inactive_file") - stat("active_file")
 	if v1 := number(words(dir, "memory.limit_in_bytes"), 0); v1 > 0 {
@@ -72,6 +92,13 @@ func words(dir, name string) []string {
 		return nil
 	}
 	return strings.Fields(string(data))
+}
+
+func statistic(words []string, name string) int64 {
+	if at := slices.Index(words, name); at >= 0 {
+		return number(words, at+1)
+	}
+	return 0
 }
 
 // number is the word at a position as a positive number, or 0: "max" and -1 both mean no limit.

@@ -2,7 +2,6 @@ package placement
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"headroom/internal/topology"
@@ -38,10 +37,7 @@ const widest = 8
 // give each a chunk of its own without many more keyframes.
 func Choose(s Supply, d Demand) Shape {
 	cpus := s.usable()
-	count := func(width int) int {
-		groups, _ := pack(cpus, width)
-		return max(1, min(len(groups), s.CPUs()/width))
-	}
+	count := func(width int) int { return max(1, min(len(pack(cpus, width)), s.CPUs()/width)) }
 	shareOut := func(workers int) int {
 		width := max(1, s.CPUs()/workers)
 		for width > 1 && count(width) < workers {
@@ -90,11 +86,16 @@ func (s Supply) affords(d Demand, width int) int {
 func (s Supply) widths(cpus []topology.CPU) []int {
 	core := 1
 	if len(cpus) > 0 && !s.rationed() {
-		core = slices.Max(slices.Collect(maps.Values(coreSizes(cpus))))
+		core = largest(sizes(cpus, topology.Core))
 	}
+	caches := sizes(cpus, cacheDomain)
 	var widths []int
 	for width := core; width <= s.CPUs(); width += core {
-		if _, local := pack(cpus, width); min(local, s.CPUs()/width)*width*16 >= s.CPUs()*15 {
+		local := 0
+		for _, size := range caches {
+			local += size / width
+		}
+		if min(local, s.CPUs()/width)*width*16 >= s.CPUs()*15 {
 			widths = append(widths, width)
 		}
 	}

@@ -1,24 +1,24 @@
-// Package topology reads the machine: which CPUs share a core, an L3 cache and a NUMA node.
+// Package topology reads the machine: which CPUs share a core, an L3 cache, a NUMA node and a socket.
+// Read gives only that, which is all that placing a worker takes. Survey adds memory, devices and settings.
 // It reads through a file system, so a dump of another machine serves as well as the real one.
 package topology
 
 import (
 	"fmt"
 	"io/fs"
-	"path"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"k8s.io/utils/cpuset"
 )
 
-// None is the Node or L3 of a CPU that the kernel gives none.
+// None is the Node, L3 or Socket of a CPU that the kernel gives none.
 const None = -1
 
-// CPU is one online hardware thread. Core and L3 are named by their lowest CPU.
+// CPU is one online hardware thread. Core, L3 and Socket are named by their lowest CPU,
+// because the kernel's own ids can be -1 throughout, or the same on every core.
 type CPU struct {
-	ID, Core, L3, Node int
+	ID, Core, L3, Node, Socket int
 	// Slow marks the efficiency cores of a hybrid processor.
 	Slow bool
 }
@@ -30,7 +30,7 @@ type Machine struct{ CPUs []CPU }
 func Flat(cpus cpuset.CPUSet) Machine {
 	var m Machine
 	for _, id := range cpus.List() {
-		m.CPUs = append(m.CPUs, CPU{ID: id, Core: id, L3: None, Node: None})
+		m.CPUs = append(m.CPUs, CPU{ID: id, Core: id, L3: None, Node: None, Socket: None})
 	}
 	return m
 }
@@ -42,6 +42,77 @@ func (m Machine) Online() cpuset.CPUSet {
 		ids[i] = cpu.ID
 	}
 	return cpuset.New(ids...)
+}
+
+// Only is the part of m on a set of CPUs.
+func (m Machine) Only(cpus cpuset.CPUSet) Machine {
+	return Machine{slices.DeleteFunc(slices.Clone(m.CPUs), func(cpu CPU) bool { return !cpus.Contains(cpu.ID) })}
+}
+
+// WholeCores is a set of CPUs with all their siblings.
+func (m Machine) WholeCores(cpus cpuset.CPUSet) cpuset.CPUSet {
+	for _, core := range m.By(Core) {
+		if siblings := core.Online(); !siblings.Intersection(cpus).IsEmpty() {
+			cpus = cpus.Union(siblings)
+		}
+	}
+	return cpus
+}
+
+// A Level names the group that a CPU is in. Levels need not nest: an L3 cache can span NUMA nodes, and a node sockets.
+type Level func(CPU) int
+
+// Core is the level of SMT siblings.
+func Core(cpu CPU) int { return cpu.Core }
+
+// L3 is the level of the last cache.
+func L3(cpu CPU) int { return cpu.L3 }
+
+// Node is the level of NUMA nodes.
+func Node(cpu CPU) int { return cpu.Node }
+
+// Socket is the level of processor packages.
+func Socket(cpu CPU) int { return cpu.Socket }
+
+// Speed puts fast cores in group 0, and slow ones in group 1.
+func Speed(cpu CPU) int {
+	if cpu.Slow {
+		return 1
+	}
+	return 0
+}
+
+// Group is the CPUs that share something, and the ID of that thing, which may be None.
+type Group struct {
+	ID int
+	Machine
+}
+
+// By splits m at a level, by rising ID.
+func (m Machine) By(level Level) []Group {
+	members := map[int][]CPU{}
+	for _, cpu := range m.CPUs {
+		members[level(cpu)] = append(members[level(cpu)], cpu)
+	}
+	var groups []Group
+	for _, id := range slices.Sorted(maps.Keys(members)) {
+		groups = append(groups, Group{id, Machine{members[id]}})
+	}
+	return groups
+}
+
+// Count is the number of groups at a level, not counting None.
+func (m Machine) Count(level Level) int {
+	return len(slices.DeleteFunc(m.By(level), func(g Group) bool { return g.ID == None }))
+}
+
+// Largest is the number of CPUs in the largest group at a level.
+func (m Machine) Largest(level Level) int {
+	largest := 0
+	for _, group := range m.By(level) {
+		largest = max(largest, len(group.CPUs))
+	}
+	return largest
 }
 
 const (
@@ -60,6 +131,7 @@ func Read(root fs.FS) (Machine, error) {
 		}
 	}
 	online := sys.cpus(cpuDir+"/online", "")
+	caches, sockets := membership{}, membership{}
 	var m Machine
 	for _, id := range sys.numbered(cpuDir, "cpu") {
 		dir := fmt.Sprintf("%s/cpu%d/", cpuDir, id)
@@ -67,7 +139,14 @@ func Read(root fs.FS) (Machine, error) {
 		if !online.Contains(id) && (!online.IsEmpty() || core.IsEmpty() || sys.text(dir+"online") == "0") {
 			continue
 		}
-		cpu := CPU{ID: id, Core: lowest(core, id), L3: sys.l3(dir), Node: None}
+		cpu := CPU{ID: id, Core: lowest(core, id), Node: None}
+		cpu.L3 = caches.of(id, func() cpuset.CPUSet {
+			index := sys.l3(id)
+			return sys.cpus(index+"/shared_cpu_list", index+"/shared_cpu_map")
+		})
+		cpu.Socket = sockets.of(id, func() cpuset.CPUSet {
+			return sys.cpus(dir+"topology/core_siblings_list", dir+"topology/core_siblings")
+		})
 		if node, ok := nodes[id]; ok {
 			cpu.Node = node
 		}
@@ -80,14 +159,30 @@ func Read(root fs.FS) (Machine, error) {
 	return m, nil
 }
 
-func (sys sysfs) l3(cpu string) int {
-	for _, index := range sys.numbered(path.Join(cpu, "cache"), "index") {
-		dir := fmt.Sprintf("%scache/index%d/", cpu, index)
-		if sys.text(dir+"level") == "3" {
-			return lowest(sys.cpus(dir+"shared_cpu_list", dir+"shared_cpu_map"), None)
+// membership names each CPU's group. One member's list serves them all, which spares most of the reading.
+type membership map[int]int
+
+func (groups membership) of(cpu int, members func() cpuset.CPUSet) int {
+	if group, known := groups[cpu]; known {
+		return group
+	}
+	listed := members()
+	group := lowest(listed, None)
+	for _, id := range listed.UnsortedList() {
+		groups[id] = group
+	}
+	return group
+}
+
+// l3 is the directory of a CPU's L3 cache, or "".
+func (sys sysfs) l3(cpu int) string {
+	caches := fmt.Sprintf("%s/cpu%d/cache", cpuDir, cpu)
+	for _, index := range sys.numbered(caches, "index") {
+		if dir := fmt.Sprintf("%s/index%d", caches, index); sys.text(dir+"/level") == "3" {
+			return dir
 		}
 	}
-	return None
+	return ""
 }
 
 // markSlow goes by Intel's own list where there is one, then by the scheduler's capacities, then by
@@ -102,7 +197,7 @@ func (sys sysfs) markSlow(cpus []CPU) {
 	for _, file := range []string{"cpu_capacity", "cpufreq/cpuinfo_max_freq"} {
 		speeds := make([]int, len(cpus))
 		for i, cpu := range cpus {
-			speeds[i], _ = strconv.Atoi(sys.text(fmt.Sprintf("%s/cpu%d/%s", cpuDir, cpu.ID, file)))
+			speeds[i] = sys.number(fmt.Sprintf("%s/cpu%d/%s", cpuDir, cpu.ID, file), 0)
 		}
 		if threshold := slices.Max(speeds) * 85 / 100; 0 < slices.Min(speeds) && slices.Min(speeds) < threshold {
 			for i := range cpus {
@@ -118,45 +213,4 @@ func lowest(cpus cpuset.CPUSet, otherwise int) int {
 		return otherwise
 	}
 	return cpus.List()[0]
-}
-
-// sysfs reads attributes, any of which a kernel or a hypervisor may leave out.
-type sysfs struct{ root fs.FS }
-
-func (sys sysfs) text(name string) string {
-	data, _ := fs.ReadFile(sys.root, name)
-	return strings.Trim(string(data), " \n\x00")
-}
-
-// numbered lists the n of the entries in dir that are named prefix followed by n.
-func (sys sysfs) numbered(dir, prefix string) []int {
-	entries, _ := fs.ReadDir(sys.root, dir)
-	var numbers []int
-	for _, entry := range entries {
-		if digits, ok := strings.CutPrefix(entry.Name(), prefix); ok {
-			if n, err := strconv.Atoi(digits); err == nil {
-				numbers = append(numbers, n)
-			}
-		}
-	}
-	slices.Sort(numbers)
-	return numbers
-}
-
-// cpus reads a CPU list, or else a hexadecimal mask, which is all that old kernels have.
-func (sys sysfs) cpus(list, mask string) cpuset.CPUSet {
-	if set, err := cpuset.Parse(sys.text(list)); err == nil && !set.IsEmpty() {
-		return set
-	}
-	var ids []int
-	digits := strings.ReplaceAll(sys.text(mask), ",", "")
-	for i := range len(digits) {
-		nibble, _ := strconv.ParseUint(digits[len(digits)-1-i:][:1], 16, 4)
-		for bit := range 4 {
-			if nibble>>bit&1 == 1 {
-				ids = append(ids, 4*i+bit)
-			}
-		}
-	}
-	return cpuset.New(ids...)
 }

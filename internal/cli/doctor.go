@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+	"k8s.io/utils/cpuset"
+
+	"headroom/internal/doctor"
+)
+
+const doctorExamples = `  # This machine, and the encoders running on it
+  sudo headroom doctor
+
+  # An encoder that it does not know by name
+  headroom doctor --process my-encoder
+
+  # Would this be a good set of CPUs for one encoder?
+  headroom doctor --cpus 0,1,62,64,65,126`
+
+type doctorFlags struct {
+	machineFlags
+	kubeletFlags
+	processes []string
+	trials    []cpuset.CPUSet
+	ffmpeg    string
+}
+
+func doctorCommand() *cobra.Command {
+	var f doctorFlags
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check a machine and the encoders running on it",
+		Long: "Check a machine, its kubelet and the encoders running on it, whoever started them.\n" +
+			"Nothing is changed. The exit status is 1 if there is an error or a warning.",
+		Example: doctorExamples,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			node, err := f.observe(cmd.Context())
+			if cmd.Context().Err() != nil {
+				return exitStatus(exitInterrupted)
+			} else if err != nil {
+				return err
+			}
+			d := diagnose(node)
+			if err := f.show(cmd, d, d.print); err != nil || d.OK {
+				return err
+			}
+			return exitStatus(exitFailed)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.processes, "process", nil, "also take the processes of this `name` or PID for encoders; may be repeated")
+	flags.Func("cpus", "also judge this `list` of CPUs as if an encoder ran on it; may be repeated", func(text string) error {
+		cpus, err := parseCPUs(text)
+		f.trials = append(f.trials, cpus)
+		return err
+	})
+	flags.StringVar(&f.ffmpeg, "ffmpeg", "", "the ffmpeg `program` to try (default: the one on PATH)")
+	f.kubeletFlags.add(cmd)
+	f.machineFlags.add(cmd)
+	return cmd
+}
+
+// diagnosis is the JSON of doctor. Scripts rely on its fields: add, but never rename or remove.
+type diagnosis struct {
+	OK bool `json:"ok"`
+	doctor.Report
+	Encoders []encoderEntry `json:"encoders"`
+}
+
+type encoderEntry struct {
+	PID     int     `json:"pid"`
+	Name    string  `json:"name"`
+	Threads int     `json:"threads"`
+	CPUs    string  `json:"cpus"`
+	Quota   float64 `json:"quota_cpus"`
+	Pod     string  `json:"pod_uid"`
+	QoS     string  `json:"pod_qos"`
+}
+
+func diagnose(node doctor.Node) diagnosis {
+	d := diagnosis{Report: doctor.Examine(node), Encoders: []encoderEntry{}}
+	d.OK = d.Report.OK()
+	for _, e := range node.Encoders {
+		d.Encoders = append(d.Encoders, encoderEntry{e.PID, e.Name, e.Threads, e.CPUs.String(), e.Quota(), e.Pod.UID, string(e.Pod.QoS)})
+	}
+	return d
+}
+
+func (d diagnosis) print(w io.Writer) {
+	// A full node can have the same fault in each of sixty encoders.
+	const mostAlike = 3
+	alike, counts := map[string]int{}, map[doctor.Severity]int{}
+	for _, f := range d.Findings {
+		alike[f.Check]++
+	}
+	shown := map[string]int{}
+	for _, f := range d.Findings {
+		counts[f.Severity]++
+		if shown[f.Check]++; shown[f.Check] > mostAlike {
+			continue
+		}
+		fmt.Fprintf(w, "%s: %s (%s)\n", f.Severity, f.Summary, f.Check)
+		if len(f.PIDs) > 0 {
+			paragraph(w, "  Process   ", strings.Join(names(f.PIDs, strconv.Itoa), ", "))
+		}
+		paragraph(w, "  Evidence  ", f.Evidence)
+		paragraph(w, "  Cost      ", f.Cost)
+		paragraph(w, "  Fix       ", f.Fix)
+		if more := alike[f.Check] - mostAlike; shown[f.Check] == mostAlike && more > 0 {
+			fmt.Fprintf(w, "  There %s like this; --json lists them.\n", english.PluralWord(more, "is 1 more", fmt.Sprintf("are %d more", more)))
+		}
+		fmt.Fprintln(w)
+	}
+	if len(d.Passed) > 0 {
+		paragraph(w, "Passed   ", strings.Join(d.Passed, ", "))
+	}
+	d.printSkipped(w)
+	fmt.Fprintf(w, "%s, %s and %s, with %s running.\n", english.Plural(counts[doctor.Error], "error", ""),
+		english.Plural(counts[doctor.Warning], "warning", ""), english.Plural(counts[doctor.Note], "note", ""), english.Plural(len(d.Encoders), "encoder", ""))
+}
+
+func (d diagnosis) printSkipped(w io.Writer) {
+	var reasons []string
+	checks := map[string][]string{}
+	for _, skip := range d.Skipped {
+		if checks[skip.Reason] = append(checks[skip.Reason], skip.Check); !slices.Contains(reasons, skip.Reason) {
+			reasons = append(reasons, skip.Reason)
+		}
+	}
+	label := "Skipped  "
+	for _, reason := range reasons {
+		paragraph(w, label, strings.Join(checks[reason], ", ")+": "+reason)
+		label = strings.Repeat(" ", len(label))
+	}
+}

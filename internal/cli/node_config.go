@@ -1,0 +1,242 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"github.com/spf13/cobra"
+
+	"headroom/internal/kubelet"
+	"headroom/internal/nodeconfig"
+	"headroom/internal/placement"
+	"headroom/internal/topology"
+)
+
+const nodeConfigExamples = `  # A drop-in for the kubelet, and the steps to apply it
+  headroom node config -o 50-headroom.conf
+
+  # What would change in k3s's own file; then change it, keeping a copy
+  f=/etc/rancher/k3s/config.yaml
+  headroom node config --format k3s --merge $f --diff
+  headroom node config --format k3s --merge $f -o $f
+
+  # Flags for an older kubelet
+  headroom node config --format flags --kubernetes 1.30`
+
+type configFlags struct {
+	machineFlags
+	kubeletFlags
+	reserved                             placement.Wish
+	wish                                 nodeconfig.Wish
+	format, memoryManager, merge, output string
+	diff                                 bool
+}
+
+func nodeConfigCommand() *cobra.Command {
+	f := configFlags{wish: nodeconfig.Wish{Version: nodeconfig.DefaultVersion}}
+	cmd := &cobra.Command{
+		Use:   "config",
+		Short: "Write the kubelet settings that give pods whole cores of their own",
+		Long: "Write the kubelet settings that give Guaranteed pods whole cores of one NUMA node.\n" +
+			"The steps to apply them go to standard error. Nothing is restarted.",
+		Example: nodeConfigExamples,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	flags := cmd.Flags()
+	choiceFlag(cmd, &f.format, "format", "the `form` to write",
+		string(nodeconfig.Kubelet), string(nodeconfig.K3s), string(nodeconfig.Flags), string(nodeconfig.SRIOV))
+	flags.Func("kubernetes", fmt.Sprintf("the node's Kubernetes `version` (default %s)", f.wish.Version), parsed(&f.wish.Version, nodeconfig.ParseVersion))
+	flags.StringVar(&f.merge, "merge", "", "put the settings into the text of this existing `file`")
+	flags.BoolVar(&f.diff, "diff", false, "print what --merge changes, in place of the whole text")
+	flags.StringVarP(&f.output, "output", "o", "", "write to this `file`; if it is the merged one, a copy is kept")
+	reserveFlags(cmd, &f.reserved)
+	choiceFlag(cmd, &f.wish.TopologyPolicy, "topology-policy", "the topology manager's `policy`", nodeconfig.TopologyPolicies...)
+	choiceFlag(cmd, &f.memoryManager, "memory-manager", "`whether` pods get their node's memory", "auto", "on", "off")
+	f.kubeletFlags.add(cmd)
+	f.machineFlags.add(cmd)
+	return cmd
+}
+
+// configDocument is the JSON of node config. Scripts rely on its fields: add, but never rename or remove.
+type configDocument struct {
+	Format     nodeconfig.Format  `json:"format"`
+	Kubernetes string             `json:"kubernetes"`
+	Reserved   string             `json:"reserved"`
+	Settings   *nodeconfig.Config `json:"settings,omitempty"`
+	Text       string             `json:"text"`
+	Diff       string             `json:"diff"`
+	Changed    bool               `json:"changed"`
+	Written    string             `json:"written"`
+	Backup     string             `json:"backup"`
+	Notes      []string           `json:"notes"`
+	Steps      []nodeconfig.Step  `json:"steps"`
+}
+
+func (f configFlags) run(cmd *cobra.Command) error {
+	existing, err := f.existing()
+	if err != nil {
+		return err
+	}
+	inv, err := f.survey()
+	if err != nil {
+		return err
+	}
+	d, err := f.compose(inv, existing)
+	if err != nil {
+		return err
+	}
+	if d.Changed = d.Text != string(existing); f.merge != "" {
+		d.Diff = string(diff.Diff(f.merge, existing, f.merge+" (merged)", []byte(d.Text)))
+	}
+	if f.output != "" {
+		if err := f.write(cmd, &d); err != nil {
+			return err
+		}
+	}
+	err = f.show(cmd, d, func(w io.Writer) {
+		if f.diff {
+			fmt.Fprint(w, d.Diff)
+		} else if f.output == "" {
+			fmt.Fprint(w, d.Text)
+		}
+	})
+	if err == nil && !f.asJSON {
+		d.advise(cmd.ErrOrStderr(), f.merge)
+	}
+	return err
+}
+
+// existing is the text of the file to merge into.
+func (f configFlags) existing() ([]byte, error) {
+	switch format := nodeconfig.Format(f.format); {
+	case f.merge == "" && f.diff:
+		return nil, errors.New("--diff needs a file to compare with; name it with --merge")
+	case f.merge == "":
+		return nil, nil
+	case format != nodeconfig.Kubelet && format != nodeconfig.K3s:
+		return nil, fmt.Errorf("--format %s cannot be merged into a file; leave out --merge, or choose kubelet or k3s", format)
+	}
+	data, _, err := kubelet.ReadFile(f.merge)
+	if err != nil {
+		return nil, fmt.Errorf("--merge %s: %w; name the file that holds the settings now, or leave the flag out", f.merge, err)
+	}
+	return data, nil
+}
+
+func (f configFlags) compose(inv topology.Inventory, existing []byte) (configDocument, error) {
+	target := nodeconfig.Target{Format: nodeconfig.Format(f.format), Version: f.wish.Version, File: cmp.Or(f.output, f.merge), Merged: f.merge != ""}
+	d := configDocument{Format: target.Format, Kubernetes: target.Version.String(), Notes: []string{}}
+	if target.Format == nodeconfig.SRIOV {
+		text, notes, err := nodeconfig.DevicePlugin(inv)
+		d.Text, d.Notes, d.Steps = string(text), append(d.Notes, notes...), target.Steps()
+		return d, err
+	}
+	reserved, err := reserve(inv, f.reserved)
+	if err != nil {
+		return d, err
+	}
+	node, err := f.find(f.root())
+	if err != nil {
+		d.Notes = append(d.Notes, fmt.Sprintf("The node's present settings could not be read (%v), so the defaults are assumed.", err))
+		node = &kubelet.Installation{K3s: node.K3s, Dir: node.Dir, DropIns: node.DropIns}
+	}
+	target.OnK3s, target.StateDir, target.DropIns = node.K3s || target.Format == nodeconfig.K3s, node.Dir, node.DropIns
+	unmergeable := func(err error) error {
+		return fmt.Errorf("--merge %s: %w; mend it, or leave out --merge and add the settings by hand", f.merge, err)
+	}
+	present, err := node.Present(target, f.merge, existing)
+	if err != nil {
+		return d, unmergeable(err)
+	}
+	if f.memoryManager != "auto" {
+		f.wish.MemoryManager = new(f.memoryManager == "on")
+	}
+	decision, err := nodeconfig.Decide(inv, reserved, present, f.wish)
+	if err != nil {
+		return d, err
+	}
+	text, err := decision.Config.Render(target, existing)
+	if err != nil {
+		return d, unmergeable(err)
+	}
+	d.Reserved, d.Settings, d.Text, d.Steps = reserved.CPUs.String(), &decision.Config, string(text), target.Steps()
+	d.Notes = slices.Concat(d.Notes, presentNotes(node, target, decision.Config), decision.Notes)
+	return d, nil
+}
+
+func presentNotes(node *kubelet.Installation, target nodeconfig.Target, decided nodeconfig.Config) (notes []string) {
+	if len(node.Sources) > 0 {
+		notes = append(notes, "The node's present settings were read from "+strings.Join(node.Sources, ", ")+".")
+	}
+	var overriding []string
+	for _, flag := range decided.Flags() {
+		if slices.ContainsFunc(node.Flags, func(f nodeconfig.Flag) bool { return f.Name == flag.Name }) {
+			overriding = append(overriding, "--"+flag.Name)
+		}
+	}
+	if overriding != nil && target.Format == nodeconfig.Kubelet {
+		notes = append(notes, "Remove these from the kubelet's flags, which win over any file: "+strings.Join(overriding, ", ")+".")
+	}
+	return notes
+}
+
+// write never replaces a file whose text it has not merged, and keeps a copy of one that it has.
+func (f configFlags) write(cmd *cobra.Command, d *configDocument) error {
+	old, info, err := kubelet.ReadFile(f.output)
+	merged, _ := os.Stat(f.merge)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if _, err := os.Stat(filepath.Dir(f.output)); err != nil {
+			return fmt.Errorf("-o %s: there is no directory %s; make it first", f.output, filepath.Dir(f.output))
+		}
+		err = kubelet.Create(f.output, []byte(d.Text), merged)
+	case err != nil:
+		return fmt.Errorf("-o %s: %w; name a file that you may write", f.output, err)
+	case bytes.Equal(old, []byte(d.Text)):
+		d.Changed = false
+		return nil
+	case merged == nil || !os.SameFile(info, merged):
+		return fmt.Errorf("-o %s: the file exists; name it with --merge too, or remove it", f.output)
+	default:
+		d.Backup, err = kubelet.Replace(f.output, old, []byte(d.Text))
+	}
+	if err != nil {
+		return failed(cmd, fmt.Errorf("writing %s: %w", f.output, err))
+	}
+	d.Written = f.output
+	return nil
+}
+
+func (d configDocument) advise(w io.Writer, merged string) {
+	switch {
+	case d.Backup != "":
+		fmt.Fprintln(w, printable(fmt.Sprintf("Wrote %s; the old text is in %s.", d.Written, d.Backup)))
+	case d.Written != "":
+		fmt.Fprintln(w, printable("Wrote "+d.Written+"."))
+	case !d.Changed:
+		fmt.Fprintln(w, printable(cmp.Or(merged, "The file")+" has these settings already."))
+		return
+	}
+	if len(d.Notes) > 0 {
+		fmt.Fprintln(w, "\nNotes:")
+	}
+	for _, note := range d.Notes {
+		paragraph(w, "  - ", note)
+	}
+	fmt.Fprintln(w, "\nTo apply (Headroom restarts nothing):")
+	for i, step := range d.Steps {
+		paragraph(w, fmt.Sprintf("  %d. ", i+1), step.Do+".")
+		if step.Command != "" {
+			fmt.Fprintln(w, "       "+printable(step.Command))
+		}
+	}
+}

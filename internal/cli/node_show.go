@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"headroom/internal/topology"
+)
+
+func nodeShowCommand() *cobra.Command {
+	var machine machineFlags
+	cmd := &cobra.Command{
+		Use:     "show",
+		Short:   "Draw the sockets, NUMA nodes, caches, cores, NICs and GPUs",
+		Example: "  headroom node show\n  headroom node show --sysroot dump/ --json",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			inv, err := machine.survey()
+			if err != nil {
+				return err
+			}
+			return machine.show(cmd, describeMachine(inv), func(w io.Writer) { drawMachine(w, inv) })
+		},
+	}
+	machine.add(cmd)
+	return cmd
+}
+
+// machineDocument is the JSON of node show. Scripts rely on its fields: add, but never rename or remove.
+type machineDocument struct {
+	Summary  machineSummary `json:"summary"`
+	Model    string         `json:"model"`
+	Memory   int64          `json:"memory_bytes"`
+	Offline  string         `json:"offline"`
+	Isolated string         `json:"isolated"`
+	Sockets  []cpuGroup     `json:"sockets"`
+	Nodes    []cpuGroup     `json:"numa_nodes"`
+	Caches   []cpuGroup     `json:"l3_groups"`
+	Cores    []coreEntry    `json:"cores"`
+	Devices  []deviceEntry  `json:"devices"`
+}
+
+type machineSummary struct {
+	Sockets int `json:"sockets"`
+	Nodes   int `json:"numa_nodes"`
+	Caches  int `json:"l3_groups"`
+	Cores   int `json:"cores"`
+	CPUs    int `json:"cpus"`
+}
+
+type cpuGroup struct {
+	ID    int    `json:"id"`
+	CPUs  string `json:"cpus"`
+	Bytes int64  `json:"bytes,omitempty"`
+}
+
+type coreEntry struct {
+	CPUs string `json:"cpus"`
+	Node int    `json:"numa_node"`
+	Slow bool   `json:"slow"`
+}
+
+type deviceEntry struct {
+	Kind    topology.Kind `json:"kind"`
+	Names   []string      `json:"names"`
+	Address string        `json:"pci_address"`
+	ID      string        `json:"pci_id"`
+	Driver  string        `json:"driver"`
+	Node    int           `json:"numa_node"`
+	Parent  string        `json:"parent,omitempty"`
+	MostVFs int           `json:"most_vfs,omitempty"`
+}
+
+func countMachine(inv topology.Inventory) machineSummary {
+	return machineSummary{len(inv.By(topology.Socket)), len(inv.Nodes), inv.Count(topology.L3), inv.Count(topology.Core), len(inv.CPUs)}
+}
+
+func describeMachine(inv topology.Inventory) machineDocument {
+	d := machineDocument{
+		Summary: countMachine(inv), Model: inv.Model, Memory: inv.Memory, Offline: inv.Offline.String(), Isolated: inv.Isolated.String(),
+		Nodes: []cpuGroup{}, Caches: []cpuGroup{}, Devices: []deviceEntry{},
+	}
+	for i, socket := range inv.By(topology.Socket) {
+		d.Sockets = append(d.Sockets, cpuGroup{ID: i, CPUs: socket.Online().String()})
+	}
+	for _, node := range inv.Nodes {
+		d.Nodes = append(d.Nodes, cpuGroup{node.ID, node.CPUs.String(), node.Memory})
+	}
+	for _, cache := range inv.By(topology.L3) {
+		if cache.ID != topology.None {
+			d.Caches = append(d.Caches, cpuGroup{len(d.Caches), cache.Online().String(), inv.L3Bytes[cache.ID]})
+		}
+	}
+	for _, core := range inv.By(topology.Core) {
+		d.Cores = append(d.Cores, coreEntry{core.Online().String(), core.CPUs[0].Node, core.CPUs[0].Slow})
+	}
+	for _, v := range inv.Devices {
+		d.Devices = append(d.Devices, deviceEntry{v.Kind, append([]string{}, v.Names...), v.Address, v.ID, v.Driver, v.Node, v.Parent, v.MostVFs})
+	}
+	return d
+}

@@ -1,0 +1,229 @@
+// Package kubelet finds a node's kubelet and reads its settings and its state. It writes a file of settings
+// when asked to, and never touches the kubelet itself.
+package kubelet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"headroom/internal/nodeconfig"
+	"headroom/internal/process"
+)
+
+// Installation is a kubelet, running or not, and what it would read if it started now.
+type Installation struct {
+	Config nodeconfig.Config
+	// Flags are those of its command line, which win over every file.
+	Flags []nodeconfig.Flag
+	// Sources are the files that Config comes from, in order, as the kubelet names them.
+	Sources []string
+	K3s     bool
+	// Dir is its own directory, and DropIns its --config-dir or "".
+	Dir, DropIns string
+
+	// root and cwd turn its paths into ours: it may have a mount namespace of its own.
+	root, cwd string
+	read      []fs.FileInfo
+	// known says that its command line was seen or given.
+	known bool
+}
+
+// Found reports whether anything of a kubelet was seen.
+func (k *Installation) Found() bool { return k.known || len(k.Sources) > 0 }
+
+func (k *Installation) reads(file fs.FileInfo) bool {
+	return slices.ContainsFunc(k.read, func(source fs.FileInfo) bool { return os.SameFile(source, file) })
+}
+
+// Find goes by the command line of a running kubelet, or else by where k3s and kubeadm keep their files.
+// args, if given, stand for that command line. root is "/", or a directory that holds a copy of a node's files.
+func Find(root string, args []string) (*Installation, error) {
+	k := &Installation{root: root, cwd: root}
+	if args != nil {
+		k.cwd = "."
+	} else if p := running(root); p != nil {
+		// Only root may look through another user's links.
+		if _, err := os.Stat(p.Root() + "/."); err == nil {
+			k.root, k.cwd = p.Root(), p.Cwd()
+		}
+		args = p.Args
+	}
+	var err error
+	switch {
+	case args != nil:
+		k.Flags, k.known = nodeconfig.ParseFlags(args), true
+	case exists(k.path(nodeconfig.K3sFile)) || exists(k.path(nodeconfig.K3sFile+".d")) || exists(k.path(nodeconfig.K3sDropIns)):
+		err = k.k3sFlags()
+	default:
+		err = k.kubeadmFlags()
+	}
+	k.Dir, k.DropIns = cmp.Or(k.flag("root-dir"), nodeconfig.KubeletDir), k.flag("config-dir")
+	if err != nil {
+		return k, err
+	}
+	return k, k.readConfig()
+}
+
+func running(root string) *process.Process {
+	for _, p := range process.All(root) {
+		if p.Name == "kubelet" {
+			return &p
+		}
+	}
+	return nil
+}
+
+func (k *Installation) k3sFlags() error {
+	k.K3s = true
+	files := k.list(nodeconfig.K3sFile+".d", ".yaml", ".yml")
+	if exists(k.path(nodeconfig.K3sFile)) {
+		files = slices.Insert(files, 0, nodeconfig.K3sFile)
+	}
+	return k.load(files, func(data []byte) (err error) {
+		k.Flags, err = nodeconfig.ReadK3s(k.Flags, data)
+		return err
+	})
+}
+
+// kubeadmFlags puts together the command line that kubeadm's service would give a kubelet that is now stopped.
+func (k *Installation) kubeadmFlags() error {
+	if !exists(k.path(nodeconfig.KubeletFile)) {
+		return nil
+	}
+	k.Flags = []nodeconfig.Flag{{Name: "config", Value: nodeconfig.KubeletFile}}
+	files := []string{nodeconfig.KubeletDir + "/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet"}
+	err := k.load(slices.DeleteFunc(files, func(name string) bool { return !exists(k.path(name)) }), func(data []byte) error {
+		k.Flags = append(k.Flags, environmentFlags(string(data))...)
+		return nil
+	})
+	if k.flag("config-dir") == "" && exists(k.path(nodeconfig.KubeletDropIns)) {
+		k.Flags = append(k.Flags, nodeconfig.Flag{Name: "config-dir", Value: nodeconfig.KubeletDropIns})
+	}
+	return err
+}
+
+// environmentFlags reads lines such as KUBELET_EXTRA_ARGS="--a=1 --b=2".
+func environmentFlags(text string) []nodeconfig.Flag {
+	var flags []nodeconfig.Flag
+	for line := range strings.Lines(text) {
+		if name, value, _ := strings.Cut(strings.TrimSpace(line), "="); strings.HasPrefix(name, "KUBELET_") {
+			words, _ := shellquote.Split(value)
+			flags = append(flags, nodeconfig.ParseFlags(strings.Fields(strings.Join(words, " ")))...)
+		}
+	}
+	return flags
+}
+
+func (k *Installation) readConfig() error {
+	var main, dropIns []string
+	if file := k.flag("config"); k.K3s {
+		// k3s copies the user's own files in among its drop-ins as it starts.
+		dropIns = k.list(nodeconfig.K3sDropIns, ".conf")
+		if file != "" && !slices.Contains(dropIns, nodeconfig.K3sDropIns+"/10-cli-config.conf") {
+			dropIns = append(dropIns, file)
+		}
+	} else {
+		if file != "" {
+			main = []string{file}
+		}
+		if k.DropIns != "" {
+			dropIns = k.list(k.DropIns, ".conf")
+		}
+	}
+	err := k.load(main, func(data []byte) (err error) {
+		k.Config, err = nodeconfig.ReadMain(data)
+		return err
+	})
+	if err == nil {
+		err = k.load(dropIns, k.Config.ReadDropIn)
+	}
+	k.Config.ReadFlags(k.Flags)
+	return err
+}
+
+// State is the text of a file in Dir, or nil if there is none.
+func (k *Installation) State(file string) ([]byte, error) {
+	name := k.Dir + "/" + file
+	data, _, err := ReadFile(k.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, named(name, err)
+}
+
+func (k *Installation) load(files []string, read func(data []byte) error) error {
+	for _, name := range files {
+		data, info, err := ReadFile(k.path(name))
+		if err == nil {
+			k.Sources, k.read = append(k.Sources, name), append(k.read, info)
+			err = read(data)
+		}
+		if err != nil {
+			return named(name, err)
+		}
+	}
+	return nil
+}
+
+// ReadFile reads a file of settings. Its errors leave the name to the caller.
+func ReadFile(name string) ([]byte, fs.FileInfo, error) {
+	const most = 1 << 20
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, nil, errors.Unwrap(err)
+	}
+	if !info.Mode().IsRegular() || info.Size() > most {
+		return nil, nil, errors.New("it is not a file of settings, which would be a plain file under 1 MiB")
+	}
+	data, err := os.ReadFile(name)
+	return data, info, errors.Unwrap(err)
+}
+
+func named(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+// list gives the files with one of some endings in and below a directory, in the order they are read.
+func (k *Installation) list(dir string, endings ...string) []string {
+	var files []string
+	_ = fs.WalkDir(os.DirFS(k.path(dir)), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && slices.Contains(endings, filepath.Ext(name)) {
+			files = append(files, strings.TrimSuffix(dir, "/")+"/"+name)
+		}
+		return nil
+	})
+	return files
+}
+
+func (k *Installation) flag(name string) string {
+	for _, flag := range slices.Backward(k.Flags) {
+		if flag.Name == name {
+			return flag.Value
+		}
+	}
+	return ""
+}
+
+func (k *Installation) path(name string) string {
+	if strings.HasPrefix(name, "/") {
+		return filepath.Join(k.root, name)
+	}
+	return k.cwd + "/" + name
+}
+
+// exists also holds for what may not be looked at, so that reading it gives the reason.
+func exists(name string) bool {
+	_, err := os.Stat(name)
+	return !errors.Is(err, fs.ErrNotExist)
+}

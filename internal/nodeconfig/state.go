@@ -1,0 +1,69 @@
+package nodeconfig
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/utils/cpuset"
+
+	"headroom/internal/topology"
+)
+
+// The files, in the kubelet's own directory, in which its managers record what they have handed out.
+const (
+	CPUStateFile    = "cpu_manager_state"
+	MemoryStateFile = "memory_manager_state"
+)
+
+// CPUState is the content of CPUStateFile.
+type CPUState struct {
+	Policy string
+	// Pods are the CPUs that each pod's containers have to themselves, by UID. Shared is the pool of all others.
+	Pods   map[string]cpuset.CPUSet
+	Shared cpuset.CPUSet
+}
+
+// Assigned is the CPUs of all the pods.
+func (s CPUState) Assigned() cpuset.CPUSet {
+	return cpuset.New().Union(slices.Collect(maps.Values(s.Pods))...)
+}
+
+// ParseCPUState reads that file. It does not check the checksum, which is over a Go value of the kubelet's own.
+func ParseCPUState(data []byte) (*CPUState, error) {
+	var file struct {
+		PolicyName, DefaultCPUSet string
+		// Entries are by pod, then by container.
+		Entries map[string]map[string]string
+	}
+	if err := json.Unmarshal(data, &file); err != nil {
+		return nil, fmt.Errorf("it is not the JSON that the kubelet writes (%w)", err)
+	}
+	if file.PolicyName == "" {
+		return nil, errors.New("it names no policy")
+	}
+	shared, err := topology.ParseCPUs(file.DefaultCPUSet)
+	if err != nil {
+		return nil, err
+	}
+	state := &CPUState{Policy: file.PolicyName, Pods: map[string]cpuset.CPUSet{}, Shared: shared}
+	for pod, containers := range file.Entries {
+		for _, list := range containers {
+			own, err := topology.ParseCPUs(list)
+			if err != nil {
+				return nil, err
+			}
+			state.Pods[pod] = state.Pods[pod].Union(own)
+		}
+	}
+	return state, nil
+}
+
+// StatePolicy is the policy that either file was written under, or "".
+func StatePolicy(data []byte) string {
+	var file struct{ PolicyName string }
+	_ = json.Unmarshal(data, &file)
+	return file.PolicyName
+}

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
@@ -150,6 +149,7 @@ func (f configFlags) compose(inv topology.Inventory, existing []byte) (configDoc
 		node = &kubelet.Installation{K3s: node.K3s, Dir: node.Dir, DropIns: node.DropIns}
 	}
 	target.OnK3s, target.StateDir, target.DropIns = node.K3s || target.Format == nodeconfig.K3s, node.Dir, node.DropIns
+	target.InPlace = f.output != "" && node.WouldRead(target.Format, f.output)
 	unmergeable := func(err error) error {
 		return fmt.Errorf("--merge %s: %w; mend it, or leave out --merge and add the settings by hand", f.merge, err)
 	}
@@ -169,24 +169,8 @@ func (f configFlags) compose(inv topology.Inventory, existing []byte) (configDoc
 		return d, unmergeable(err)
 	}
 	d.Reserved, d.Settings, d.Text, d.Steps = reserved.CPUs.String(), &decision.Config, string(text), target.Steps()
-	d.Notes = slices.Concat(d.Notes, presentNotes(node, target, decision.Config), decision.Notes)
+	d.Notes = slices.Concat(d.Notes, node.Notes(target, decision.Config), decision.Notes)
 	return d, nil
-}
-
-func presentNotes(node *kubelet.Installation, target nodeconfig.Target, decided nodeconfig.Config) (notes []string) {
-	if len(node.Sources) > 0 {
-		notes = append(notes, "The node's present settings were read from "+strings.Join(node.Sources, ", ")+".")
-	}
-	var overriding []string
-	for _, flag := range decided.Flags() {
-		if slices.ContainsFunc(node.Flags, func(f nodeconfig.Flag) bool { return f.Name == flag.Name }) {
-			overriding = append(overriding, "--"+flag.Name)
-		}
-	}
-	if overriding != nil && target.Format == nodeconfig.Kubelet {
-		notes = append(notes, "Remove these from the kubelet's flags, which win over any file: "+strings.Join(overriding, ", ")+".")
-	}
-	return notes
 }
 
 // write never replaces a file whose text it has not merged, and keeps a copy of one that it has.

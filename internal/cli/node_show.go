@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"fmt"
 	"io"
+	"os"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"headroom/internal/topology"
@@ -17,13 +20,27 @@ func nodeShowCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			inv, err := machine.survey()
 			if err != nil {
-				return err
+				return machine.showResctrl(cmd, err)
 			}
 			return machine.show(cmd, describeMachine(inv), func(w io.Writer) { drawMachine(w, inv) })
 		},
 	}
 	machine.add(cmd)
 	return cmd
+}
+
+// showResctrl gives the two counts that a copy of sys/fs/resctrl alone can tell, or else the survey's error.
+func (m *machineFlags) showResctrl(cmd *cobra.Command, unsurveyed error) error {
+	r := topology.ReadResctrl(os.DirFS(m.root()))
+	if r.CPUs.IsEmpty() {
+		return unsurveyed
+	}
+	d := describeMachine(topology.Inventory{})
+	d.Summary = machineSummary{Caches: r.Caches, CPUs: r.CPUs.Size()}
+	return m.show(cmd, d, func(w io.Writer) {
+		fmt.Fprintf(w, "%s, %s\n\nThere is only resctrl's list to go by, so sockets, NUMA nodes and cores are unknown.\n",
+			english.Plural(r.Caches, "L3 group", ""), english.Plural(r.CPUs.Size(), "CPU", ""))
+	})
 }
 
 // machineDocument is the JSON of node show. Scripts rely on its fields: add, but never rename or remove.
@@ -78,7 +95,7 @@ func countMachine(inv topology.Inventory) machineSummary {
 func describeMachine(inv topology.Inventory) machineDocument {
 	d := machineDocument{
 		Summary: countMachine(inv), Model: inv.Model, Memory: inv.Memory, Offline: inv.Offline.String(), Isolated: inv.Isolated.String(),
-		Nodes: []cpuGroup{}, Caches: []cpuGroup{}, Devices: []deviceEntry{},
+		Sockets: []cpuGroup{}, Nodes: []cpuGroup{}, Caches: []cpuGroup{}, Cores: []coreEntry{}, Devices: []deviceEntry{},
 	}
 	for i, socket := range inv.By(topology.Socket) {
 		d.Sockets = append(d.Sockets, cpuGroup{ID: i, CPUs: socket.Online().String()})

@@ -82,10 +82,12 @@ func tooManyThreads(_ Node, e Encoder) *Finding {
 		cpus, limit = int(math.Ceil(quota)), fmt.Sprintf("sees %s, but has a quota of %.3g", english.Plural(cpus, "CPU", ""), quota)
 	}
 	// A well-sized ffmpeg has a pool each to decode, filter and encode, and a few threads that wait.
-	// SVT-AV1 has a pool for each stage of its pipeline.
+	// SVT-AV1 has a pool for each stage of its pipeline: version 1.4 has 23 threads for one CPU, and 114 for two.
 	usual := 4*cpus + 12
 	if strings.Contains(strings.ToLower(e.Name+strings.Join(e.Args, " ")), "svtav1") {
-		usual = 12*cpus + 24
+		if usual += 24; cpus > 1 {
+			usual += 128
+		}
 	}
 	if e.Threads <= usual {
 		return nil

@@ -1,8 +1,13 @@
 package kubelet
 
 import (
+	"cmp"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"headroom/internal/nodeconfig"
 )
@@ -28,4 +33,55 @@ func (k *Installation) Present(target nodeconfig.Target, file string, text []byt
 	default:
 		return nodeconfig.ReadMain(text)
 	}
+}
+
+// WouldRead reports whether a file of a format, which need not exist yet, is among those that the kubelet starts with.
+func (k *Installation) WouldRead(format nodeconfig.Format, file string) bool {
+	if info, err := os.Stat(file); err == nil && k.reads(info) {
+		return true
+	}
+	in := func(dir string) bool {
+		theirs, _ := os.Stat(k.path(dir))
+		ours, _ := os.Stat(filepath.Dir(file))
+		return dir != "" && theirs != nil && ours != nil && os.SameFile(theirs, ours)
+	}
+	if format == nodeconfig.K3s {
+		return in(path.Dir(nodeconfig.K3sFile)) && filepath.Base(file) == path.Base(nodeconfig.K3sFile) ||
+			in(nodeconfig.K3sFile+".d") && filepath.Ext(file) == ".yaml"
+	}
+	return format == nodeconfig.Kubelet && filepath.Ext(file) == ".conf" && (k.K3s && in(nodeconfig.K3sDropIns) || in(k.DropIns))
+}
+
+// Notes says where the present settings came from, and which of them would win over the decided ones.
+func (k *Installation) Notes(target nodeconfig.Target, decided nodeconfig.Config) (notes []string) {
+	if len(k.Sources) > 0 {
+		notes = append(notes, "The node's present settings were read from "+strings.Join(k.Sources, ", ")+".")
+	}
+	if target.Format != nodeconfig.Kubelet {
+		return notes
+	}
+	clashes := func(flags []nodeconfig.Flag) (names []string) {
+		for _, ours := range decided.Flags() {
+			if slices.ContainsFunc(flags, func(f nodeconfig.Flag) bool { return f.Name == ours.Name && f.Value != ours.Value }) {
+				names = append(names, ours.Name)
+			}
+		}
+		return names
+	}
+	if names := clashes(k.Flags); names != nil {
+		notes = append(notes, "Remove these from the kubelet's flags, which win over any file: --"+strings.Join(names, ", --")+".")
+	}
+	ours := filepath.Base(cmp.Or(target.File, nodeconfig.DropInName))
+	for _, source := range k.Sources {
+		if path.Ext(source) != ".conf" || path.Ext(ours) == ".conf" && path.Base(source) <= ours {
+			continue
+		}
+		var later nodeconfig.Config
+		if data, _, err := ReadFile(k.path(source)); err == nil && later.ReadDropIn(data) == nil {
+			if names := clashes(later.Flags()); names != nil {
+				notes = append(notes, fmt.Sprintf("%s is read later, so its %s would win; remove that there.", source, strings.Join(names, ", ")))
+			}
+		}
+	}
+	return notes
 }

@@ -29,6 +29,9 @@ const (
 	K3sDropIns     = "/var/lib/rancher/k3s/agent/etc/kubelet.conf.d"
 )
 
+// DropInName is the name that the steps give a drop-in.
+const DropInName = "50-headroom.conf"
+
 // Target is where settings are going.
 type Target struct {
 	Format  Format
@@ -37,6 +40,8 @@ type Target struct {
 	File string
 	// Merged says that the text is a whole existing file.
 	Merged bool
+	// InPlace says that File is one that the kubelet will read.
+	InPlace bool
 	// OnK3s says that k3s runs the kubelet.
 	OnK3s bool
 	// StateDir is the kubelet's own directory, and DropIns its --config-dir; each is "" if unknown.
@@ -87,8 +92,10 @@ func (t Target) Steps() []Step {
 }
 
 func (t Target) install() string {
-	const name = "/50-headroom.conf"
+	const name = "/" + DropInName
 	switch {
+	case t.InPlace:
+		return "Keep the settings in " + t.File + ", where the kubelet will read them"
 	case t.Format == Flags:
 		return "Add the flags to the kubelet's command line, such as KUBELET_EXTRA_ARGS in /etc/default/kubelet"
 	case t.Merged:

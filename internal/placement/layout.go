@@ -81,13 +81,16 @@ func Lay(inv topology.Inventory, r Request) (Layout, error) {
 	l.Shape = Choose(s, Demand{Threads: r.Threads, Pieces: math.MaxInt, WorkerMemory: r.WorkerMemory})
 	l.Memory, l.WorkerMemory = s.Memory, r.WorkerMemory(l.Shape.Threads)
 	cpus := s.usable()
-	possible := pack(cpus, l.Shape.Threads)
-	if len(possible) == 0 {
-		widest := min(l.Shape.Threads, len(cpus))
-		for len(pack(cpus, widest)) == 0 {
-			widest--
+	// An encode must make do with the CPUs it is given. A plan can refuse a slot that only the reservation pushes across nodes.
+	node, usableNode := inv.Largest(topology.Node), largest(sizes(cpus, topology.Node))
+	fits := func(width int) bool { return (width <= usableNode || width > node) && len(pack(cpus, width)) > 0 }
+	if !fits(l.Shape.Threads) {
+		width := min(l.Shape.Threads, len(cpus))
+		for !fits(width) {
+			width--
 		}
-		return l, fmt.Errorf("no slot of %d CPUs fits: the widest of one speed outside the reserved CPUs has %d; ask for that or fewer", l.Shape.Threads, widest)
+		return l, fmt.Errorf("no slot of %d CPUs fits beside the reserved ones without mixing speeds or splitting NUMA nodes; "+
+			"ask for %d or fewer", l.Shape.Threads, width)
 	}
 	l.Slots = Slots(s, l.Shape)
 	slices.SortFunc(l.Slots, func(a, b Slot) int {
@@ -99,7 +102,7 @@ func Lay(inv topology.Inventory, r Request) (Layout, error) {
 	for _, slot := range l.Slots {
 		s.Allowed = s.Allowed.Difference(slot.CPUs)
 	}
-	leave(slotOf(slices.Concat(possible...)).CPUs, NoMemory)
+	leave(slotOf(slices.Concat(pack(cpus, l.Shape.Threads)...)).CPUs, NoMemory)
 	for _, node := range inv.Only(s.Allowed).By(topology.Node) {
 		for _, class := range node.By(topology.Speed) {
 			leave(class.Online(), TooFew)

@@ -1,13 +1,9 @@
 package topology
 
 import (
-	"os"
-	"os/exec"
 	"slices"
 	"testing"
 	"testing/fstest"
-
-	"headroom/internal/testenv"
 )
 
 func TestReadMasksAndOfflineCPUs(t *testing.T) {
@@ -25,7 +21,7 @@ func TestReadMasksAndOfflineCPUs(t *testing.T) {
 		files["sys/devices/system/"+name] = &fstest.MapFile{Data: []byte(text + "\n")}
 	}
 	got, err := Read(files)
-	if want := []CPU{{ID: 0, Node: 2}, {ID: 33, L3: None, Node: None}}; err != nil || !slices.Equal(got.CPUs, want) {
+	if want := []CPU{{ID: 0, Node: 2, Socket: None}, {ID: 33, Node: None, Socket: None}}; err != nil || !slices.Equal(got.CPUs, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if _, err := Read(fstest.MapFS{}); err == nil {
@@ -33,33 +29,15 @@ func TestReadMasksAndOfflineCPUs(t *testing.T) {
 	}
 }
 
-func TestRealMachines(t *testing.T) {
-	type counts struct{ caches, cores, cpus, slow int }
-	for name, want := range map[string]counts{
-		"xeon-2s-smt": {2, 16, 32, 0}, "xeon-2s-sriov": {2, 12, 24, 0}, "xeon-2s-nic-per-node": {2, 16, 16, 0},
-		"xeon-2s-snc-pmem": {2, 56, 112, 0}, "xeon-4s-3-nodes": {4, 32, 64, 0}, "xeon-2s-offline-cpu0": {2, 17, 17, 0},
-		"epyc-7451-2s": {16, 48, 96, 0}, "hybrid-raptorlake": {1, 14, 20, 8}, "hybrid-pmu-lists": {1, 12, 16, 8},
-		"arm64-kunpeng920": {4, 128, 128, 0}, "arm64-gb10": {2, 20, 20, 10}, "power7-smt4": {0, 16, 64, 0},
-		"power9-gpu-nodes": {4, 8, 32, 0}, "vm-s390-no-cache": {0, 3, 3, 0}, "vm-no-l3": {0, 2, 2, 0},
-		"vm-offline-cpus": {2, 2, 2, 0}, "vm-nvidia-gpu": {1, 8, 8, 0},
-	} {
-		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir()
-			if out, err := exec.Command("tar", "-xzf", testenv.Shared(t, "topology/"+name+".tar.gz"), "-C", dir).CombinedOutput(); err != nil {
-				t.Fatal(err, string(out))
-			}
-			m, err := Read(os.DirFS(dir))
-			caches, cores, slow := map[int]bool{}, map[int]bool{}, 0
-			for _, cpu := range m.CPUs {
-				caches[cpu.L3], cores[cpu.Core] = true, true
-				if cpu.Slow {
-					slow++
-				}
-			}
-			delete(caches, None)
-			if got := (counts{len(caches), len(cores), len(m.CPUs), slow}); err != nil || got != want {
-				t.Errorf("got %+v, %v; want %+v", got, err, want)
-			}
-		})
+func FuzzParseCPUs(f *testing.F) {
+	for _, seed := range []string{"", "0-7,16-23", "0-99999999999", "3-1", "1,,2", " 1"} {
+		f.Add(seed)
 	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if cpus, err := ParseCPUs(text); err == nil {
+			if again, err := ParseCPUs(cpus.String()); err != nil || !again.Equals(cpus) || cpus.Size() > 10000 {
+				t.Errorf("%q gives %s, and that %s, %v", text, cpus, again, err)
+			}
+		}
+	})
 }

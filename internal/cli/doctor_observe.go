@@ -27,7 +27,10 @@ func (f doctorFlags) observe(ctx context.Context) (n doctor.Node, err error) {
 			return n, fmt.Errorf("--cpus %s: this machine has no online %s; choose among %s", cpus, cpusText(absent), n.Online())
 		}
 	}
-	n.Trials, n.Kubelet = f.trials, f.observeKubelet()
+	n.Trials = f.trials
+	if n.Kubelet, err = f.observeKubelet(); err != nil {
+		return n, err
+	}
 	if n.Encoders, err = f.observeEncoders(n); err != nil {
 		return n, err
 	}
@@ -59,19 +62,19 @@ func (f doctorFlags) observeEncoders(n doctor.Node) (encoders []doctor.Encoder, 
 	return encoders, nil
 }
 
-func (f doctorFlags) observeKubelet() *doctor.Kubelet {
-	found, err := f.find(f.root())
-	if err == nil && !found.Found() {
-		return nil
+func (f doctorFlags) observeKubelet() (*doctor.Kubelet, error) {
+	found, unreadable, err := f.find(f.root())
+	if err != nil || unreadable == nil && !found.Found() {
+		return nil, err
 	}
-	k := &doctor.Kubelet{Config: found.Config, Unreadable: err, Dir: found.Dir}
+	k := &doctor.Kubelet{Config: found.Config, Unreadable: unreadable, Dir: found.Dir}
 	var data []byte
 	if data, k.StateUnreadable = found.State(nodeconfig.CPUStateFile); data != nil {
 		k.CPUState, k.Damage = nodeconfig.ParseCPUState(data)
 	}
 	data, _ = found.State(nodeconfig.MemoryStateFile)
 	k.MemoryPolicy = nodeconfig.StatePolicy(data)
-	return k
+	return k, nil
 }
 
 func tryFFmpeg(ctx context.Context, program string) *doctor.FFmpeg {

@@ -108,8 +108,12 @@ func (k *kubeletFlags) add(cmd *cobra.Command) {
 		parsed(&k.args, shellquote.Split))
 }
 
-func (k *kubeletFlags) find(root string) (*kubelet.Installation, error) {
-	return kubelet.Find(root, k.args)
+// find tells a fault in what the user named from one in what was found, which only limits what is known.
+func (k *kubeletFlags) find(root string) (found *kubelet.Installation, unreadable, err error) {
+	if found, unreadable = kubelet.Find(root, k.args); unreadable != nil && k.args != nil {
+		return nil, nil, fmt.Errorf("--kubelet-args: %w; give the arguments that the kubelet is started with", unreadable)
+	}
+	return found, unreadable, nil
 }
 
 // reserveFlags are shared, so that a node's plan and its settings agree.

@@ -143,9 +143,11 @@ func (f configFlags) compose(inv topology.Inventory, existing []byte) (configDoc
 	if err != nil {
 		return d, err
 	}
-	node, err := f.find(f.root())
+	node, unreadable, err := f.find(f.root())
 	if err != nil {
-		d.Notes = append(d.Notes, fmt.Sprintf("The node's present settings could not be read (%v), so the defaults are assumed.", err))
+		return d, err
+	} else if unreadable != nil {
+		d.Notes = append(d.Notes, fmt.Sprintf("The node's present settings could not be read (%v), so the defaults are assumed.", unreadable))
 		node = &kubelet.Installation{K3s: node.K3s, Dir: node.Dir, DropIns: node.DropIns}
 	}
 	target.OnK3s, target.StateDir, target.DropIns = node.K3s || target.Format == nodeconfig.K3s, node.Dir, node.DropIns

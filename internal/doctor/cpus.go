@@ -3,7 +3,6 @@ package doctor
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"k8s.io/utils/cpuset"
@@ -131,5 +130,5 @@ func (n Node) suggest(advice string, set topology.Machine, width int) string {
 }
 
 func cpusText(cpus cpuset.CPUSet) string {
-	return strings.Join([]string{english.PluralWord(cpus.Size(), "CPU", ""), cpus.String()}, " ")
+	return english.PluralWord(cpus.Size(), "CPU", "") + " " + cpus.String()
 }

@@ -46,18 +46,19 @@ func Encodes(name string, args []string) bool {
 	if !encoderName.MatchString(name) {
 		return false
 	}
-	// An ffmpeg may only be copying the video, or leaving it out.
-	encodes := true
+	// An ffmpeg may only be copying the video, or leaving it out. Options before its last input are for decoding.
+	named, passed := false, false
 	for i, arg := range args {
-		if arg == "-vn" {
-			encodes = false
-		} else if i > 0 && videoCodecFlag.MatchString(args[i-1]) {
-			if encodes = arg != "copy"; encodes && args[i-1] != "-c" && args[i-1] != "-codec" {
-				return true
-			}
+		switch {
+		case arg == "-i":
+			named, passed = false, false
+		case arg == "-vn":
+			passed = true
+		case i > 0 && videoCodecFlag.MatchString(args[i-1]):
+			named, passed = named || arg != "copy", passed || arg == "copy"
 		}
 	}
-	return encodes
+	return named || !passed
 }
 
 var videoCodecFlag = regexp.MustCompile(`^-(vcodec|(c|codec)(:v(:\d+)?)?)$`)

@@ -85,7 +85,7 @@ func Lay(inv topology.Inventory, r Request) (Layout, error) {
 	node, usableNode := inv.Largest(topology.Node), largest(sizes(cpus, topology.Node))
 	fits := func(width int) bool { return (width <= usableNode || width > node) && len(pack(cpus, width)) > 0 }
 	if !fits(l.Shape.Threads) {
-		width := min(l.Shape.Threads, len(cpus))
+		width := min(l.Shape.Threads, largest(sizes(cpus, topology.Speed)))
 		for !fits(width) {
 			width--
 		}
@@ -99,9 +99,11 @@ func Lay(inv topology.Inventory, r Request) (Layout, error) {
 		}
 		return a.CPUs.List()[0] - b.CPUs.List()[0]
 	})
+	var taken []int
 	for _, slot := range l.Slots {
-		s.Allowed = s.Allowed.Difference(slot.CPUs)
+		taken = append(taken, slot.CPUs.UnsortedList()...)
 	}
+	s.Allowed = s.Allowed.Difference(cpuset.New(taken...))
 	leave(slotOf(slices.Concat(pack(cpus, l.Shape.Threads)...)).CPUs, NoMemory)
 	for _, node := range inv.Only(s.Allowed).By(topology.Node) {
 		for _, class := range node.By(topology.Speed) {

@@ -70,7 +70,7 @@ func breach(inv topology.Inventory, wish Wish, width int) error {
 	canBeWhole := width%threads == 0 && (threads <= 2 || !slices.ContainsFunc(inv.By(topology.Core), func(core topology.Group) bool {
 		return len(core.CPUs) != threads && len(core.CPUs) != 1
 	}))
-	taken, count, local := reserved.CPUs, reserved.CPUs.Size(), 0
+	taken, local, node := reserved.CPUs.List(), 0, inv.Largest(topology.Node)
 	for _, slot := range l.Slots {
 		own := inv.Only(slot.CPUs)
 		switch nodes := own.By(topology.Node); {
@@ -78,7 +78,7 @@ func breach(inv topology.Inventory, wish Wish, width int) error {
 			return fmt.Errorf("%s is not %d online CPUs", slot.CPUs, width)
 		case len(own.By(topology.Speed)) > 1:
 			return fmt.Errorf("%s mixes fast and slow cores", slot.CPUs)
-		case len(nodes) > 1 && width <= inv.Largest(topology.Node):
+		case len(nodes) > 1 && width <= node:
 			return fmt.Errorf("%s crosses a NUMA node", slot.CPUs)
 		case len(nodes) == 1 && slot.Node != nodes[0].ID || len(nodes) > 1 && slot.Node != topology.None:
 			return fmt.Errorf("%s is said to be on node %d", slot.CPUs, slot.Node)
@@ -88,15 +88,15 @@ func breach(inv topology.Inventory, wish Wish, width int) error {
 		if len(rooms(own, true)) == 1 {
 			local++
 		}
-		taken, count = taken.Union(slot.CPUs), count+width
+		taken = append(taken, slot.CPUs.List()...)
 	}
 	short := false
 	for _, left := range l.Left {
-		taken, count, short = taken.Union(left.CPUs), count+left.CPUs.Size(), short || left.Why == NoMemory
+		taken, short = append(taken, left.CPUs.List()...), short || left.Why == NoMemory
 	}
 	switch need := int64(len(l.Slots)) * l.WorkerMemory; {
-	case !taken.Equals(inv.Online()) || count != len(inv.CPUs):
-		return fmt.Errorf("%d CPUs, %s, are reserved, in a slot or left over", count, taken)
+	case !slices.Equal(slices.Sorted(slices.Values(taken)), inv.Online().List()):
+		return fmt.Errorf("not each CPU is once among the reserved, the slots and the left over: %v", taken)
 	case local < len(l.Slots) && local < capacity(rooms(free, true), width):
 		return fmt.Errorf("a slot crosses an L3 though only %d are within one", local)
 	case !short && len(l.Slots) < capacity(rooms(free, false), width):

@@ -46,17 +46,27 @@ func (m Machine) Online() cpuset.CPUSet {
 
 // Only is the part of m on a set of CPUs.
 func (m Machine) Only(cpus cpuset.CPUSet) Machine {
-	return Machine{slices.DeleteFunc(slices.Clone(m.CPUs), func(cpu CPU) bool { return !cpus.Contains(cpu.ID) })}
+	part := Machine{make([]CPU, 0, cpus.Size())}
+	for _, cpu := range m.CPUs {
+		if cpus.Contains(cpu.ID) {
+			part.CPUs = append(part.CPUs, cpu)
+		}
+	}
+	return part
 }
 
 // WholeCores is a set of CPUs with all their siblings.
 func (m Machine) WholeCores(cpus cpuset.CPUSet) cpuset.CPUSet {
-	for _, core := range m.By(Core) {
-		if siblings := core.Online(); !siblings.Intersection(cpus).IsEmpty() {
-			cpus = cpus.Union(siblings)
+	cores, ids := map[int]bool{}, cpus.UnsortedList()
+	for _, cpu := range m.Only(cpus).CPUs {
+		cores[cpu.Core] = true
+	}
+	for _, cpu := range m.CPUs {
+		if cores[cpu.Core] {
+			ids = append(ids, cpu.ID)
 		}
 	}
-	return cpus
+	return cpuset.New(ids...)
 }
 
 // A Level names the group that a CPU is in. Levels need not nest: an L3 cache can span NUMA nodes, and a node sockets.

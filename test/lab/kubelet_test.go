@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // nodeFile is a path among the files of kube-lab's first node.
@@ -18,9 +20,9 @@ func nodeFile(name string) string { return filepath.Join(os.Getenv("LAB"), "node
 func onNode(command ...string) []string { return append([]string{kubeLab, "on", "1"}, command...) }
 
 type nodeConfig struct {
-	Reserved string
-	Settings map[string]any
-	Steps    []struct{ Command string }
+	Reserved, Text string
+	Settings       map[string]any
+	Steps          []struct{ Command string }
 }
 
 // removeState runs the command that node config prints for that.
@@ -118,38 +120,61 @@ func TestCluster(t *testing.T) {
 	}
 }
 
+// k3s hands each item of its list to the kubelet as a flag.
+func startWithK3sFlags(t *testing.T) {
+	t.Helper()
+	config := decode[nodeConfig](t, run(t, onNode(headroom, "node", "config", "--json", "--format", "k3s")...))
+	var file map[string][]string
+	if err := yaml.Unmarshal([]byte(config.Text), &file); err != nil {
+		t.Fatal(err)
+	}
+	start := []string{kubeLab, "kubelet", "1", "start"}
+	for _, item := range file["kubelet-arg"] {
+		start = append(start, "--"+item)
+	}
+	run(t, kubeLab, "kubelet", "1", "stop")
+	config.removeState(t)
+	run(t, start...)
+	if state := run(t, onNode("cat", "/var/lib/kubelet/memory_manager_state")...); !strings.Contains(state, `"Static"`) {
+		t.Errorf("after %q, the state is %s", start, state)
+	}
+}
+
 // Two CPUs exercise none of the alignment, so a kubelet runs in the virtual machine too.
 func TestTwoSocketKubelet(t *testing.T) {
 	inside(t, "vm-lab", vmMark)
 	inside(t, "kube-lab", nodeFile("up"))
 	main := nodeFile("kubelet.yaml")
 	write(t, main, read(main)+"\nsystemReserved: {memory: 150M} # must count in reservedMemory\n")
+	startWithK3sFlags(t)
 	config := decode[nodeConfig](t, run(t, onNode(headroom, "node", "config", "--json", "--merge", main, "-o", main)...))
 	if config.Reserved != "6-7" || config.Settings["memoryManagerPolicy"] != "Static" || !strings.Contains(read(main), "uncorecache") {
 		t.Fatalf("got %+v", config)
 	}
 	run(t, kubeLab, "kubelet", "1", "stop")
 	config.removeState(t)
-	// Static pods are admitted in the order of their names. The first leaves no whole node but node 0.
-	for name, size := range map[string]string{"a": "4", "b": "1", "c": "2"} {
-		write(t, nodeFile("pods/"+name+".yaml"), pod(name, size, size, "sh", "-c", "cat /proc/self/status; sleep 3600"))
-	}
 	run(t, kubeLab, "kubelet", "1", "start")
-	for name, want := range map[string][2]string{"a": {"0-3", "0"}, "c": {"4-5", "1"}} {
+	start := func(name, size string) {
+		write(t, nodeFile("draft"), pod(name, size, size, "sh", "-c", "cat /proc/self/status; sleep 3600"))
+		run(t, "mv", nodeFile("draft"), nodeFile("pods/"+name+".yaml"))
+	}
+	start("half", "1")
+	await(t, "the refusal of half a core", func() bool {
+		return strings.Contains(read(filepath.Join(os.Getenv("LAB"), "log", "node1.kubelet")), "SMT Alignment Error")
+	})
+	for _, c := range []struct{ name, size, cpus, memory string }{{"wide", "4", "0-3", "0"}, {"narrow", "2", "4-5", "1"}} {
+		start(c.name, c.size)
 		var status string
-		await(t, "pod "+name, func() bool {
-			logs, _ := filepath.Glob(nodeFile("log/pods/default_" + name + "-node1_*/main/0.log"))
+		await(t, "the "+c.name+" pod", func() bool {
+			logs, _ := filepath.Glob(nodeFile("log/pods/default_" + c.name + "-node1_*/main/0.log"))
 			status = read(strings.Join(logs, ""))
 			return field(status, "Mems_allowed_list:") != ""
 		})
-		if got := [2]string{field(status, "Cpus_allowed_list:"), field(status, "Mems_allowed_list:")}; got != want {
-			t.Errorf("pod %s has the CPUs and memory nodes %v, want %v", name, got, want)
+		if cpus, memory := field(status, "Cpus_allowed_list:"), field(status, "Mems_allowed_list:"); cpus != c.cpus || memory != c.memory {
+			t.Errorf("a pod of %s CPUs has CPUs %s and the memory of nodes %s, want %s and %s", c.size, cpus, memory, c.cpus, c.memory)
 		}
 	}
-	if log := read(filepath.Join(os.Getenv("LAB"), "log", "node1.kubelet")); !strings.Contains(log, "SMT Alignment Error") {
-		t.Error("the pod that asks for half a core was not refused")
-	}
-	if d := diagnose(t, onNode(headroom, "doctor")...); len(d.Findings) > 0 || !slices.Contains(d.Passed, "stale-state") {
+	if d := diagnose(t, onNode(headroom, "doctor", "--ffmpeg", "/absent")...); !slices.Equal(d.about(0), []string{"missing-encoder"}) || !slices.Contains(d.Passed, "stale-state") {
 		t.Errorf("the doctor says %+v", d)
 	}
 }

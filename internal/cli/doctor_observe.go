@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -70,10 +71,12 @@ func (f doctorFlags) observeKubelet() (*doctor.Kubelet, error) {
 	k := &doctor.Kubelet{Config: found.Config, Unreadable: unreadable, Dir: found.Dir}
 	var data []byte
 	if data, k.StateUnreadable = found.State(nodeconfig.CPUStateFile); data != nil {
-		k.CPUState, k.Damage = nodeconfig.ParseCPUState(data)
+		k.CPUState, k.CPUDamage = nodeconfig.ParseCPUState(data)
 	}
-	data, _ = found.State(nodeconfig.MemoryStateFile)
-	k.MemoryPolicy = nodeconfig.StatePolicy(data)
+	if data, err = found.State(nodeconfig.MemoryStateFile); data != nil {
+		k.MemoryState, k.MemoryDamage = nodeconfig.ParseMemoryState(data)
+	}
+	k.StateUnreadable = cmp.Or(k.StateUnreadable, err)
 	return k, nil
 }
 

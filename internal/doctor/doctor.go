@@ -83,6 +83,7 @@ var checks = []check{
 	{"half-cores", needsSets, eachSet(halfCores)},
 	{"mixed-cores", needsSets, eachSet(mixedCores)},
 	{"l3-split", needsSets, eachSet(acrossCaches)},
+	{"kubelet-config", needsFiles, badSettings},
 	{"cpu-manager", needsKubelet, managerOff},
 	{"reserved-cpus", needsKubelet, badReservation},
 	{"stale-state", needsState, staleState},

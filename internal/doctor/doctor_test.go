@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +31,7 @@ func healthy() Node {
 		Inventory: topologytest.Study.Inventory(),
 		Encoders:  []Encoder{{PID: 7, Name: "ffmpeg", Threads: 24, CPUs: set(own), Pod: cgroup.Pod{UID: "uid", QoS: cgroup.Guaranteed}}},
 		Kubelet: &Kubelet{
-			Config: nodeconfig.Config{CPUManagerPolicy: "static", ReservedSystemCPUs: "63,127"}, Dir: "/var/lib/kubelet", MemoryPolicy: "None",
+			Config: nodeconfig.Config{CPUManagerPolicy: "static", ReservedSystemCPUs: "63,127"}, Dir: "/var/lib/kubelet",
 			CPUState: &nodeconfig.CPUState{Policy: "static", Shared: set("0-127").Difference(set(own)), Pods: map[string]cpuset.CPUSet{"uid": set(own)}},
 		},
 		FFmpeg: &FFmpeg{Path: "/bin/ffmpeg", Version: "5.1"},
@@ -83,6 +84,15 @@ func reserving(list, amount string) change {
 	})
 }
 
+// memory turns on the memory manager, with 1Gi in kubeReserved, over a state that reserves as much on node 0.
+func memory(policy string, total int64, reserved string) change {
+	return kubelet(func(k *Kubelet) {
+		k.Config.ReadFlags(nodeconfig.ParseFlags([]string{"--memory-manager-policy=Static", "--kube-reserved=memory=1Gi", "--reserved-memory=0:memory=" + reserved}))
+		k.MemoryState, k.MemoryDamage = nodeconfig.ParseMemoryState(fmt.Appendf(nil,
+			`{"policyName":%q,"machineState":{"0":{"memoryMap":{"memory":{"total":%d,"systemReserved":1073741824}}}}}`, policy, total))
+	})
+}
+
 var (
 	noState   = kubelet(func(k *Kubelet) { k.CPUState = nil })
 	noManager = kubelet(func(k *Kubelet) { k.Config.CPUManagerPolicy, k.CPUState = "", &nodeconfig.CPUState{Policy: "none"} })
@@ -126,6 +136,10 @@ var cases = map[string]struct {
 		[]change{all(hybrid, on("0,64")), all(hybrid, on("0-127"))}},
 	"l3-split": {map[string]change{"in 2 L3 groups, although one could hold all 6": on("6-8,70-72")},
 		[]change{on("0-8,64-72"), on("0,32,64,96")}},
+	"kubelet-config": {map[string]change{
+		"a.conf: line 3":      kubelet(func(k *Kubelet) { k.Unreadable = errors.New("a.conf: line 3") }),
+		"adds up to 2Gi, but": memory("Static", 0, "2Gi"),
+	}, []change{memory("Static", 0, "1Gi")}},
 	"cpu-manager": {map[string]change{"cpuManagerPolicy is none": noManager}, []change{noState}},
 	"reserved-cpus": {map[string]change{
 		"--reserved-cpus 0-1,64-65":        reserving("0,1", ""),
@@ -140,9 +154,11 @@ var cases = map[string]struct {
 		"lacks the reserved CPUs 63,127":                         unshared,
 		"strict-cpu-reservation forbids":                         strict,
 		"CPUs 0-127, and the kubelet now has 1-127":              func(n *Node) { n.CPUs = n.CPUs[1:] },
-		"is damaged: cut short":                                  kubelet(func(k *Kubelet) { k.CPUState, k.Damage = nil, errors.New("cut short") }),
-		"rm /var/lib/kubelet/memory_manager_state":               kubelet(func(k *Kubelet) { k.Config.MemoryManagerPolicy = "Static" }),
-	}, []change{noState, noManager, reserving("0,64", ""), all(strict, unshared), all(strict, unshared, reserving("", "2"))}},
+		"is damaged: cut short":                                  kubelet(func(k *Kubelet) { k.CPUState, k.CPUDamage = nil, errors.New("cut short") }),
+		"rm /var/lib/kubelet/memory_manager_state":               memory("None", 128<<30, "1Gi"),
+		"it now has 137438953472":                                memory("Static", 128<<30-4096, "1Gi"),
+		"and the settings now 2147483648":                        memory("Static", 128<<30, "2Gi"),
+	}, []change{noState, noManager, memory("Static", 128<<30, "1Gi"), reserving("0,64", ""), all(strict, unshared), all(strict, unshared, reserving("", "2"))}},
 	"governor": {map[string]change{
 		"lowest frequency":        governor("powersave", "acpi-cpufreq", ""),
 		"energy preference power": governor("powersave", "intel_pstate", "power"),

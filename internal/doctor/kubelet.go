@@ -2,12 +2,9 @@ package doctor
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"path"
-	"strings"
-
-	"github.com/kballard/go-shellquote"
-	"k8s.io/utils/cpuset"
+	"io/fs"
 
 	"headroom/internal/nodeconfig"
 	"headroom/internal/topology"
@@ -20,14 +17,16 @@ type Kubelet struct {
 	Unreadable, StateUnreadable error
 	// Dir holds the state files.
 	Dir string
-	// CPUState is nil, and MemoryPolicy "", where there is no such file or it is damaged.
-	CPUState     *nodeconfig.CPUState
-	MemoryPolicy string
-	// Damage is what is wrong with the text of the CPU manager's file.
-	Damage error
+	// A state is nil where there is no such file, or where its text is damaged.
+	CPUState                *nodeconfig.CPUState
+	MemoryState             *nodeconfig.MemoryState
+	CPUDamage, MemoryDamage error
 }
 
-const staticPolicy = "static"
+const (
+	staticPolicy = "static"
+	noStart      = "The kubelet does not start."
+)
 
 func (k *Kubelet) policy() string { return cmp.Or(k.Config.CPUManagerPolicy, "none") }
 
@@ -38,11 +37,28 @@ func needsKubelet(n Node) string {
 	return unless(n.Kubelet != nil, "no kubelet was found")
 }
 
-func needsState(n Node) string {
-	if n.Kubelet != nil && n.Kubelet.StateUnreadable != nil {
-		return "the kubelet's state cannot be read: " + n.Kubelet.StateUnreadable.Error()
+// needsFiles lets through settings that were read but make no sense, which are a finding of their own.
+func needsFiles(n Node) string {
+	if k := n.Kubelet; k != nil && !errors.Is(k.Unreadable, fs.ErrPermission) && !errors.Is(k.Unreadable, fs.ErrNotExist) {
+		return ""
 	}
 	return needsKubelet(n)
+}
+
+func badSettings(n Node) []Finding {
+	if err := n.Kubelet.Unreadable; err != nil {
+		return []Finding{{
+			Severity: Warning, Summary: "A file of the kubelet's settings is malformed", Evidence: err.Error() + ".",
+			Cost: "The kubelet may not start, and its other settings cannot be checked.", Fix: "Mend the file at that place.",
+		}}
+	}
+	if err := n.Kubelet.Config.CheckReservedMemory(); err != nil {
+		return []Finding{{
+			Severity: Error, Summary: "The memory manager's reservation does not add up", Evidence: err.Error() + ".",
+			Cost: noStart, Fix: "'headroom node config' works the sum out anew, and lists the steps to apply it.",
+		}}
+	}
+	return nil
 }
 
 func managerOff(n Node) []Finding {
@@ -65,7 +81,7 @@ func badReservation(n Node) []Finding {
 		return []Finding{{
 			Severity: Error, Summary: "The reserved CPUs are not this machine's",
 			Evidence: fmt.Sprintf("reservedSystemCPUs is %q, and the online CPUs are %s.", config.ReservedSystemCPUs, n.Online()),
-			Cost:     "The kubelet does not start.",
+			Cost:     noStart,
 			Fix:      "Reserve whole cores of this machine." + stepsToo,
 		}}
 	}
@@ -82,12 +98,12 @@ func badReservation(n Node) []Finding {
 	switch whole := n.WholeCores(reserved); {
 	case !whole.Equals(reserved):
 		split.Evidence = fmt.Sprintf("reservedSystemCPUs is %s, which leaves out %s of the same cores.", reserved, cpusText(whole.Difference(reserved)))
-		split.Fix = fmt.Sprintf("Reserve %s.", whole) + strings.Replace(stepsToo, "config'", "config --reserved-cpus "+whole.String()+"'", 1)
+		split.Fix = fmt.Sprintf("Reserve %[1]s. 'headroom node config --reserved-cpus %[1]s' writes that, and lists the steps to apply it.", whole)
 	case reserved.IsEmpty() && count == 0:
 		return []Finding{{
 			Severity: Error, Summary: "The static CPU manager has no reserved CPU",
 			Evidence: "reservedSystemCPUs is not set, and neither kubeReserved nor systemReserved has any cpu.",
-			Cost:     "The kubelet does not start.",
+			Cost:     noStart,
 			Fix:      "Reserve a whole core." + stepsToo,
 		}}
 	case reserved.IsEmpty() && count%threads != 0 && len(n.CPUs) == threads*n.Count(topology.Core):
@@ -97,62 +113,4 @@ func badReservation(n Node) []Finding {
 		return nil
 	}
 	return []Finding{split}
-}
-
-func staleState(n Node) (found []Finding) {
-	report := func(manager, file, evidence string) {
-		if evidence == "" {
-			return
-		}
-		file = path.Join(n.Kubelet.Dir, file)
-		found = append(found, Finding{
-			Severity: Error, Summary: fmt.Sprintf("The %s manager's state is stale", manager),
-			Evidence: file + " " + evidence + ".",
-			Cost:     "The kubelet exits as it starts. If it is running now, the node goes down at its next restart.",
-			Fix:      fmt.Sprintf("Drain the node, stop the kubelet, run %s and start it again.", shellquote.Join("rm", file)),
-		})
-	}
-	report("CPU", nodeconfig.CPUStateFile, n.Kubelet.cpuConflict(n.Online()))
-	if was, now := n.Kubelet.MemoryPolicy, cmp.Or(n.Kubelet.Config.MemoryManagerPolicy, "None"); was != "" && was != now {
-		report("memory", nodeconfig.MemoryStateFile, policyChange(was, now))
-	}
-	return found
-}
-
-func policyChange(was, now string) string {
-	return fmt.Sprintf("was written under the policy %s, and the settings now say %s", was, now)
-}
-
-// cpuConflict follows the kubelet's own validateState. It gives "" for a state that would be accepted.
-func (k *Kubelet) cpuConflict(online cpuset.CPUSet) string {
-	state := k.CPUState
-	switch {
-	case k.Damage != nil:
-		return "is damaged: " + k.Damage.Error()
-	case state == nil:
-		return ""
-	case state.Policy != k.policy():
-		return policyChange(state.Policy, k.policy())
-	case state.Policy != staticPolicy || state.Shared.IsEmpty() && len(state.Pods) == 0:
-		return ""
-	}
-	reserved, _ := topology.ParseCPUs(k.Config.ReservedSystemCPUs)
-	strict, known := k.Config.Has(nodeconfig.StrictReservation), state.Shared.Union(state.Assigned())
-	if strict {
-		if shared := reserved.Intersection(state.Shared); !shared.IsEmpty() {
-			return fmt.Sprintf("has the reserved %s in the shared pool, which %s forbids", cpusText(shared), nodeconfig.StrictReservation)
-		}
-		online = online.Difference(reserved)
-	} else if !reserved.IsSubsetOf(state.Shared) {
-		return fmt.Sprintf("has the shared pool %s, which lacks the reserved %s", state.Shared, cpusText(reserved.Difference(state.Shared)))
-	}
-	if strict && reserved.IsEmpty() {
-		// The kubelet picks the reserved CPUs itself, so only their number is known.
-		if known.IsSubsetOf(online) && known.Size()+k.Config.ReservedCPUCount() == online.Size() {
-			return ""
-		}
-	} else if known.Equals(online) {
-		return ""
-	}
-	return fmt.Sprintf("accounts for CPUs %s, and the kubelet now has %s", known, online)
 }

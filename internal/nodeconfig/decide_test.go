@@ -146,7 +146,10 @@ func FuzzState(f *testing.F) {
 	f.Add([]byte(`{"policyName":"static","defaultCpuSet":"0,2-7","entries":{"uid":{"main":"1"}},"checksum":1}`))
 	f.Add([]byte(`{"policyName":"static","defaultCpuSet":"0-99999999999"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if state, err := ParseCPUState(data); (err == nil) != (state != nil) || err == nil && state.Policy != StatePolicy(data) {
+		if state, err := ParseCPUState(data); (err == nil) != (state != nil) || err == nil && state.Policy == "" {
+			t.Errorf("got %+v, %v", state, err)
+		}
+		if state, err := ParseMemoryState(data); (err == nil) != (state != nil) || err == nil && state.Policy == "" {
 			t.Errorf("got %+v, %v", state, err)
 		}
 	})

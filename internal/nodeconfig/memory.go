@@ -50,6 +50,30 @@ func (d *Decision) manageMemory(inv topology.Inventory, present Config, wish Wis
 	return nil
 }
 
+// ReservedOn is the memory that reservedMemory keeps on a NUMA node.
+func (c Config) ReservedOn(node int) (total int64) {
+	for _, m := range c.ReservedMemory {
+		if size, _ := ParseBytes(m.Limits["memory"]); m.Node == node {
+			total += size
+		}
+	}
+	return total
+}
+
+// CheckReservedMemory fails where the memory manager would refuse the sum. A percentage is not judged.
+func (c Config) CheckReservedMemory() error {
+	want, unknown := reservedInAll(c, c)
+	var got int64
+	for _, m := range c.ReservedMemory {
+		size, _ := ParseBytes(m.Limits["memory"])
+		got += size
+	}
+	if c.MemoryManagerPolicy == "Static" && unknown == nil && got != want {
+		return fmt.Errorf("reservedMemory adds up to %s, but kubeReserved, systemReserved and the eviction threshold to %s", bytesText(got), bytesText(want))
+	}
+	return nil
+}
+
 func threshold(c Config) string {
 	// The kubelet reads both of these as no threshold.
 	if text := c.EvictionHard[memorySignal]; text != "" && text != "0%" && text != "100%" {
@@ -61,7 +85,7 @@ func threshold(c Config) string {
 func reservedInAll(decided, present Config) (int64, error) {
 	var total int64
 	for _, part := range [][2]string{
-		{"kubeReserved.memory", decided.KubeReserved["memory"]},
+		{"kubeReserved.memory", cmp.Or(decided.KubeReserved["memory"], "0")},
 		{"systemReserved.memory", cmp.Or(present.SystemReserved["memory"], "0")},
 		{"evictionHard's " + memorySignal, threshold(present)},
 	} {

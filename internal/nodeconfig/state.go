@@ -38,11 +38,8 @@ func ParseCPUState(data []byte) (*CPUState, error) {
 		// Entries are by pod, then by container.
 		Entries map[string]map[string]string
 	}
-	if err := json.Unmarshal(data, &file); err != nil {
-		return nil, fmt.Errorf("it is not the JSON that the kubelet writes (%w)", err)
-	}
-	if file.PolicyName == "" {
-		return nil, errors.New("it names no policy")
+	if err := decodeState(data, &file, &file.PolicyName); err != nil {
+		return nil, err
 	}
 	shared, err := topology.ParseCPUs(file.DefaultCPUSet)
 	if err != nil {
@@ -61,9 +58,30 @@ func ParseCPUState(data []byte) (*CPUState, error) {
 	return state, nil
 }
 
-// StatePolicy is the policy that either file was written under, or "".
-func StatePolicy(data []byte) string {
-	var file struct{ PolicyName string }
-	_ = json.Unmarshal(data, &file)
-	return file.PolicyName
+// MemoryState is the content of MemoryStateFile.
+type MemoryState struct {
+	Policy string `json:"policyName"`
+	// Nodes are by NUMA node. Each has the sizes of "memory", and of each kind of huge page.
+	Nodes map[int]struct {
+		MemoryMap map[string]struct{ Total, SystemReserved int64 }
+	} `json:"machineState"`
+}
+
+// ParseMemoryState reads that file, again without its checksum.
+func ParseMemoryState(data []byte) (*MemoryState, error) {
+	var state MemoryState
+	if err := decodeState(data, &state, &state.Policy); err != nil {
+		return nil, err
+	}
+	return &state, nil
+}
+
+func decodeState(data []byte, into any, policy *string) error {
+	if err := json.Unmarshal(data, into); err != nil {
+		return fmt.Errorf("it is not the JSON that the kubelet writes (%w)", err)
+	}
+	if *policy == "" {
+		return errors.New("it names no policy")
+	}
+	return nil
 }

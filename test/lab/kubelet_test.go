@@ -65,6 +65,12 @@ func restartAndCompare(t *testing.T, check string, fault bool, refusal string) {
 	}
 }
 
+// later lays settings over the generated ones.
+func later(t *testing.T, settings string) {
+	t.Helper()
+	write(t, nodeFile("kubelet.conf.d/60-later.conf"), "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"+settings+"\n")
+}
+
 func TestCluster(t *testing.T) {
 	inside(t, "kube-lab", nodeFile("up"))
 	if found := diagnose(t, onNode(headroom, "doctor")...).about(0); !slices.Contains(found, "cpu-manager") {
@@ -115,9 +121,21 @@ func TestCluster(t *testing.T) {
 		{"reservedSystemCPUs: \"\"\nkubeReserved: {cpu: \"0\"}", "reserved-cpus", "unable to determine reserved CPU"},
 		{"kubeReserved: {memory: 2Gi}", "stale-state", ""},
 	} {
-		write(t, nodeFile("kubelet.conf.d/60-later.conf"), "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n"+c.settings+"\n")
+		later(t, c.settings)
 		restartAndCompare(t, c.check, c.refusal != "", c.refusal)
 	}
+	managed := func(total, reserved string) {
+		later(t, fmt.Sprintf("memoryManagerPolicy: Static\nkubeReserved: {memory: %s}\nreservedMemory: [{numaNode: 0, limits: {memory: %s}}]", total, reserved))
+	}
+	managed("900Mi", "900Mi")
+	restartAndCompare(t, "kubelet-config", true, "the total amount")
+	managed("900Mi", "1000Mi")
+	restartAndCompare(t, "stale-state", true, "differs from state checkpoint policy")
+	config.removeState(t)
+	restartAndCompare(t, "kubelet-config", false, "")
+	restartAndCompare(t, "stale-state", false, "")
+	managed("1000Mi", "1100Mi")
+	restartAndCompare(t, "stale-state", true, "expected machine state is different")
 }
 
 // k3s hands each item of its list to the kubelet as a flag.

@@ -91,6 +91,7 @@ func tryFFmpeg(ctx context.Context, program string) *doctor.FFmpeg {
 		if tried.Version = build.Version; err == nil {
 			continue
 		}
+		// Only the error for a missing encoder names it.
 		if !strings.Contains(err.Error(), " "+c.Encoder+" ") {
 			tried.Unusable = err
 			break

@@ -68,7 +68,7 @@ func (f doctorFlags) observeKubelet() (*doctor.Kubelet, error) {
 	if err != nil || unreadable == nil && !found.Found() {
 		return nil, err
 	}
-	k := &doctor.Kubelet{Config: found.Config, Unreadable: unreadable, Dir: found.Dir}
+	k := &doctor.Kubelet{Config: found.Config, Flags: found.Flags, Unreadable: unreadable, Dir: found.Dir}
 	var data []byte
 	if data, k.StateUnreadable = found.State(nodeconfig.CPUStateFile); data != nil {
 		k.CPUState, k.CPUDamage = nodeconfig.ParseCPUState(data)

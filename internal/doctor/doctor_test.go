@@ -137,7 +137,10 @@ var cases = map[string]struct {
 	"l3-split": {map[string]change{"in 2 L3 groups, although one could hold all 6": on("6-8,70-72")},
 		[]change{on("0-8,64-72"), on("0,32,64,96")}},
 	"kubelet-config": {map[string]change{
-		"a.conf: line 3":      kubelet(func(k *Kubelet) { k.Unreadable = errors.New("a.conf: line 3") }),
+		"a.conf: line 3": kubelet(func(k *Kubelet) { k.Unreadable = errors.New("a.conf: line 3") }),
+		"once for each": kubelet(func(k *Kubelet) {
+			k.Flags = nodeconfig.ParseFlags([]string{"--cpu-manager-policy-options=a=true,b=true"})
+		}),
 		"adds up to 2Gi, but": memory("Static", 0, "2Gi"),
 	}, []change{memory("Static", 0, "1Gi")}},
 	"cpu-manager": {map[string]change{"cpuManagerPolicy is none": noManager}, []change{noState}},

@@ -13,6 +13,8 @@ import (
 // Kubelet is the settings that a node's kubelet would start with now, and the state that it would find.
 type Kubelet struct {
 	Config nodeconfig.Config
+	// Flags are those of its command line, which Config includes.
+	Flags []nodeconfig.Flag
 	// Unreadable is why Config is not known, and StateUnreadable why the state is not.
 	Unreadable, StateUnreadable error
 	// Dir holds the state files.
@@ -52,10 +54,10 @@ func badSettings(n Node) []Finding {
 			Cost: "The kubelet may not start, and its other settings cannot be checked.", Fix: "Mend the file at that place.",
 		}}
 	}
-	if err := n.Kubelet.Config.CheckReservedMemory(); err != nil {
+	if err := cmp.Or(nodeconfig.CheckFlags(n.Kubelet.Flags), n.Kubelet.Config.CheckReservedMemory()); err != nil {
 		return []Finding{{
-			Severity: Error, Summary: "The memory manager's reservation does not add up", Evidence: err.Error() + ".",
-			Cost: noStart, Fix: "'headroom node config' works the sum out anew, and lists the steps to apply it.",
+			Severity: Error, Summary: "The kubelet refuses its settings", Evidence: err.Error() + ".",
+			Cost: noStart, Fix: "'headroom node config' writes them anew, and lists the steps to apply them.",
 		}}
 	}
 	return nil

@@ -60,15 +60,7 @@ func (k *Installation) Notes(target nodeconfig.Target, decided nodeconfig.Config
 	if target.Format != nodeconfig.Kubelet {
 		return notes
 	}
-	clashes := func(flags []nodeconfig.Flag) (names []string) {
-		for _, ours := range decided.Flags() {
-			if slices.ContainsFunc(flags, func(f nodeconfig.Flag) bool { return f.Name == ours.Name && f.Value != ours.Value }) {
-				names = append(names, ours.Name)
-			}
-		}
-		return names
-	}
-	if names := clashes(k.Flags); names != nil {
+	if names := undone(decided, func(c *nodeconfig.Config) { c.ReadFlags(k.Flags) }); names != nil {
 		notes = append(notes, "Remove these from the kubelet's flags, which win over any file: --"+strings.Join(names, ", --")+".")
 	}
 	ours := filepath.Base(cmp.Or(target.File, nodeconfig.DropInName))
@@ -76,12 +68,23 @@ func (k *Installation) Notes(target nodeconfig.Target, decided nodeconfig.Config
 		if path.Ext(source) != ".conf" || path.Ext(ours) == ".conf" && path.Base(source) <= ours {
 			continue
 		}
-		var later nodeconfig.Config
-		if data, _, err := ReadFile(k.path(source)); err == nil && later.ReadDropIn(data) == nil {
-			if names := clashes(later.Flags()); names != nil {
-				notes = append(notes, fmt.Sprintf("%s is read later, so its %s would win; remove that there.", source, strings.Join(names, ", ")))
-			}
+		data, _, _ := ReadFile(k.path(source))
+		if names := undone(decided, func(c *nodeconfig.Config) { _ = c.ReadDropIn(data) }); names != nil {
+			notes = append(notes, fmt.Sprintf("%s is read later, so its %s would win; remove that there.", source, strings.Join(names, ", ")))
 		}
 	}
 	return notes
+}
+
+// undone names, by their flags, the decided settings that would not survive a later change.
+func undone(decided nodeconfig.Config, change func(*nodeconfig.Config)) (names []string) {
+	var after nodeconfig.Config
+	after.ReadFlags(decided.Flags())
+	change(&after)
+	for _, flag := range decided.Flags() {
+		if !slices.Contains(after.Flags(), flag) {
+			names = append(names, flag.Name)
+		}
+	}
+	return slices.Compact(names)
 }

@@ -40,7 +40,7 @@ func TestDecide(t *testing.T) {
 	}{
 		"L3 alignment":             {study, "", now, "prefer-align-cpus-by-uncorecache=true", "max-allowable"},
 		"but not before 1.34":      {study, "", Wish{Version: 33}, "memory-manager-policy=Static", "uncorecache"},
-		"nor beside its opposite":  {study, "--cpu-manager-policy-options=distribute-cpus-across-numa=true", now, "across-numa=true,full-pcpus", "uncorecache"},
+		"nor beside its opposite":  {study, "--cpu-manager-policy-options=distribute-cpus-across-numa=true", now, "across-numa=true --cpu-manager-policy-options=full-pcpus", "uncorecache"},
 		"no memory manager early":  {study, "", Wish{Version: 31}, "stable from Kubernetes 1.32", "Static"},
 		"nor on one node":          {shape(1, 4), "", now, "multiple of 2 CPUs", "Static"},
 		"nor without local memory": {bare, "", now, "node that has no memory", "Static"},

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 )
 
 // Flag is one of the kubelet's flags, named without its dashes.
@@ -39,7 +41,7 @@ type setting struct {
 func (c *Config) settings() []setting {
 	return []setting{
 		{flag: "cpu-manager-policy", text: &c.CPUManagerPolicy},
-		{flag: "cpu-manager-policy-options", pairs: &c.CPUManagerPolicyOptions},
+		{flag: optionsFlag, pairs: &c.CPUManagerPolicyOptions},
 		{flag: "reserved-cpus", text: &c.ReservedSystemCPUs},
 		{flag: "kube-reserved", pairs: &c.KubeReserved},
 		{flag: "topology-manager-policy", text: &c.TopologyManagerPolicy},
@@ -96,41 +98,53 @@ func parsePairs(text string) map[string]string {
 	return pairs
 }
 
-func joinPairs(pairs map[string]string) string {
-	var parts []string
+func listPairs(pairs map[string]string) []string {
+	var list []string
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		parts = append(parts, key+"="+pairs[key])
+		list = append(list, key+"="+pairs[key])
 	}
-	return strings.Join(parts, ",")
+	return list
 }
 
-// Flags spells decided settings as flags, each name once.
+// The kubelet does not split this flag at commas, so it is given once for each option.
+// Some versions treat the topology manager's options so too.
+const optionsFlag = "cpu-manager-policy-options"
+
+// CheckFlags fails on a spelling that ReadFlags understands, but the kubelet does not.
+func CheckFlags(flags []Flag) error {
+	for _, flag := range flags {
+		if flag.Name == optionsFlag && strings.Contains(flag.Value, ",") {
+			return fmt.Errorf("--%s joins options with a comma, but the kubelet needs the flag once for each", flag)
+		}
+	}
+	return nil
+}
+
+// Flags spells decided settings as flags. Those of one name follow each other.
 func (c Config) Flags() []Flag {
 	var flags []Flag
 	for _, s := range c.settings() {
-		if s.text != nil && *s.text != "" {
+		switch {
+		case s.text != nil && *s.text != "":
 			flags = append(flags, Flag{s.flag, *s.text})
-		} else if s.pairs != nil && len(*s.pairs) > 0 {
-			flags = append(flags, Flag{s.flag, joinPairs(*s.pairs)})
+		case s.pairs != nil && strings.HasSuffix(s.flag, "-options"):
+			for _, option := range listPairs(*s.pairs) {
+				flags = append(flags, Flag{s.flag, option})
+			}
+		case s.pairs != nil && len(*s.pairs) > 0:
+			flags = append(flags, Flag{s.flag, strings.Join(listPairs(*s.pairs), ",")})
 		}
 	}
-	var nodes []string
 	for _, m := range c.ReservedMemory {
-		nodes = append(nodes, fmt.Sprintf("%d:%s", m.Node, joinPairs(m.Limits)))
-	}
-	if nodes != nil {
-		flags = append(flags, Flag{reservedMemoryFlag, strings.Join(nodes, ";")})
+		flags = append(flags, Flag{reservedMemoryFlag, fmt.Sprintf("%d:%s", m.Node, strings.Join(listPairs(m.Limits), ","))})
 	}
 	return flags
 }
 
-// commandLine needs no quoting: in place of a semicolon, a flag is given again.
 func (c Config) commandLine() []byte {
 	var words []string
 	for _, flag := range c.Flags() {
-		for value := range strings.SplitSeq(flag.Value, ";") {
-			words = append(words, "--"+Flag{flag.Name, value}.String())
-		}
+		words = append(words, "--"+flag.String())
 	}
-	return []byte(strings.Join(words, " ") + "\n")
+	return []byte(shellquote.Join(words...) + "\n")
 }

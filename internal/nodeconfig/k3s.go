@@ -84,23 +84,24 @@ func (c Config) mergeK3s(data []byte, dropIn bool) ([]byte, error) {
 		} else if len(list.Content) == 0 {
 			list.Style = 0
 		}
-		for _, flag := range c.Flags() {
-			setFlag(list, flag)
-		}
+		setFlags(list, c.Flags())
 	}})
 }
 
-func setFlag(list *yaml.Node, flag Flag) {
-	named := func(item *yaml.Node) bool { return k3sFlag(item.Value).Name == flag.Name }
-	at := slices.IndexFunc(list.Content, named)
-	if at < 0 {
-		at, list.Content = len(list.Content), append(list.Content, &yaml.Node{})
+// setFlags puts each flag in the place of one of its name, or else at the end, and drops the others of those names.
+func setFlags(list *yaml.Node, flags []Flag) {
+	ours, names := map[*yaml.Node]bool{}, map[string]bool{}
+	for _, flag := range flags {
+		at := slices.IndexFunc(list.Content, func(item *yaml.Node) bool { return !ours[item] && k3sFlag(item.Value).Name == flag.Name })
+		if at < 0 {
+			at, list.Content = len(list.Content), append(list.Content, &yaml.Node{})
+		}
+		item := list.Content[at]
+		if ours[item], names[flag.Name] = true, true; k3sFlag(item.Value) != flag {
+			to := yamledit.Node(flag.String())
+			to.Style = yaml.DoubleQuotedStyle
+			yamledit.Set(item, to)
+		}
 	}
-	kept := list.Content[at]
-	if k3sFlag(kept.Value) != flag {
-		to := yamledit.Node(flag.String())
-		to.Style = yaml.DoubleQuotedStyle
-		yamledit.Set(kept, to)
-	}
-	yamledit.Drop(list, func(item *yaml.Node) bool { return item != kept && named(item) })
+	yamledit.Drop(list, func(item *yaml.Node) bool { return !ours[item] && names[k3sFlag(item.Value).Name] })
 }

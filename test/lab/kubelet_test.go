@@ -150,6 +150,10 @@ func startWithK3sFlags(t *testing.T) {
 	for _, item := range file["kubelet-arg"] {
 		start = append(start, "--"+item)
 	}
+	// Only k3s's eviction threshold could differ, and here both formats read the running kubelet's.
+	if flags := strings.Fields(run(t, onNode(headroom, "node", "config", "--format", "flags")...)); !slices.Equal(flags, start[4:]) {
+		t.Errorf("--format flags gives %q, and k3s %q", flags, start[4:])
+	}
 	run(t, kubeLab, "kubelet", "1", "stop")
 	config.removeState(t)
 	run(t, start...)

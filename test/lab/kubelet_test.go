@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,10 @@ import (
 func nodeFile(name string) string { return filepath.Join(os.Getenv("LAB"), "node1", name) }
 
 func onNode(command ...string) []string { return append([]string{kubeLab, "on", "1"}, command...) }
+
+func kubeletArgs() string {
+	return fmt.Sprintf("--config %s --config-dir %s", nodeFile("kubelet.yaml"), nodeFile("kubelet.conf.d"))
+}
 
 type nodeConfig struct {
 	Reserved, Text string
@@ -57,8 +62,7 @@ spec:
 func restartAndCompare(t *testing.T, check string, fault bool, refusal string) {
 	t.Helper()
 	run(t, kubeLab, "kubelet", "1", "stop")
-	args := fmt.Sprintf("--config %s --config-dir %s", nodeFile("kubelet.yaml"), nodeFile("kubelet.conf.d"))
-	d := diagnose(t, onNode(headroom, "doctor", "--kubelet-args", args)...)
+	d := diagnose(t, onNode(headroom, "doctor", "--kubelet-args", kubeletArgs())...)
 	_, log, started := try(t, kubeLab, "kubelet", "1", "start")
 	if slices.Contains(d.about(0), check) != fault || slices.Contains(d.Passed, check) == fault || started == fault || !strings.Contains(log, refusal) {
 		t.Fatalf("want a fault in %s: %t; the doctor found %+v; the kubelet started: %t\n%s", check, fault, d.Findings, started, log)
@@ -76,7 +80,8 @@ func TestCluster(t *testing.T) {
 	if found := diagnose(t, onNode(headroom, "doctor")...).about(0); !slices.Contains(found, "cpu-manager") {
 		t.Errorf("before any settings, the doctor found %v", found)
 	}
-	config := decode[nodeConfig](t, run(t, onNode(headroom, "node", "config", "--json", "-o", nodeFile("kubelet.conf.d/50-headroom.conf"))...))
+	dropIn := nodeFile("kubelet.conf.d/50-headroom.conf")
+	config := decode[nodeConfig](t, run(t, onNode(headroom, "node", "config", "--json", "-o", dropIn)...))
 	restartAndCompare(t, "stale-state", true, "differs from state checkpoint policy")
 	config.removeState(t)
 	restartAndCompare(t, "stale-state", false, "")
@@ -136,6 +141,16 @@ func TestCluster(t *testing.T) {
 	restartAndCompare(t, "stale-state", false, "")
 	managed("1000Mi", "1100Mi")
 	restartAndCompare(t, "stale-state", true, "expected machine state is different")
+
+	// As kubeadm leaves it, the main file has no eviction threshold, and the default counts in reservedMemory.
+	write(t, nodeFile("kubelet.yaml"), regexp.MustCompile(`(?m)^evictionHard:.*$`).ReplaceAllString(read(nodeFile("kubelet.yaml")), ""))
+	for _, settings := range []string{"", "evictionHard: {nodefs.available: 1%}", "evictionHard: {memory.available: 77Mi}"} {
+		later(t, settings)
+		run(t, onNode(headroom, "node", "config", "--kubelet-args", kubeletArgs(), "--memory-manager", "on", "--merge", dropIn, "-o", dropIn)...)
+		run(t, kubeLab, "kubelet", "1", "stop")
+		config.removeState(t)
+		restartAndCompare(t, "kubelet-config", false, "")
+	}
 }
 
 // k3s hands each item of its list to the kubelet as a flag.

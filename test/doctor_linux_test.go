@@ -44,11 +44,11 @@ func TestDoctorCountsRealEncodersThreads(t *testing.T) {
 		least   int
 		tooMany bool
 	}{
-		{one, "libx264 -threads 64 -x264-params sliced-threads=0", 40, true},
+		{one, "libx264 -threads 64", 40, true},
 		{two, "libx264 -threads 3", 5, false},
 		{two, "libx265 -x265-params pools=64", 64, true},
 		{two, "libx265 -x265-params pools=2", 4, false},
-		{two, "libsvtav1 -svtav1-params lp=2", 12, false},
+		{two, "libsvtav1 -preset 12 -svtav1-params lp=2", 12, false},
 	} {
 		t.Run(c.encoder, func(t *testing.T) {
 			line := fmt.Sprintf("-c %s ffmpeg -re -f lavfi -i testsrc=s=1280x720:r=1 -pix_fmt yuv420p -filter_threads 1 -c:v %s -f null -", c.cpus, c.encoder)

@@ -29,7 +29,7 @@ type Wish struct {
 // thirty-second of the memory. A machine of one core has none to spare.
 func Reserve(inv topology.Inventory, wish Wish) (Reservation, error) {
 	const mebibyte, gibibyte = 1 << 20, 1 << 30
-	r := Reservation{Memory: min(max(inv.Memory/32, gibibyte), 8*gibibyte)}
+	r := Reservation{CPUs: cpuset.New(), Memory: min(max(inv.Memory/32, gibibyte), 8*gibibyte)}
 	if inv.Memory > 0 {
 		// The kernel's own share makes the total a little less than what is fitted, so round up.
 		const step = 64 * mebibyte

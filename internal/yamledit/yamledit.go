@@ -39,7 +39,8 @@ func Parse(data []byte, kind string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{text: string(text), hasBOM: bytes.HasPrefix(data, []byte(bom))}
+	// To YAML a carriage return alone ends a line, too.
+	f := &File{text: strings.NewReplacer("\r\n", "\r\n", "\r", "\n").Replace(string(text)), hasBOM: bytes.HasPrefix(data, []byte(bom))}
 	roots, err := documents(f.text)
 	if err != nil {
 		return nil, err
@@ -102,6 +103,9 @@ type Change struct {
 
 // Edit returns the file with the changes made. It fails rather than touch anything else.
 func (f *File) Edit(changes ...Change) ([]byte, error) {
+	if at := strings.IndexAny(f.text, "\u0085\u2028\u2029"); at >= 0 {
+		return nil, fmt.Errorf("line %d has an invisible Unicode line break", strings.Count(f.text[:at], "\n")+1)
+	}
 	edited := *f
 	for _, change := range changes {
 		if err := edited.edit(change); err != nil {

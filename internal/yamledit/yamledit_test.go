@@ -15,6 +15,7 @@ func TestEditKeepsTheRest(t *testing.T) {
 		"comments and gaps":  {"# top\n\nm:   # why\n    k: old # so\n    j: 2\n\n# next\nz:   'q'\n", "# top\n\nm: # why\n    k: new # so\n    j: 2\n\n# next\nz:   'q'\n"},
 		"already so":         {"m: {k:   new}\n", "m: {k:   new}\n"},
 		"BOM and CRLF":       {bom + "a: 1\r\n", bom + "a: 1\r\nm:\r\n  k: new\r\n"},
+		"CR alone":           {"a: 1\rm: {k: old}\r", "a: 1\nm: {k: new}\n"},
 		"UTF-16":             {utf16, "a: 1\nm:\n  k: new\n"},
 		"an indented file":   {"  a: 1\n", "  a: 1\n  m:\n    k: new\n"},
 		"JSON":               {"{\n \t\"z\": 1.0, \"a\": null\n}\n", "{\n  \"z\": 1.0,\n  \"a\": null,\n  \"m\": {\n    \"k\": \"new\"\n  }\n}\n"},

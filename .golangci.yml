@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [lab]
 linters:
   default: standard
   enable: [depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
@@ -32,12 +34,20 @@ linters:
             - headroom/internal/codec
             - headroom/internal/recipe
             - headroom/internal/topology
+        judges:
+          files: ["**/internal/{nodeconfig,yamledit,doctor}/*.go", "!$test"]
+          deny:
+            - {pkg: os, desc: "these packages are given text and facts, and touch nothing"}
+            - {pkg: syscall, desc: "these packages are given text and facts, and touch nothing"}
+            - {pkg: headroom/internal/kubelet, desc: "kubelet calls these packages, not the other way round"}
+            - {pkg: headroom/internal/ffmpeg, desc: "cli does the looking"}
+            - {pkg: headroom/internal/process, desc: "cli does the looking"}
         processes:
-          files: ["**/internal/**", "!**/internal/{ffmpeg,pool,experiment,testenv}/*.go", "!$test"]
+          files: ["**/internal/**", "!**/topologytest/*.go", "!**/internal/{ffmpeg,pool,experiment,testenv}/*.go", "!$test"]
           deny:
             - {pkg: os/exec, desc: "ffmpeg makes processes; pool places them, and experiment pauses them"}
         effects:
-          files: ["**/internal/{ffmpeg,pool,store,bucket,library,mp4,topology,cgroup}/*.go", "!$test"]
+          files: ["**/internal/{ffmpeg,pool,store,bucket,library,mp4,topology,cgroup,process}/*.go", "!$test"]
           deny:
             - {pkg: headroom/internal/transcode, desc: "transcode calls these packages, not the other way round"}
             - {pkg: headroom/internal/store, desc: "each of these packages owns one outside thing"}

@@ -7,7 +7,7 @@ export SRC
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SCRIPTS := .ci/run $(shell find hack -maxdepth 1 -type f)
 
-.PHONY: help build ffmpeg demo test test-newest faithful fuzz lint bench clean
+.PHONY: help build ffmpeg demo test test-newest labs faithful fuzz lint bench clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
@@ -36,6 +36,13 @@ faithful: ffmpeg build ## Judge every sample in ../shared in every way, beside p
 fuzz: ## Fuzz each parser for FUZZTIME=20s
 	@grep -ro --include '*_test.go' '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \
 		echo "$$name"; go test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(or $(FUZZTIME),20s) || exit; done
+
+labs: build ffmpeg ## Test against a real kubelet and in a two-socket VM; needs root on Debian
+	@hack/get-labs kube vm
+	go test -tags lab -c -o bin/lab.test ./test/lab
+	timeout 10m hack/kube-lab -- bin/lab.test -test.v -test.run TestCluster
+	timeout 15m hack/vm-lab -- bin/lab.test -test.v -test.run TestMachine
+	timeout 15m hack/vm-lab -- hack/kube-lab -a -- bin/lab.test -test.v -test.run TestTwoSocketKubelet
 
 lint: ## Run the linters and go vet, for Linux, macOS and Windows
 	@hack/get-linters

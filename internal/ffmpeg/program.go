@@ -50,7 +50,7 @@ func (j Job) Pipeline(t plan.Task, rendition int, rate codec.Rate, attempt int, 
 	}
 	tick := media.Rational{Num: perSecond.Den, Den: perSecond.Num}.String()
 	decoder := j.Tool.ffmpeg(j.decoding(t, attempt), []string{"-vf", j.filters(t, r) + ",settb=" + tick + ",setpts=N",
-		"-r", perSecond.String(), "-fps_mode", "vfr", "-strict", "-1", "-f", "yuv4mpegpipe", "pipe:1"})
+		"-enc_time_base", tick, "-fps_mode", "passthrough", "-strict", "-1", "-f", "yuv4mpegpipe", "pipe:1"})
 	fill := strings.NewReplacer(codec.OutputPlaceholder, absolute(path), codec.FramesPlaceholder, strconv.Itoa(t.Frames))
 	encoder := Command{Program: j.Codec.Named.Command[0], Args: slices.Clone(j.Codec.Named.Command[1:]), Env: WorkerEnv(), Patience: j.Tool.Patience}
 	for _, arg := range slices.Concat(r.Args, j.Codec.RateArgs(rate)) {

@@ -130,7 +130,7 @@ func (j *job) newPlan(ctx context.Context, distrust bool) (*plan.Plan, error) {
 	}
 	if probed.Mend != nil && r.DryRun {
 		j.Codec, j.Frames, j.SlowPath = c.Name, len(probed.Index.Frames), jumps(probed.Mend)
-		j.Commands = []ffmpeg.Command{r.tool.MendCommand(probed, j.file.input, j.draftPath(mendedKey))}
+		j.Commands = []ffmpeg.Command{r.tool.MendCommand(probed, j.input, j.draftPath(mendedKey))}
 		j.share(c, probed.Source.Video, j.Frames)
 		return nil, j.admit(probed.Source)
 	}

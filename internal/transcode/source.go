@@ -25,7 +25,7 @@ type reading struct {
 // probe reads a source's header and packets, and refuses what cannot be encoded rightly.
 func (j *job) probe(ctx context.Context) (*ffmpeg.Probed, error) {
 	r := j.run
-	probed, err := r.tool.ProbeStream(ctx, j.file.input, r.Recipe.Video.Stream)
+	probed, err := r.tool.ProbeStream(ctx, j.input, r.Recipe.Video.Stream)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (j *job) probe(ctx context.Context) (*ffmpeg.Probed, error) {
 	// Only some versions of ffprobe find captions without being asked for frames.
 	if video.Colour.HighDynamicRange() || c != codec.H264 && slices.Contains([]string{"mpeg2video", "h264", "hevc"}, video.Codec) &&
 		(source.Broadcast() || video.Codec == "mpeg2video" || r.Replace) {
-		if err := r.tool.ReadHDR(ctx, j.file.input, video); err != nil {
+		if err := r.tool.ReadHDR(ctx, j.input, video); err != nil {
 			return nil, err
 		}
 	}
@@ -83,7 +83,7 @@ func (j *job) mend(ctx context.Context, probed *ffmpeg.Probed) (*ffmpeg.Probed, 
 	if err := needRoom(j.store.Root(), j.identity.Size*9/10); err != nil {
 		return nil, err
 	}
-	copied, err := j.run.tool.Mend(ctx, probed, j.file.input, j.draftPath(mendedKey))
+	copied, err := j.run.tool.Mend(ctx, probed, j.input, j.draftPath(mendedKey))
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (j *job) inputOf(mended bool) string {
 	if mended {
 		return j.mended
 	}
-	return j.file.input
+	return j.input
 }
 
 // admit refuses a source whose output would not be right, unless the user has accepted that.

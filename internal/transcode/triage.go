@@ -68,7 +68,7 @@ func (j *job) judgeSource(ctx context.Context) error {
 	if !r.Replace && !r.SkipSameCodec {
 		return nil
 	}
-	seen, err := r.tool.Glance(ctx, j.file.input)
+	seen, err := r.tool.Glance(ctx, j.input)
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (j *job) judgeOutput(ctx context.Context, sources map[int64][]fs.FileInfo) 
 		return fmt.Errorf("%s is the source; choose another output, or pass --replace", j.Output)
 	case isSource:
 		return fmt.Errorf("%s is another source; choose another output", j.Output)
-	case done && !r.Replace && (r.directory || r.shared != nil) && !(r.Overwrite && recipe.ReadsFiles(r.Recipe.Video.Filter)),
+	case done && !r.Replace && (r.directory || r.shared != nil) && (!r.Overwrite || !recipe.ReadsFiles(r.Recipe.Video.Filter)),
 		done && !r.Overwrite && isDir(workDir):
 		j.finished()
 	case r.Overwrite || r.Sample:

@@ -16,5 +16,5 @@ func space(dir string) (Space, error) {
 	}
 	err := unix.Stat(dir, &file)
 	// Some network and FUSE file systems state no size at all.
-	return Space{Free: int64(disk.Bavail) * int64(disk.Bsize), Known: disk.Blocks > 0, Volume: strconv.FormatUint(uint64(file.Dev), 10)}, err //nolint:unconvert // the types differ by system //nolint:unconvert // the types differ from one system to the next
+	return Space{Free: int64(disk.Bavail) * int64(disk.Bsize), Known: disk.Blocks > 0, Volume: strconv.FormatUint(uint64(file.Dev), 10)}, err //nolint:unconvert // the types differ by system
 }

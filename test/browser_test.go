@@ -46,7 +46,7 @@ async function watch({url, seeks}) {
     video.currentTime = time;
     await event("seeked");
     // The picture follows the event, and a busy browser may never call back for it.
-    for (let looks = 0; looks < 200 && !(Math.abs(look(video).time - time) < 0.015); looks++) await new Promise(done => setTimeout(done, 25));
+    for (let looks = 0; looks < 200 && !(Math.abs(look(video).time - time) < 0.005); looks++) await new Promise(done => setTimeout(done, 25));
     seen.sought.push(look(video));
   }
   const follow = () => video.requestVideoFrameCallback(() => { seen.played.push(look(video)); follow(); });
@@ -132,7 +132,7 @@ func newScreening(t *testing.T, name, codec string) *screening {
 		for _, frame := range []int{chunk.First + 1, chunk.First - 2, chunk.First, chunk.First - 1} {
 			// An MP4 states the gaps between decoding times, and Chromium takes those for how long a frame stays.
 			// So at an uneven rate, a seek finds a frame only near its start.
-			s.sought, s.Seeks = append(s.sought, frame), append(s.Seeks, s.times[frame]+0.01)
+			s.sought, s.Seeks = append(s.sought, frame), append(s.Seeks, s.times[frame]+0.002)
 		}
 	}
 	return s

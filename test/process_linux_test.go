@@ -93,6 +93,17 @@ func TestOneKeyframeKeepsEachCPUBusy(t *testing.T) {
 	})
 }
 
+func TestTheJoinAndTheCheckKeepToTheCPUsGiven(t *testing.T) {
+	_, b := twoCPUs(t)
+	dir := t.TempDir()
+	spy := write(t, "ffmpeg", []byte("#!/bin/sh\ngrep Cpus_allowed_list /proc/self/status >>"+dir+"/seen\nexec ffmpeg \"$@\"\n"))
+	run(t, "chmod", "+x", spy)
+	encode(t, clip(t, "ntsc-film.mp4"), "out.mp4", fmt.Sprintf("--preset ultrafast --verify full --cpus %d --ffmpeg %s", b, spy))
+	if seen := string(read(t, dir+"/seen")); strings.Count(seen, "\n") < 5 || strings.Count(seen, fmt.Sprintf("\t%d\n", b)) != strings.Count(seen, "\n") {
+		t.Errorf("its processes had %q", seen)
+	}
+}
+
 func TestX265StaysInItsSlot(t *testing.T) {
 	a, _ := twoCPUs(t)
 	dir := t.TempDir()

@@ -1,6 +1,13 @@
 package pool
 
-import "k8s.io/utils/cpuset"
+import (
+	"os"
+
+	"k8s.io/utils/cpuset"
+)
+
+// Narrow keeps this process to some of its CPUs, and with it the children that it starts outside any pool.
+func Narrow(cpus cpuset.CPUSet) { pinProcess(os.Getpid(), cpus) }
 
 // firstCPUs stands in for the real set where only its size is known.
 func firstCPUs(n int) cpuset.CPUSet {

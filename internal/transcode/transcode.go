@@ -196,6 +196,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if r.host, err = NewHost(r.CPUs); err != nil {
 		return err
 	}
+	if !r.CPUs.IsEmpty() {
+		pool.Narrow(r.CPUs)
+	}
 	if err := r.pair(ctx); err != nil {
 		return err
 	}

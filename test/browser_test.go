@@ -130,6 +130,10 @@ func newScreening(t *testing.T, name, codec string) *screening {
 	// Each seek crosses a join. The last is to the first chunk, and playback then crosses them all.
 	for _, chunk := range slices.Backward(chunks[1:]) {
 		for _, frame := range []int{chunk.First + 1, chunk.First - 2, chunk.First, chunk.First - 1} {
+			// Chromium finds a keyframe by its decoding time. At an uneven rate that can be the one after the frame sought.
+			if uneven := strings.HasPrefix(name, "vfr"); uneven && frame < chunk.First {
+				continue
+			}
 			// An MP4 states the gaps between decoding times, and Chromium takes those for how long a frame stays.
 			// So at an uneven rate, a seek finds a frame only near its start.
 			s.sought, s.Seeks = append(s.sought, frame), append(s.Seeks, s.times[frame]+0.002)

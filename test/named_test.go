@@ -58,6 +58,7 @@ func TestFaultsOfNamedEncoders(t *testing.T) {
 		{"  codec: hevc\n  comand: [x265]\n", "", `unknown field "comand"`, 2},
 		{"  codec: hevc\n  command: [x265]\n", "", "do not say where to write", 2},
 		{"  codec: hevc\n  command: [x265]\n  args: [\"{output} {quality}\"]\n", "", "unknown placeholder {quality}", 2},
+		{"  codec: hevc\n  command: [x265]\n  args: [\"--crf {crf} -o {output}\"]\n", "", "give that a line of its own", 2},
 		{"  codec: hevc\n  command: [x265]\n" + output, "--crf 20", "the encoder own does not take --crf", 2},
 		{"  codec: hevc\n  command: [x265]\n" + output, "--codec av1", "writes hevc, not av1", 2},
 		{"  codec: hevc\n  command: [no-such-encoder]\n" + output, "", "program no-such-encoder is not there", 2},

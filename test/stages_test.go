@@ -117,7 +117,7 @@ func (s storage) stages(t *testing.T) {
 	source := unruly(t, "jumps/restart.ts")
 	stage := losslessStage(t, s.put(t, source, "stages/in.ts"), "s3://videos/stages/out.mkv", "s3://videos/stages/work")
 	stage.Recipe.Audio.Codec = "aac"
-	s.put(t, source, "stages/work/not-ours.ts")
+	s.put(t, source, "stages/work/507f1f77bcf86cd799439011.ts")
 	if _, err := stage.Plan(t.Context(), 2, 1, new(transcode.Progress)); err != nil {
 		t.Fatal(err)
 	}
@@ -147,7 +147,7 @@ func (s storage) stages(t *testing.T) {
 	if !slices.Equal(hashes(t, s.fetch(t, stage.Output), "null"), hashes(t, source, "null")) || joined.Reused != joined.Chunks {
 		t.Errorf("the frames differ, or the join reused %d of %d chunks", joined.Reused, joined.Chunks)
 	}
-	if left := s.keys(t, "s3://videos/stages/work/"); !slices.Equal(left, []string{"not-ours.ts"}) {
+	if left := s.keys(t, "s3://videos/stages/work/"); !slices.Equal(left, []string{"507f1f77bcf86cd799439011.ts"}) {
 		t.Errorf("left %q", left)
 	}
 }

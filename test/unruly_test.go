@@ -66,6 +66,23 @@ func TestLatePictureOnAClockFromZero(t *testing.T) {
 	}
 }
 
+func TestSoundThatGoesFromStereoToSurround(t *testing.T) {
+	t.Parallel()
+	plain, source := clip(t, "ntsc-film.mp4"), filepath.Join(t.TempDir(), "in.ts")
+	part := func(options string) string {
+		return run(t, "ffmpeg", strings.Fields("-v error -i "+plain+" "+options+" -f ac3 -")...)
+	}
+	sound := write(t, "sound.ac3", []byte(part("-t 3 -ac 2")+part("-ss 3 -ac 6")))
+	run(t, "ffmpeg", "-v", "error", "-i", plain, "-itsoffset", "0.3", "-i", sound, "-map", "0:v", "-map", "1:a", "-c", "copy", source)
+	encode(t, source, "copied.mkv", "--preset ultrafast")
+	output, _ := encode(t, source, "out.mp4", "--preset ultrafast --audio-codec aac --verify full")
+	samples := len(run(t, "ffmpeg", "-v", "error", "-i", output, "-ac", "1", "-ar", "1000", "-f", "u8", "-"))
+	channels := run(t, "ffprobe", "-v", "error", "-select_streams", "a", "-show_entries", "stream=channels", "-of", "csv=p=0", output)
+	if samples < 7950 || samples > 8150 || channels[0] != '6' {
+		t.Errorf("it has %d ms of sound, in %s channels", samples, channels)
+	}
+}
+
 func TestInterlacingIsKeptOrRemoved(t *testing.T) {
 	t.Parallel()
 	source := unruly(t, "interlaced.mkv")

@@ -32,6 +32,8 @@ type Config struct {
 // Client is a connection to one server.
 type Client struct {
 	s3 minio.Core
+	// uploader tries each part of a large file again by itself.
+	uploader *minio.Client
 	// anonymous says that no keys were found.
 	anonymous bool
 	patient   atomic.Bool
@@ -49,17 +51,22 @@ func Connect(c Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport.DialContext, transport.MaxIdleConnsPerHost = dial, 256
+	client := new(Client)
+	client.patient.Store(c.Patient)
+	transport.DialContext, transport.MaxIdleConnsPerHost = client.dial, 256
 	keys, err := findKeys(c, region, transport)
 	if err != nil {
 		return nil, err
 	}
-	s3, err := minio.New(server.Host, &minio.Options{Creds: keys, Secure: server.Scheme == "https", Region: region, Transport: transport, MaxRetries: 1})
+	options := minio.Options{Creds: keys, Secure: server.Scheme == "https", Region: region, Transport: transport, MaxRetries: 1}
+	if client.s3.Client, err = minio.New(server.Host, &options); err == nil {
+		options.MaxRetries = 10
+		client.uploader, err = minio.New(server.Host, &options)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the S3 endpoint %s: %w", server.Host, err)
 	}
-	client := &Client{s3: minio.Core{Client: s3}, anonymous: keys == nil}
-	client.patient.Store(c.Patient)
+	client.anonymous = keys == nil
 	return client, nil
 }
 
@@ -111,23 +118,34 @@ func amazonSTS(region string) string {
 // stall is how long a connection may carry nothing.
 const stall = 30 * time.Second
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
+func (c *Client) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return watchedConn{conn}, nil
+	return watchedConn{conn, c}, nil
 }
 
 // watchedConn fails where a server goes silent in the middle of a body, which no timeout of net/http covers.
-type watchedConn struct{ net.Conn }
+type watchedConn struct {
+	net.Conn
+	client *Client
+}
 
 func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stall))
+	c.extend()
 	return c.Conn.Read(p)
 }
 
 func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stall))
+	c.extend()
 	return c.Conn.Write(p)
+}
+
+func (c watchedConn) extend() {
+	limit := stall
+	if !c.client.patient.Load() {
+		limit = 5 * time.Second
+	}
+	_ = c.SetDeadline(time.Now().Add(limit))
 }

@@ -164,6 +164,11 @@ func (c *Client) Create(ctx context.Context, from, url string) error {
 	options.SetMatchETagExcept("*")
 	switch err := c.upload(ctx, from, url, options); {
 	case errors.Is(err, ErrChanged):
+		// It was not there a moment ago. If it has this size, it is ours, and the answer was lost.
+		there, errThere := c.Stat(ctx, url)
+		if here, errHere := os.Stat(from); errThere == nil && errHere == nil && there.Size == here.Size() {
+			return nil
+		}
 		return fs.ErrExist
 	case errors.Is(err, errors.ErrUnsupported): // not every server has conditional writes
 		return c.Upload(ctx, from, url)
@@ -180,7 +185,7 @@ func (c *Client) upload(ctx context.Context, from, url string, options minio.Put
 		options.ContentType = mime.TypeByExtension(extension)
 	}
 	return c.do(ctx, url, func(bucket, key string) error {
-		_, err := c.s3.FPutObject(ctx, bucket, key, from, options)
+		_, err := c.uploader.FPutObject(ctx, bucket, key, from, options)
 		return err
 	})
 }

@@ -34,6 +34,7 @@ type final struct{ error }
 func (c *Client) retry(ctx context.Context, request func() error) error {
 	var since time.Time
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+		began := time.Now()
 		err := request()
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -42,8 +43,10 @@ func (c *Client) retry(ctx context.Context, request func() error) error {
 			c.patient.Store(true)
 			return err
 		}
-		if since.IsZero() {
+		if time.Since(began) > Outage { // a long upload, which got somewhere
 			since = time.Now()
+		} else if since.IsZero() {
+			since = began
 		}
 		if waited := time.Since(since); waited > Outage || !c.patient.Load() && waited > 2*time.Second {
 			if failure := new(url.Error); errors.As(err, &failure) {

@@ -145,7 +145,7 @@ func describeOutput(o output) string {
 		text += ", " + o.Scores.String()
 	}
 	if o.Replaced {
-		text += ", in the source's place"
+		text += ", replacing the source"
 	}
 	return text
 }

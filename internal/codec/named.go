@@ -66,6 +66,11 @@ func (n *Named) Check() error {
 			return fmt.Errorf("its args hold the unknown placeholder %s; choose among %s", name, strings.Join(placeholders, " "))
 		}
 	}
+	for _, line := range n.Args {
+		if rate := ratePlaceholder.FindString(line); rate != "" && placeholder.MatchString(strings.ReplaceAll(line, rate, "")) {
+			return fmt.Errorf("the line %q of its args would be left out whenever %s has no value; give that a line of its own", line, rate)
+		}
+	}
 	for _, format := range n.PixelFormats {
 		if !slices.Contains(HEVC.PixelFormats, media.PixelFormat(format)) {
 			return fmt.Errorf("unknown pixel format %q; choose among %s", format, HEVC.PixelFormats)

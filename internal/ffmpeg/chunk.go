@@ -72,7 +72,7 @@ func (j Job) filters(t plan.Task, r plan.Rendition) string {
 		return fmt.Sprintf("trim=start_pts=%d:end_pts=%d", p.Times[first]-origin, p.Times[last]+1-origin)
 	}
 	first, last := p.Window(t)
-	chain := []string{trim(first, last, 0), r.Steady}
+	chain := []string{trim(first, last, 0), watchSize(p.Source.Video), r.Steady}
 	if p.Decoded {
 		chain = slices.Insert(chain, 0, rising(p.Source.Video.TimeBase))
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"headroom/internal/media"
+	"headroom/internal/plan"
 )
 
 // formats are the demuxers that may open a source. None of them follows a file to another, or to the
@@ -29,7 +30,7 @@ func guardedInput(path string) []string {
 // header is ffprobe's description of a file.
 type header struct {
 	Streams  []probeStream
-	Chapters []struct{}
+	Chapters []struct{ Tags struct{ Title string } }
 	Format   struct {
 		Name     string `json:"format_name"`
 		Start    string `json:"start_time"`
@@ -42,12 +43,12 @@ var refusedFormat = regexp.MustCompile(`\[([\w,]+)\] Format not on whitelist`)
 
 func (t Tool) readHeader(ctx context.Context, path string, options ...string) (*header, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, t.Patience,
-		fmt.Errorf("ffprobe could not read its header in %s; check the file and its disk, or raise --timeout", t.Patience))
+		&Error{"ffprobe", fmt.Sprintf("it could not read the header in %s; check the file and its disk, or raise --timeout", t.Patience), Hung})
 	defer cancel()
 	var report bytes.Buffer
 	err := t.ffprobe([]string{"-v", "error", "-of", "json=compact=1", "-show_format", "-show_streams", "-show_chapters"},
 		options, guardedInput(path)).Run(ctx, Anywhere, &report)
-	if failure := new(Error); errors.As(err, &failure) {
+	if failure := new(Error); errors.As(err, &failure) && failure.Cause != Hung {
 		return nil, unreadable(strings.NewReplacer(fileURL(path)+": ", "", strings.TrimPrefix(path, remoteMark)+": ", "").Replace(failure.Words))
 	} else if err != nil {
 		return nil, err
@@ -80,6 +81,9 @@ var (
 	errTooLong        = fmt.Errorf("it is longer than the limit of %.0f hours or %d million frames; split it with ffmpeg -f segment -c copy",
 		media.MaxDuration.Hours(), media.MaxFrames/1_000_000)
 )
+
+// ErrNoVideo is the error for a file that holds other streams only.
+var ErrNoVideo = errors.New("not a video: it has no video stream")
 
 func unreadable(words string) error {
 	var name string
@@ -120,12 +124,17 @@ func (h *header) video(number *int, usable func(probeStream) bool) (*probeStream
 	case number != nil:
 		return nil, fmt.Errorf("its stream %d is not a video; leave out --video-track, or take a number that --dry-run shows", *number)
 	}
-	return nil, errors.New("not a video: it has no video stream")
+	return nil, ErrNoVideo
 }
 
 // source puts the header together with what the packets told.
 func (h *header) source(main *probeStream, tallies map[int]*tally) (media.Source, error) {
 	source := media.Source{Format: h.Format.Name, Chapters: len(h.Chapters), Video: main.video()}
+	for i, chapter := range h.Chapters {
+		if chapter.Tags.Title == "" {
+			source.Untitled = append(source.Untitled, i)
+		}
+	}
 	source.Start, _ = time.ParseDuration(h.Format.Start + "s")
 	source.Tags = slices.DeleteFunc(slices.Sorted(maps.Keys(h.Format.Tags)), ownTags.MatchString)
 	if !main.known() {
@@ -138,6 +147,7 @@ func (h *header) source(main *probeStream, tallies map[int]*tally) (media.Source
 		track := media.Track{Stream: s.Index, Kind: s.kind(), Codec: s.Codec, Channels: s.Channels, Layout: s.Layout, SampleRate: s.SampleRate, Labels: s.labels()}
 		if t := tallies[s.Index]; t != nil && t.end != media.NoTimestamp && s.TimeBase.Known() {
 			track.Packets, track.Bytes, track.End = t.packets, t.bytes, s.TimeBase.Duration(t.end)
+			track.Overlaps = t.overlaps
 		}
 		source.Tracks = append(source.Tracks, track)
 	}
@@ -155,6 +165,8 @@ type Glance struct {
 	HighDynamicRange bool
 	// Encoder is the stream's tag of that name.
 	Encoder string
+	// CutShort is told only for a file with a stamp of Headroom's.
+	CutShort bool
 }
 
 // Glance reads a file's header only.
@@ -167,5 +179,14 @@ func (t Tool) Glance(ctx context.Context, path string) (Glance, error) {
 	if err != nil {
 		return Glance{}, err
 	}
-	return Glance{main.Codec, main.video().Colour.HighDynamicRange(), cmp.Or(main.Tags["encoder"], main.Tags["ENCODER"])}, nil
+	seen := Glance{Codec: main.Codec, HighDynamicRange: main.video().Colour.HighDynamicRange(), Encoder: cmp.Or(main.Tags["encoder"], main.Tags["ENCODER"])}
+	if plan.IsStamp(seen.Encoder) {
+		file, size, done, err := t.open(ctx, path)
+		if err != nil {
+			return seen, err
+		}
+		seen.CutShort = cutShort(file, size)
+		return seen, done()
+	}
+	return seen, nil
 }

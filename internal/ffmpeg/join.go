@@ -52,6 +52,10 @@ func (j Job) Join(rendition int, container *recipe.Container, dir, list, path st
 		if len(container.ForeignTags(p.Source.Tags)) > 0 && !p.HasCover() {
 			flags += "+use_metadata_tags" // as phones write them; this form has no place for cover art
 		}
+		// A chapter is a sample of text, so one without any would be lost.
+		for _, n := range p.Source.Untitled {
+			outputs = append(outputs, "-metadata:c:"+strconv.Itoa(n), "title=Chapter "+strconv.Itoa(n+1))
+		}
 		// ffmpeg 5.1 calls FLAC in MP4 experimental.
 		outputs = append(outputs, "-video_track_timescale", strconv.FormatInt(timescale, 10), "-movflags", flags, "-strict", "experimental")
 		if j.Codec.Name == codec.HEVC.Name {

@@ -22,6 +22,8 @@ type Listing struct {
 	Header string
 	// Complaint is the first thing the decoder said that may mean damage.
 	Complaint string
+	// Resized is the size of a picture that lost by being scaled to the first one's.
+	Resized string
 
 	base    media.Rational
 	times   []int64
@@ -64,6 +66,9 @@ func (l *Listing) read(line string) {
 	l.times, l.Payload = append(l.times, pts), l.Payload+size
 }
 
+// ReadLog takes what the decoder logged.
+func (l *Listing) ReadLog(log string) { l.Complaint, l.Resized = Complaint(log), Resized(log) }
+
 // Packets is the number read so far.
 func (l *Listing) Packets() int { return len(l.times) }
 
@@ -84,7 +89,7 @@ func (l *Listing) Follow(ctx context.Context, c Command, runner Runner, path str
 	ended := make(chan error)
 	go func() {
 		log, err := c.Log(ctx, runner, file)
-		l.Complaint = Complaint(log)
+		l.ReadLog(log)
 		ended <- err
 	}()
 	// The first looks come quickly, because that is when the encoder starts its threads.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"headroom/internal/codec"
 	"headroom/internal/media"
@@ -61,27 +62,31 @@ func (j Job) Pipeline(t plan.Task, rendition int, rate codec.Rate, attempt int, 
 	return Pipeline{decoder, encoder}
 }
 
-// Run runs both to their end. It returns the first thing the decoder said that may mean damage.
-func (p Pipeline) Run(ctx context.Context, runner Runner) (complaint string, err error) {
+// Run runs both to their end, and returns the decoder's log.
+func (p Pipeline) Run(ctx context.Context, runner Runner) (log string, err error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return "", err
 	}
+	decoding, stop := context.WithCancel(ctx)
+	defer stop()
 	decoded := make(chan error)
 	go func() {
-		log, err := p.Decoder.Log(ctx, runner, writer)
-		complaint = Complaint(log)
+		var err error
+		log, err = p.Decoder.Log(decoding, runner, writer)
 		_ = writer.Close()
 		decoded <- err
 	}()
 	p.Encoder.Stdin = reader
 	errEncoder := p.Encoder.Run(ctx, runner, nil)
 	_ = reader.Close()
+	// A decoder that is still there has hung: the closed pipe ends any other.
+	defer time.AfterFunc(5*time.Second, stop).Stop()
 	// The one that fails first takes the other with it.
-	if errDecoder := <-decoded; errDecoder != nil && !strings.Contains(strings.ToLower(errDecoder.Error()), "broken pipe") {
-		return complaint, errDecoder
+	if errDecoder := <-decoded; errDecoder != nil && decoding.Err() == nil && !strings.Contains(strings.ToLower(errDecoder.Error()), "broken pipe") {
+		return log, errDecoder
 	}
-	return complaint, errEncoder
+	return log, errEncoder
 }
 
 // Wrap gives each picture of a bare stream its time, by decoding the stream to learn their order, and

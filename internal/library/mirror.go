@@ -1,7 +1,11 @@
 package library
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -43,3 +47,29 @@ func Mirror(entries []Entry, extension string) []string {
 
 // Stem is a path without its extension.
 func Stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+
+// Follow renames the sidecars that are named for a whole file, once that has another name in the same directory.
+func Follow(from, to string) {
+	dir := filepath.Dir(from)
+	if dir != filepath.Dir(to) {
+		return
+	}
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if name := file.Name(); Stem(name) == filepath.Base(from) && !isVideo(name) {
+			if _, err := os.Lstat(to + filepath.Ext(name)); errors.Is(err, fs.ErrNotExist) {
+				_ = os.Rename(filepath.Join(dir, name), to+filepath.Ext(name)) // it is no worse off under its old name
+			}
+		}
+	}
+}
+
+var bundle = regexp.MustCompile(`(?i)(?:^|/)(video_ts|bdmv|avchd|xdroot|[^/]+\.(?:fcpbundle|imovielibrary|photoslibrary|tvlibrary))/`)
+
+// Bundle is the name of the disc, card or editor's library that a file is a part of, if any. Its index refers to the file.
+func Bundle(path string) string {
+	if match := bundle.FindStringSubmatch(filepath.ToSlash(path)); match != nil {
+		return match[1]
+	}
+	return ""
+}

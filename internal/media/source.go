@@ -21,6 +21,8 @@ type Source struct {
 	// Tracks are all the other streams.
 	Tracks   []Track `json:"tracks"`
 	Chapters int     `json:"chapters,omitempty"`
+	// Untitled lists the chapters that have no title.
+	Untitled []int `json:"untitled,omitempty"`
 	// Tags names the file's own tags.
 	Tags []string `json:"tags,omitempty"`
 	// Deep says that some stream shows what it is only far into the file, so ffmpeg must look further than it would.
@@ -108,6 +110,8 @@ type Track struct {
 	Layout   string `json:"layout,omitempty"`
 	Packets  int    `json:"packets"`
 	Bytes    int64  `json:"bytes,omitempty"`
+	// Overlaps says that two subtitles are shown at once.
+	Overlaps bool `json:"overlaps,omitempty"`
 	// SampleRate is in hertz.
 	SampleRate int `json:"sample_rate,omitempty"`
 	// End is when the last packet ends, on the file's clock.

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"headroom/internal/codec"
@@ -58,6 +59,9 @@ func (j Job) Same(other Job) bool { return digest(j) == digest(other) }
 func (j Job) Stamp() string {
 	return "Headroom 1 " + digest(j.Identity)[:10] + digest(j.Recipe.Video, j.Recipe.Audio, j.Recipe.Subtitles)[:10]
 }
+
+// IsStamp reports whether Headroom wrote a text, of whatever version.
+func IsStamp(text string) bool { return strings.HasPrefix(text, "Headroom ") }
 
 // Stamped says whether a stamp is that of this job's source, and whether it is that of its recipe.
 func (j Job) Stamped(stamp string) (source, recipe bool) {

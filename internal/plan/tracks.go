@@ -153,6 +153,9 @@ func (p *Plan) convertSubtitles(t *Track, container *recipe.Container) string {
 		if t.Convert = container.TextSubtitles; t.Codec == "ass" || t.Codec == "ssa" {
 			p.lose("%s becomes %s, which keeps its words and little of its styling; try .mkv", p.name(t.Track), t.Convert)
 		}
+		if t.Overlaps && t.Convert == "mov_text" {
+			p.lose("%s has lines that overlap, and in mov_text each ends the one before; try .mkv", p.name(t.Track))
+		}
 	}
 	return ""
 }
@@ -174,6 +177,9 @@ func (p *Plan) convertSound(t *Track, container *recipe.Container) error {
 	case asked.Codec == recipe.CopyAudio:
 	case asked.Codec != "" || asked.Bitrate > 0 || asked.Channels > 0 && asked.Channels != t.Channels:
 		t.Convert = cmp.Or(asked.Codec, container.Audio[0])
+	case !fits && container.Name == "mkv" && strings.HasPrefix(t.Codec, "pcm_") && !strings.HasPrefix(t.Codec, "pcm_f") && t.Channels <= 8:
+		t.Convert = "flac"
+		p.note("stream %d: .mkv cannot carry %s sound, so it becomes flac, which loses nothing", p.Source.Number(t.Stream), t.Codec)
 	case !fits:
 		t.Convert = container.Audio[0]
 		p.lose("stream %d: .%s cannot carry %s sound, so it becomes %s", p.Source.Number(t.Stream), container.Name, t.Codec, t.Convert)

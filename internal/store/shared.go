@@ -104,7 +104,7 @@ func (s *Shared) Keys(ctx context.Context) (map[string]bool, error) {
 	return keys, err
 }
 
-var ownName = regexp.MustCompile(`^(plan\.json|mended\.nut|[0-9a-f]{24}\.\w+)(\.\w+)*$`)
+var ownName = regexp.MustCompile(`^(plan\.json|(mended\.nut|[0-9a-f]{24}\.\w+)\.([0-9a-f]{8}|receipt|claim))(\.[A-Z2-7]{26}\.part)?$`)
 
 // Clear removes the store. It leaves alone any file that is not of its making, should it have been
 // pointed at a place that holds others.

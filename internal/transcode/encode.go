@@ -118,7 +118,10 @@ func (j *job) makeTrack(ctx context.Context, w *pool.Worker, i int) error {
 	track, receipt := j.Plan.Tracks[i], &j.tracks[i]
 	key, what := j.Plan.TrackKey(track), fmt.Sprintf("converting stream %d (%s)", j.Plan.Source.Number(track.Stream), track.Kind)
 	err := j.persist(ctx, w, what, func() error {
-		log, err := j.commands.Track(track, j.draftPath(key)).Log(ctx, w, nil)
+		log, err := j.commands.Track(track, 0, j.draftPath(key)).Log(ctx, w, nil)
+		if receipt.Channels = ffmpeg.Remixed(log); receipt.Channels > 0 {
+			log, err = j.commands.Track(track, receipt.Channels, j.draftPath(key)).Log(ctx, w, nil)
+		}
 		if err == nil {
 			receipt.Damage, err = j.soundDamage(ctx, w, track, ffmpeg.Complaint(log))
 		}
@@ -139,7 +142,7 @@ func (j *job) encodeChunk(ctx context.Context, w *pool.Worker, i int) error {
 	if err != nil {
 		return err
 	}
-	c.fresh, c.receipt = true, store.Receipt{Payload: listing.Payload, Header: listing.Header, Damage: damage}
+	c.fresh, c.receipt = true, store.Receipt{Payload: listing.Payload, Header: listing.Header, Resized: listing.Resized, Damage: damage}
 	if err := j.accept(ctx, key, c.receipt); err != nil {
 		return err
 	}
@@ -189,7 +192,7 @@ func (j *job) encodeTask(ctx context.Context, w *pool.Worker, task plan.Task, ra
 // pipe is follow for an encoder that is a program of its own.
 func (j *job) pipe(ctx context.Context, w *pool.Worker, pipeline ffmpeg.Pipeline, task plan.Task, key string) (listing ffmpeg.Listing, err error) {
 	defer os.Remove(j.streamPath(key))
-	complaint, err := pipeline.Run(ctx, w)
+	log, err := pipeline.Run(ctx, w)
 	if err != nil {
 		return listing, err
 	}
@@ -198,7 +201,7 @@ func (j *job) pipe(ctx context.Context, w *pool.Worker, pipeline ffmpeg.Pipeline
 		return listing, &mismatch{fault: err.Error()}
 	}
 	listing, err = j.follow(ctx, w, wrap, key)
-	listing.Complaint = complaint
+	listing.ReadLog(log)
 	return listing, err
 }
 

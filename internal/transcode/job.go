@@ -30,6 +30,11 @@ type job struct {
 	// mended is what ffmpeg opens in the source's place, if its clock jumps.
 	mended    string
 	container *recipe.Container
+	// found says that a walk found the source. copyTo is its place in the mirror, should it be no video.
+	found  bool
+	copyTo string
+	// resumesSwap says that the output is this job's own, from a run that did not live to remove the source.
+	resumesSwap bool
 	// overwrites says that the file which has the output's name may go.
 	overwrites bool
 	store      *store.Dir
@@ -60,6 +65,9 @@ func (j *job) finish(ctx context.Context, encoding waiter) error {
 	_, draft := j.scratch()
 	defer os.Remove(draft)
 	if err := j.join(ctx, draft); err != nil {
+		return err
+	}
+	if err := j.checkResizing(); err != nil {
 		return err
 	}
 	if j.run.Replace && !j.worthReplacing() {
@@ -124,7 +132,7 @@ func (j *job) publish(ctx context.Context, draft string) error {
 		return errors.New("it changed while it was being encoded; run again once nothing writes to it")
 	}
 	if j.run.Replace {
-		store.Inherit(draft, j.info)
+		store.Inherit(draft, j.Source, j.info)
 	}
 	switch err := j.run.publishFile(ctx, draft, j.Output, j.overwrites || j.run.Overwrite); {
 	case errors.Is(err, fs.ErrExist):
@@ -167,7 +175,7 @@ func (j *job) close() {
 	case j.Err != nil && !j.run.Sample && j.run.shared == nil && (j.store.HoldsWork() && !recipe.ReadsFiles(j.run.Recipe.Video.Filter) || errors.Is(j.Err, errForeignWork)):
 		_ = j.store.Close() // the lock ends with the process in any case
 		if !errors.As(j.Err, new(Refusal)) {
-			j.note("the finished chunks stay in %s; a rerun goes on from there", j.store.Root())
+			j.note("the finished chunks stay in %s; a rerun goes on from there, or remove them", j.store.Root())
 		}
 	default:
 		if err := j.store.Destroy(); err != nil {
@@ -193,7 +201,7 @@ func (j *job) note(format string, args ...any) {
 func (j *job) describe() {
 	for _, track := range j.Plan.Tracks {
 		if track.Apart() {
-			j.Commands = append(j.Commands, j.commands.Track(track, j.draftPath(j.Plan.TrackKey(track))))
+			j.Commands = append(j.Commands, j.commands.Track(track, 0, j.draftPath(j.Plan.TrackKey(track))))
 		}
 	}
 	for _, i := range j.Plan.Schedule() {

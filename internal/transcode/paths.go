@@ -99,10 +99,14 @@ func (r *run) addLibrary(ctx context.Context, root string) error {
 		switch e := entries[i]; {
 		case e.Err != nil || e.Skip != "":
 			r.jobs = append(r.jobs, &job{run: r, Result: Result{Source: e.Path, Err: refuse(e.Err), Skipped: e.Skip}})
+		case e.Video && r.Replace && library.Bundle(absolute(e.Path)) != "":
+			why := "it is a part of " + library.Bundle(absolute(e.Path)) + ", which would no longer open; name the file itself to replace it all the same"
+			r.jobs = append(r.jobs, &job{run: r, Result: Result{Source: e.Path, Skipped: why}})
 		case e.Video && mirror == "":
-			r.add(ctx, e.Path, "")
+			r.add(ctx, e.Path, "").found = true
 		case e.Video:
-			r.add(ctx, e.Path, below(mirror, name))
+			j := r.add(ctx, e.Path, below(mirror, name))
+			j.found, j.copyTo = true, below(mirror, e.Name)
 		case mirror != "":
 			r.sidecars = append(r.sidecars, Result{Source: e.Path, Output: below(mirror, name)})
 		}
@@ -111,7 +115,7 @@ func (r *run) addLibrary(ctx context.Context, root string) error {
 }
 
 // add makes a job. With no output named, the output takes the source's place.
-func (r *run) add(ctx context.Context, source, output string) {
+func (r *run) add(ctx context.Context, source, output string) *job {
 	j := &job{run: r, unique: rand.Text(), container: r.container, Result: Result{Source: source, Output: output}}
 	if output == "" || r.Output == "" {
 		j.Output, j.container = r.inPlace(source)
@@ -124,6 +128,7 @@ func (r *run) add(ctx context.Context, source, output string) {
 	}
 	j.SourceBytes, j.Err = j.identity.Size, refuse(checkSource(source, j.file, err))
 	r.jobs = append(r.jobs, j)
+	return j
 }
 
 // checkSource takes what locate gave.

@@ -191,7 +191,7 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	if err := j.checkLosses(p); err != nil {
+	if err := j.checkLosses(p.Losses); err != nil {
 		return err
 	}
 	for _, track := range p.Tracks {

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"headroom/internal/library"
-	"headroom/internal/plan"
 	"headroom/internal/recipe"
 	"headroom/internal/store"
 )
@@ -42,11 +42,27 @@ func (j *job) memoKey() string {
 }
 
 // checkLosses refuses to give up the only copy of something that the user did not ask to be left out.
-func (j *job) checkLosses(p *plan.Plan) error {
-	if !j.run.Replace || j.run.AcceptLosses || len(p.Losses) == 0 {
+func (j *job) checkLosses(losses []string) error {
+	if !j.run.Replace || j.run.AcceptLosses || len(losses) == 0 {
 		return nil
 	}
-	return fmt.Errorf("--replace would lose something for good (%s); pass --accept-losses, or write a copy with -o", strings.Join(p.Losses, "; "))
+	return fmt.Errorf("--replace would lose something for good (%s); pass --accept-losses, or write a copy with -o", strings.Join(losses, "; "))
+}
+
+// checkResizing names a loss that shows only in decoding.
+func (j *job) checkResizing() error {
+	at := slices.IndexFunc(j.chunks, func(c chunk) bool { return c.receipt.Resized != "" })
+	if at < 0 {
+		return nil
+	}
+	first := j.Plan.Source.Video
+	loss := fmt.Sprintf("between %s its picture changes size or shape, to %s, and all is scaled to the first, %dx%d",
+		strings.Replace(j.span(j.Plan.Tasks[at]), " to ", " and ", 1), j.chunks[at].receipt.Resized, first.Width, first.Height)
+	if err := j.checkLosses([]string{loss}); err != nil {
+		return err
+	}
+	j.note("%s; cut the source there to keep both", loss)
+	return nil
 }
 
 // tooLarge says why an output of this size does not replace the source, if so.
@@ -71,6 +87,7 @@ func (j *job) removeSource() error {
 		if err := os.Remove(j.Source); err != nil {
 			return fmt.Errorf("%s is finished, but the source could not be removed: %w", j.Output, errors.Unwrap(err))
 		}
+		library.Follow(j.Source, j.Output)
 	}
 	j.Replaced = true
 	return nil

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"headroom/internal/bucket"
+	"headroom/internal/ffmpeg"
 	"headroom/internal/store"
 )
 
@@ -39,4 +40,17 @@ func (r *run) copy(ctx context.Context, from, to string) (copied bool, err error
 		return r.copyObject(ctx, from, to)
 	}
 	return store.Copy(from, to, r.Overwrite)
+}
+
+// excuseSound skips a file of a library that has a video's extension and no picture, and mirrors it as a sidecar.
+func (j *job) excuseSound(ctx context.Context) {
+	if !j.found || !errors.Is(j.Err, ffmpeg.ErrNoVideo) {
+		return
+	}
+	j.Err, j.Skipped, j.Output = nil, "it has no picture", j.copyTo
+	if r := j.run; j.copyTo != "" && !r.DryRun && !r.Sample {
+		if _, err := r.copy(ctx, j.Source, j.copyTo); err != nil {
+			j.Err = fmt.Errorf("it has no picture; copying it: %w", err)
+		}
+	}
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 
 	"k8s.io/utils/cpuset"
 
@@ -62,7 +65,6 @@ func (s Stage) Join(ctx context.Context, progress *Progress) (Result, error) {
 			j.Bytes = out.identity.Size
 			return errors.Join(err, j.open(ctx))
 		}
-		s.removeDrafts()
 		if err := j.open(ctx); err != nil {
 			return err
 		}
@@ -152,17 +154,18 @@ func (f fleet) shape(demand placement.Demand) placement.Shape {
 
 // Permanent reports whether another machine would fail in the same way.
 func Permanent(err error) bool {
-	failure := new(ffmpeg.Error)
+	failure, errno := new(ffmpeg.Error), syscall.Errno(0)
 	switch {
-	case errors.Is(err, bucket.ErrUnavailable), errors.Is(err, context.Canceled), errors.Is(err, errDiskFull):
+	case err == nil, errors.Is(err, bucket.ErrUnavailable), errors.Is(err, context.Canceled), errors.Is(err, errDiskFull):
 		return false
 	case errors.As(err, new(persistent)):
 		return true
 	case errors.As(err, &failure):
-		return failure.Cause == ffmpeg.Declined
+		return failure.Cause == ffmpeg.Declined && !strings.Contains(failure.Words, "Input/output error")
+	case errors.As(err, &errno): // of a volume that may come back, unless it is about a name or a right
+		return slices.Contains([]syscall.Errno{syscall.ENOENT, syscall.EACCES, syscall.EPERM, syscall.EROFS, syscall.ENOTDIR, syscall.EISDIR, syscall.ENAMETOOLONG}, errno)
 	}
-	return errors.As(err, new(Refusal)) || errors.As(err, new(*damaged)) || errors.As(err, new(*mismatch)) ||
-		errors.Is(err, bucket.ErrRefused) || errors.Is(err, bucket.ErrChanged) || errors.Is(err, os.ErrPermission)
+	return true
 }
 
 // Expand pairs each video among a request's files, directories and prefixes with its output. It reads no media.

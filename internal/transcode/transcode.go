@@ -261,8 +261,9 @@ func (r *run) runJobs(ctx context.Context) {
 		}
 		if j.Err = ctx.Err(); j.Err == nil {
 			j.Err = j.open(ctx)
+			j.excuseSound(ctx)
 		}
-		if j.Err != nil || r.DryRun {
+		if !j.pending() || r.DryRun {
 			j.close()
 			continue
 		}

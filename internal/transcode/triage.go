@@ -36,24 +36,32 @@ func (r *run) triage(ctx context.Context) {
 			if j.pending() {
 				j.Err = refuse(j.judgeOutput(ctx, sources))
 			}
+			j.excuseSound(ctx)
 			j.Err = cmp.Or(ctx.Err(), j.Err)
 			return nil
 		})
 	}
 	_ = group.Wait() // each job has its own error
 	r.refuseClashes()
+	r.tidyFinished()
 }
 
 func (r *run) refuseClashes() {
+	// Names that differ only in letter case are one file on macOS and Windows.
+	name := func(j *job) string { return strings.ToLower(absolute(j.Output)) }
 	taken := map[string]string{}
 	for _, j := range r.jobs {
-		// Names that differ only in letter case are one file on macOS and Windows.
-		switch name := strings.ToLower(absolute(j.Output)); {
+		if j.Skipped == Finished {
+			taken[name(j)] = j.Source
+		}
+	}
+	for _, j := range r.jobs {
+		switch {
 		case !j.pending() || r.Sample:
-		case taken[name] != "":
-			j.Err = refuse(fmt.Errorf("%s is also the output of %s; encode one of them to another directory", j.Output, taken[name]))
+		case taken[name(j)] != "" && !j.resumesSwap:
+			j.Err = refuse(fmt.Errorf("%s is also the output of %s; encode one of them to another directory", j.Output, taken[name(j)]))
 		default:
-			taken[name] = j.Source
+			taken[name(j)] = j.Source
 		}
 	}
 }
@@ -78,7 +86,9 @@ func (j *job) judgeSource(ctx context.Context) error {
 	case err != nil:
 		return err
 	case r.Replace && sameRecipe && sameFile(j.Source, j.Output):
-		j.finished()
+		j.Skipped = Finished
+	case r.Replace && plan.IsStamp(seen.Encoder) && seen.Codec == c.Name && !r.Overwrite:
+		j.Skipped = "Headroom made it with other settings; pass --overwrite to encode it a second time"
 	case r.SkipSameCodec && seen.Codec == c.Name:
 		j.Skipped = "it is " + c.Name + " already"
 	case r.Replace:
@@ -115,19 +125,23 @@ func (j *job) judgeOutput(ctx context.Context, sources map[int64][]fs.FileInfo) 
 	}
 	sameSource, sameRecipe := j.stamper().Stamped(seen.Encoder)
 	workDir, _ := j.scratch()
-	switch done := sameSource && sameRecipe; {
-	case done && r.Replace && isDir(workDir):
-		// A run was killed between publishing the output and removing the source. Its chunks are still there.
-		j.overwrites = true
+	switch done := sameSource && sameRecipe && !seen.CutShort; {
+	case sameSource && sameRecipe && r.Replace:
+		// A run was killed before it removed the source, and has left its chunks; or it was not told to replace.
+		j.overwrites, j.resumesSwap = true, true
+	case r.Replace && plan.IsStamp(seen.Encoder) && !sameSource:
+		return fmt.Errorf("%s may be all that is left of another source, and --replace never overwrites that; rename one of the two", j.Output)
 	case itself:
 		return fmt.Errorf("%s is the source; choose another output, or pass --replace", j.Output)
 	case isSource:
 		return fmt.Errorf("%s is another source; choose another output", j.Output)
 	case done && !r.Replace && (r.directory || r.shared != nil) && (!r.Overwrite || !recipe.ReadsFiles(r.Recipe.Video.Filter)),
 		done && !r.Overwrite && isDir(workDir):
-		j.finished()
+		j.Skipped = Finished
 	case r.Overwrite || r.Sample:
 		j.overwrites = true
+	case seen.CutShort:
+		return fmt.Errorf("%s is cut short; pass --overwrite to make it anew", j.Output)
 	case r.directory && sameSource && !sameRecipe:
 		return fmt.Errorf("%s was made with other settings; pass --overwrite to make it anew", j.Output)
 	case r.directory && sameRecipe && !sameSource:
@@ -163,12 +177,22 @@ func errExists(path string) error {
 // Finished is why a source is skipped whose output is there.
 const Finished = "it is finished"
 
-// finished skips a job, and removes what a run left that was killed just after publishing.
-func (j *job) finished() {
-	j.Skipped = Finished
-	if workDir, draft := j.scratch(); isDir(workDir) && !j.run.DryRun && !j.run.Sample {
-		if left, err := store.Open(workDir); err == nil {
-			_, _ = os.Remove(draft), left.Destroy() // what stays is tried again next time
+// tidyFinished removes what a run left that was killed just after publishing.
+func (r *run) tidyFinished() {
+	swapping := map[string]bool{}
+	for _, j := range r.jobs {
+		if j.resumesSwap {
+			swapping[absolute(j.Output)] = true
+		}
+	}
+	for _, j := range r.jobs {
+		if j.Skipped != Finished || r.DryRun || r.Sample || swapping[absolute(j.Output)] {
+			continue
+		}
+		if workDir, draft := j.scratch(); isDir(workDir) {
+			if left, err := store.Open(workDir); err == nil {
+				_, _ = os.Remove(draft), left.Destroy() // what stays is tried again next time
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,6 +80,7 @@ func (j *job) compare(ctx context.Context, draft string) error {
 		j.note("%s", note)
 	}
 	j.Scores = report.Scores
+	j.dropFaulty(report.Faults)
 	return faultsError(report.Faults)
 }
 
@@ -113,8 +115,8 @@ func (j *job) reference() *verify.Reference {
 	} else if r.Colour.HighDynamicRange() && j.commands.Codec.KeepsHDR10() {
 		ref.Video.HDR = source.HDR
 	}
-	for _, t := range p.Tracks {
-		ref.Tracks = append(ref.Tracks, expectTrack(t, p.Job.Recipe.Audio))
+	for i := range p.Tracks {
+		ref.Tracks = append(ref.Tracks, j.expectTrack(i))
 	}
 	for i, task := range p.Tasks {
 		if j.chunks[i].receipt.Damage != nil {
@@ -124,14 +126,24 @@ func (j *job) reference() *verify.Reference {
 	return ref
 }
 
-// mostChannels are those of the sound encoders that ffmpeg mixes down for.
-var mostChannels = map[string]int{"mp3": 2, "ac3": 6, "eac3": 6}
-
-func expectTrack(t plan.Track, asked recipe.Audio) media.Track {
-	want := t.Track
+func (j *job) expectTrack(i int) media.Track {
+	t := j.Plan.Tracks[i]
 	if t.Sound() {
-		want.Channels = cmp.Or(asked.Channels, t.Channels)
-		want.Channels = min(want.Channels, cmp.Or(mostChannels[t.Convert], want.Channels))
+		t.Channels = min(cmp.Or(j.Plan.Job.Recipe.Audio.Channels, j.tracks[i].Channels, t.Channels), recipe.MostChannels(t.Convert))
+	} else if t.Kind == media.Audio {
+		t.Channels = 1 // a copy has the source's; where those change midway, two probes may each see another number
 	}
-	return want
+	return t.Track
+}
+
+// dropFaulty removes the chunks that hold wrong pictures, so that a rerun does not join them again.
+func (j *job) dropFaulty(faults []verify.Fault) {
+	for i, task := range j.Plan.Tasks {
+		from, to := j.Plan.At(task.First), j.Plan.At(task.First+task.Frames)
+		if slices.ContainsFunc(faults, func(f verify.Fault) bool {
+			return f.Kind == verify.Picture && f.Span != nil && f.Span.From < to && f.Span.To >= from
+		}) {
+			j.store.Drop(j.chunkKey(i))
+		}
+	}
 }

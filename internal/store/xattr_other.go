@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package store
+
+func inheritAttributes(_, _ string) {}

@@ -99,6 +99,42 @@ func TestEverySpellingReadsBack(t *testing.T) {
 	})
 }
 
+func TestMergeKeepsEachNodesHugePages(t *testing.T) {
+	const head = "kind: KubeletConfiguration\nreservedMemory:\n"
+	old := []byte(head + `# the NIC's node
+- numaNode: 1
+  limits:
+    hugepages-1Gi: 2Gi # DPDK
+    memory: 1Gi
+- numaNode: 2
+  limits:
+    hugepages-1Gi: 1Gi
+    memory: 1Gi # no CPUs
+- numaNode: 3 # gone
+  limits:
+    memory: 1Gi
+`)
+	const want = head + `- numaNode: 0
+  limits:
+    memory: 4146Mi
+# the NIC's node
+- numaNode: 1
+  limits:
+    hugepages-1Gi: 2Gi # DPDK
+    memory: 4146Mi
+# gone
+- numaNode: 2
+  limits:
+    # no CPUs
+    hugepages-1Gi: 1Gi
+`
+	present, _ := ReadMain(old)
+	d, _ := decide(topologytest.Study.Inventory(), string(Config{ReservedMemory: present.ReservedMemory}.commandLine()), Wish{Version: 34})
+	if merged, err := d.Config.Render(Target{Format: Kubelet}, old); !strings.HasPrefix(string(merged), want+"apiVersion") {
+		t.Errorf("got %s, %v", merged, err)
+	}
+}
+
 func TestParseVersion(t *testing.T) {
 	for text, want := range map[string]Version{"1.34": 34, "v1.31.4+k3s1": 31, "Kubernetes v1.23.0": 23, "1.22": 0, "34": 0, "2.0": 0, "": 0} {
 		if got, err := ParseVersion(text); got != want || (err != nil) != (want == 0) {

@@ -132,7 +132,7 @@ func (f configFlags) existing() ([]byte, error) {
 }
 
 func (f configFlags) compose(inv topology.Inventory, existing []byte) (configDocument, error) {
-	target := nodeconfig.Target{Format: nodeconfig.Format(f.format), Version: f.wish.Version, File: cmp.Or(f.output, f.merge), Merged: f.merge != ""}
+	target := nodeconfig.Target{Format: nodeconfig.Format(f.format), Version: f.wish.Version, File: f.output, Merged: f.merge}
 	d := configDocument{Format: target.Format, Kubernetes: target.Version.String(), Notes: []string{}}
 	if target.Format == nodeconfig.SRIOV {
 		text, notes, err := nodeconfig.DevicePlugin(inv)
@@ -155,7 +155,7 @@ func (f configFlags) compose(inv topology.Inventory, existing []byte) (configDoc
 	unmergeable := func(err error) error {
 		return fmt.Errorf("--merge %s: %w; mend it, or leave out --merge and add the settings by hand", f.merge, err)
 	}
-	present, err := node.Present(target, f.merge, existing)
+	present, err := node.Present(target, existing)
 	if err != nil {
 		return d, unmergeable(err)
 	}
@@ -171,7 +171,7 @@ func (f configFlags) compose(inv topology.Inventory, existing []byte) (configDoc
 		return d, unmergeable(err)
 	}
 	d.Reserved, d.Settings, d.Text, d.Steps = reserved.CPUs.String(), &decision.Config, string(text), target.Steps()
-	d.Notes = slices.Concat(d.Notes, node.Notes(target, decision.Config), decision.Notes)
+	d.Notes = slices.Concat(d.Notes, node.Notes(target, decision.Config, text), decision.Notes)
 	return d, nil
 }
 

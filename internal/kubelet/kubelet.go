@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,7 +32,13 @@ type Installation struct {
 
 	// root and cwd turn its paths into ours: it may have a mount namespace of its own.
 	root, cwd string
-	read      []fs.FileInfo
+	// read has the file of each source.
+	read []fs.FileInfo
+	// ranks gives each drop-in's path below the directory that the kubelet reads it from. A later one wins.
+	ranks map[string]string
+	// k3sFiles hold k3s's lists of flags, and unitFlags are those that its service adds.
+	k3sFiles  []string
+	unitFlags []nodeconfig.Flag
 	// known says that its command line was seen or given.
 	known bool
 }
@@ -39,8 +46,13 @@ type Installation struct {
 // Found reports whether anything of a kubelet was seen.
 func (k *Installation) Found() bool { return k.known || len(k.Sources) > 0 }
 
-func (k *Installation) reads(file fs.FileInfo) bool {
-	return slices.ContainsFunc(k.read, func(source fs.FileInfo) bool { return os.SameFile(source, file) })
+// source is the kubelet's name for a file of ours, or "" if it does not read that file.
+func (k *Installation) source(file string) string {
+	info, err := os.Stat(file)
+	if at := slices.IndexFunc(k.read, func(source fs.FileInfo) bool { return err == nil && os.SameFile(source, info) }); at >= 0 {
+		return k.Sources[at]
+	}
+	return ""
 }
 
 // Find goes by the command line of a running kubelet, or else by where k3s and kubeadm keep their files.
@@ -60,7 +72,7 @@ func Find(root string, args []string) (*Installation, error) {
 	switch {
 	case args != nil:
 		k.Flags, k.known = nodeconfig.ParseFlags(args), true
-	case exists(k.path(nodeconfig.K3sFile)) || exists(k.path(nodeconfig.K3sFile+".d")) || exists(k.path(nodeconfig.K3sDropIns)):
+	case k.existing(append([]string{nodeconfig.K3sFile, nodeconfig.K3sFile + ".d", nodeconfig.K3sDropIns}, k3sUnits...)...) != nil:
 		err = k.k3sFlags()
 	default:
 		err = k.kubeadmFlags()
@@ -81,30 +93,18 @@ func running(root string) *process.Process {
 	return nil
 }
 
-func (k *Installation) k3sFlags() error {
-	k.K3s = true
-	files := k.list(nodeconfig.K3sFile+".d", ".yaml", ".yml")
-	if exists(k.path(nodeconfig.K3sFile)) {
-		files = slices.Insert(files, 0, nodeconfig.K3sFile)
-	}
-	return k.load(files, func(data []byte) (err error) {
-		k.Flags, err = nodeconfig.ReadK3s(k.Flags, data)
-		return err
-	})
-}
-
 // kubeadmFlags puts together the command line that kubeadm's service would give a kubelet that is now stopped.
 func (k *Installation) kubeadmFlags() error {
-	if !exists(k.path(nodeconfig.KubeletFile)) {
+	if k.existing(nodeconfig.KubeletFile) == nil {
 		return nil
 	}
 	k.Flags = []nodeconfig.Flag{{Name: "config", Value: nodeconfig.KubeletFile}}
-	files := []string{nodeconfig.KubeletDir + "/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet"}
-	err := k.load(slices.DeleteFunc(files, func(name string) bool { return !exists(k.path(name)) }), func(data []byte) error {
+	files := k.existing(nodeconfig.KubeletDir+"/kubeadm-flags.env", "/etc/default/kubelet", "/etc/sysconfig/kubelet")
+	err := k.load(files, func(data []byte) error {
 		k.Flags = append(k.Flags, environmentFlags(string(data))...)
 		return nil
 	})
-	if k.flag("config-dir") == "" && exists(k.path(nodeconfig.KubeletDropIns)) {
+	if k.flag("config-dir") == "" && k.existing(nodeconfig.KubeletDropIns) != nil {
 		k.Flags = append(k.Flags, nodeconfig.Flag{Name: "config-dir", Value: nodeconfig.KubeletDropIns})
 	}
 	return err
@@ -123,30 +123,52 @@ func environmentFlags(text string) []nodeconfig.Flag {
 }
 
 func (k *Installation) readConfig() error {
-	var main, dropIns []string
-	if file := k.flag("config"); k.K3s {
-		// k3s copies the user's own files in among its drop-ins as it starts.
-		dropIns = k.list(nodeconfig.K3sDropIns, ".conf")
-		if file != "" && !slices.Contains(dropIns, nodeconfig.K3sDropIns+"/10-cli-config.conf") {
-			dropIns = append(dropIns, file)
-		}
-	} else {
-		if file != "" {
-			main = []string{file}
-		}
-		if k.DropIns != "" {
-			dropIns = k.list(k.DropIns, ".conf")
-		}
+	var main []string
+	if file := k.flag("config"); file != "" && !k.K3s {
+		main = []string{file}
 	}
 	err := k.load(main, func(data []byte) (err error) {
 		k.Config, err = nodeconfig.ReadMain(data)
 		return err
 	})
 	if err == nil {
-		err = k.load(dropIns, k.Config.ReadDropIn)
+		err = k.readDropIns()
 	}
 	k.Config.ReadFlags(k.Flags)
 	return err
+}
+
+func (k *Installation) readDropIns() error {
+	byRank := map[string]string{}
+	add := func(dir, as string) error {
+		files, err := k.list(dir, ".conf")
+		for _, file := range files {
+			byRank[as+strings.TrimPrefix(file, strings.TrimSuffix(dir, "/")+"/")] = file
+		}
+		return err
+	}
+	var err error
+	if k.K3s {
+		// As it starts, k3s copies the user's own files in among its drop-ins, over the copies that are there now.
+		own := func(name string) bool { return name != "" && !strings.HasPrefix(name, nodeconfig.K3sDropIns) }
+		if err = add(nodeconfig.K3sDropIns, ""); err == nil && own(k.DropIns) {
+			err = add(k.DropIns, "20-cli-config-dir/")
+		}
+		if file := k.flag("config"); own(file) {
+			byRank["10-cli-config.conf"] = file
+		}
+	} else if k.DropIns != "" {
+		err = add(k.DropIns, "")
+	}
+	if err != nil {
+		return err
+	}
+	var files []string
+	k.ranks = map[string]string{}
+	for _, rank := range slices.Sorted(maps.Keys(byRank)) {
+		files, k.ranks[byRank[rank]] = append(files, byRank[rank]), rank
+	}
+	return k.load(files, k.Config.ReadDropIn)
 }
 
 // State is the text of a file in Dir, or nil if there is none.
@@ -194,16 +216,18 @@ func named(name string, err error) error {
 	return fmt.Errorf("%s: %w", name, err)
 }
 
-// list gives the files with one of some endings in and below a directory, in the order they are read.
-func (k *Installation) list(dir string, endings ...string) []string {
-	var files []string
-	_ = fs.WalkDir(os.DirFS(k.path(dir)), ".", func(name string, entry fs.DirEntry, err error) error {
+// list gives the files with one of some endings in and below a directory, which need not exist.
+func (k *Installation) list(dir string, endings ...string) (files []string, err error) {
+	err = fs.WalkDir(os.DirFS(k.path(dir)), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && slices.Contains(endings, filepath.Ext(name)) {
 			files = append(files, strings.TrimSuffix(dir, "/")+"/"+name)
 		}
-		return nil
+		return err
 	})
-	return files
+	if errors.Is(err, fs.ErrNotExist) {
+		return files, nil
+	}
+	return files, named(dir, errors.Unwrap(err))
 }
 
 func (k *Installation) flag(name string) string {
@@ -222,8 +246,12 @@ func (k *Installation) path(name string) string {
 	return k.cwd + "/" + name
 }
 
-// exists also holds for what may not be looked at, so that reading it gives the reason.
-func exists(name string) bool {
-	_, err := os.Stat(name)
-	return !errors.Is(err, fs.ErrNotExist)
+// existing picks out the files that are there. It keeps those that may not be looked at, so that reading them gives the reason.
+func (k *Installation) existing(names ...string) (there []string) {
+	for _, name := range names {
+		if _, err := os.Stat(k.path(name)); !errors.Is(err, fs.ErrNotExist) {
+			there = append(there, name)
+		}
+	}
+	return there
 }

@@ -54,7 +54,8 @@ func (c *Config) settings() []setting {
 	}
 }
 
-const reservedMemoryFlag = "reserved-memory"
+// ReservedMemoryFlag is given once for each NUMA node, and a second for the same node does not replace the first.
+const ReservedMemoryFlag = "reserved-memory"
 
 // ReadFlags lays flags over c, as the kubelet does: one replaces a file's whole map or list, and a second
 // of the same name adds to the first.
@@ -72,7 +73,7 @@ func (c *Config) ReadFlags(flags []Flag) {
 				*s.pairs = parsePairs(flag.Value)
 			}
 		}
-		if flag.Name == reservedMemoryFlag {
+		if flag.Name == ReservedMemoryFlag {
 			if !seen[flag.Name] {
 				c.ReservedMemory = nil
 			}
@@ -136,7 +137,7 @@ func (c Config) Flags() []Flag {
 		}
 	}
 	for _, m := range c.ReservedMemory {
-		flags = append(flags, Flag{reservedMemoryFlag, fmt.Sprintf("%d:%s", m.Node, strings.Join(listPairs(m.Limits), ","))})
+		flags = append(flags, Flag{ReservedMemoryFlag, fmt.Sprintf("%d:%s", m.Node, strings.Join(listPairs(m.Limits), ","))})
 	}
 	return flags
 }

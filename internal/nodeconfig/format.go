@@ -36,10 +36,8 @@ const DropInName = "50-headroom.conf"
 type Target struct {
 	Format  Format
 	Version Version
-	// File is the one being written, or "" if the user will save the text.
-	File string
-	// Merged says that the text is a whole existing file.
-	Merged bool
+	// File is the one being written, or "" if the user will save the text. Merged is the one whose text it has, or "".
+	File, Merged string
 	// InPlace says that File is one that the kubelet will read.
 	InPlace bool
 	// OnK3s says that k3s runs the kubelet.
@@ -48,11 +46,25 @@ type Target struct {
 	StateDir, DropIns string
 }
 
+// Home is the file whose place the settings are to take, or "" if that is unknown.
+func (t Target) Home() string {
+	if t.InPlace {
+		return t.File
+	}
+	return cmp.Or(t.Merged, t.File)
+}
+
+// K3sDropIn reports whether that is one of the files that k3s reads after its config.yaml.
+func (t Target) K3sDropIn() bool {
+	home, _ := filepath.Abs(t.Home())
+	return t.Home() != "" && filepath.Ext(filepath.Dir(home)) == ".d"
+}
+
 // Render spells c in the target's format, within the text of an existing file if there is one.
 func (c Config) Render(t Target, existing []byte) ([]byte, error) {
 	switch t.Format {
 	case K3s:
-		return c.mergeK3s(existing, filepath.Ext(filepath.Dir(t.File)) == ".d")
+		return c.mergeK3s(existing, t.K3sDropIn())
 	case Flags:
 		return c.commandLine(), nil
 	default:
@@ -98,7 +110,7 @@ func (t Target) install() string {
 		return "Keep the settings in " + t.File + ", where the kubelet will read them"
 	case t.Format == Flags:
 		return "Add the flags to the kubelet's command line, such as KUBELET_EXTRA_ARGS in /etc/default/kubelet"
-	case t.Merged:
+	case t.Merged != "":
 		return "Have the merged file in place of the old one; -o writes it there and keeps a copy"
 	case t.Format == K3s:
 		return "Put the settings in " + K3sFile + "; if that exists, use --merge"

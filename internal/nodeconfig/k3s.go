@@ -35,13 +35,14 @@ func (l *k3sList) flags() []Flag {
 	var flags []Flag
 	if l != nil {
 		for _, item := range *l {
-			flags = append(flags, k3sFlag(item))
+			flags = append(flags, K3sFlag(item))
 		}
 	}
 	return flags
 }
 
-func k3sFlag(item string) Flag { return ParseFlags([]string{"--" + strings.TrimSpace(item)})[0] }
+// K3sFlag reads one kubelet-arg of k3s, whose dashes are optional.
+func K3sFlag(item string) Flag { return ParseFlags([]string{"--" + strings.TrimSpace(item)})[0] }
 
 func parseK3s(data []byte) (file *yamledit.File, lists k3sFile, err error) {
 	if file, err = yamledit.Parse(data, ""); err == nil {
@@ -92,16 +93,16 @@ func (c Config) mergeK3s(data []byte, dropIn bool) ([]byte, error) {
 func setFlags(list *yaml.Node, flags []Flag) {
 	ours, names := map[*yaml.Node]bool{}, map[string]bool{}
 	for _, flag := range flags {
-		at := slices.IndexFunc(list.Content, func(item *yaml.Node) bool { return !ours[item] && k3sFlag(item.Value).Name == flag.Name })
+		at := slices.IndexFunc(list.Content, func(item *yaml.Node) bool { return !ours[item] && K3sFlag(item.Value).Name == flag.Name })
 		if at < 0 {
 			at, list.Content = len(list.Content), append(list.Content, &yaml.Node{})
 		}
 		item := list.Content[at]
-		if ours[item], names[flag.Name] = true, true; k3sFlag(item.Value) != flag {
+		if ours[item], names[flag.Name] = true, true; K3sFlag(item.Value) != flag {
 			to := yamledit.Node(flag.String())
 			to.Style = yaml.DoubleQuotedStyle
 			yamledit.Set(item, to)
 		}
 	}
-	yamledit.Drop(list, func(item *yaml.Node) bool { return !ours[item] && names[k3sFlag(item.Value).Name] })
+	yamledit.Drop(list, func(item *yaml.Node) bool { return !ours[item] && names[K3sFlag(item.Value).Name] })
 }

@@ -59,6 +59,7 @@ func nodeConfigCommand() *cobra.Command {
 	flags.StringVarP(&f.output, "output", "o", "", "write to this `file`; if it is the merged one, a copy is kept")
 	reserveFlags(cmd, &f.reserved)
 	choiceFlag(cmd, &f.wish.TopologyPolicy, "topology-policy", "the topology manager's `policy`", nodeconfig.TopologyPolicies...)
+	f.wish.TopologyPolicy = "" // without the flag, a stricter present policy stays
 	choiceFlag(cmd, &f.memoryManager, "memory-manager", "`whether` pods get their node's memory", "auto", "on", "off")
 	f.kubeletFlags.add(cmd)
 	f.machineFlags.add(cmd)

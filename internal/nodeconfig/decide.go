@@ -43,12 +43,15 @@ func ParseVersion(text string) (Version, error) {
 	return Version(minor), nil
 }
 
-// TopologyPolicies are the topology manager's.
-var TopologyPolicies = []string{"restricted", "single-numa-node", "best-effort", "none"}
+const singleNode = "single-numa-node"
+
+// TopologyPolicies are the topology manager's. The first is the usual choice.
+var TopologyPolicies = []string{"restricted", singleNode, "best-effort", "none"}
 
 // Wish is the user's say in the settings.
 type Wish struct {
-	Version        Version
+	Version Version
+	// TopologyPolicy is "" to have that chosen.
 	TopologyPolicy string
 	// MemoryManager is nil to have that chosen.
 	MemoryManager *bool
@@ -84,6 +87,10 @@ func (c Config) Has(option string) bool {
 // Decide gives the settings that pin Guaranteed pods to whole cores of one NUMA node. Its maps keep the
 // present settings' other keys, because a flag replaces a map whole.
 func Decide(inv topology.Inventory, reserved placement.Reservation, present Config, wish Wish) (Decision, error) {
+	if wish.TopologyPolicy == "" && present.TopologyManagerPolicy == singleNode {
+		// It promises all that the usual choice does, and other pods may count on the rest.
+		wish.TopologyPolicy = singleNode
+	}
 	switch {
 	case reserved.CPUs.IsEmpty():
 		return Decision{}, errors.New("the static CPU manager needs a reserved core and another for pods; reserve one, on a machine of two cores or more")
@@ -91,7 +98,7 @@ func Decide(inv topology.Inventory, reserved placement.Reservation, present Conf
 		return Decision{}, errors.New("the kubelet refuses reserved CPUs beside kubeReservedCgroup or systemReservedCgroup; remove those first")
 	case present.Has(acrossCores):
 		return Decision{}, fmt.Errorf("the kubelet refuses %s beside %s; remove that option first", wholeCores, acrossCores)
-	case present.Has(bySocket) && wish.TopologyPolicy == "single-numa-node":
+	case present.Has(bySocket) && wish.TopologyPolicy == singleNode:
 		return Decision{}, fmt.Errorf("the kubelet refuses single-numa-node beside %s; remove that option, or choose another --topology-policy", bySocket)
 	}
 	d := Decision{Config: Config{
@@ -108,7 +115,7 @@ func Decide(inv topology.Inventory, reserved placement.Reservation, present Conf
 		return Decision{}, err
 	}
 	d.noteMachine(inv)
-	d.noteChanges(present)
+	d.noteChanges(present, reserved)
 	return d, nil
 }
 
@@ -151,10 +158,18 @@ func (d *Decision) noteMachine(inv topology.Inventory) {
 }
 
 // noteChanges names each choice of the owner's that is replaced, with the flag that would keep it.
-func (d *Decision) noteChanges(present Config) {
+func (d *Decision) noteChanges(present Config, reserved placement.Reservation) {
+	// Another spelling of the same value is no change.
+	cpus, memory := present.ReservedSystemCPUs, present.KubeReserved["memory"]
+	if set, _ := topology.ParseCPUs(cpus); set.Equals(reserved.CPUs) {
+		cpus = ""
+	}
+	if size, _ := ParseBytes(memory); size == reserved.Memory {
+		memory = ""
+	}
 	for _, c := range []struct{ setting, flag, was, now string }{
-		{"reservedSystemCPUs", "--reserved-cpus", present.ReservedSystemCPUs, d.Config.ReservedSystemCPUs},
-		{"kubeReserved.memory", "--reserved-memory", present.KubeReserved["memory"], d.Config.KubeReserved["memory"]},
+		{"reservedSystemCPUs", "--reserved-cpus", cpus, d.Config.ReservedSystemCPUs},
+		{"kubeReserved.memory", "--reserved-memory", memory, d.Config.KubeReserved["memory"]},
 		{"topologyManagerPolicy", "--topology-policy", present.TopologyManagerPolicy, d.Config.TopologyManagerPolicy},
 	} {
 		if c.was != "" && c.was != c.now {

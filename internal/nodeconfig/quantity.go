@@ -33,4 +33,11 @@ func (c Config) ReservedCPUCount() int {
 	return int(sum.Value())
 }
 
-func bytesText(n int64) string { return resource.NewQuantity(n, resource.BinarySI).String() }
+// bytesText is the shorter spelling, so that 8G does not come back as 7812500Ki.
+func bytesText(n int64) string {
+	binary, decimal := resource.NewQuantity(n, resource.BinarySI).String(), resource.NewQuantity(n, resource.DecimalSI).String()
+	if len(decimal) < len(binary) {
+		return decimal
+	}
+	return binary
+}

@@ -239,6 +239,9 @@ func TestEncodes(t *testing.T) {
 		"ffmpeg -i a -c copy -c:v libx264 b": true, "ffmpeg -i a -c:v libx264 b -c:v copy c": true, "ffmpeg -i a -vn b -c:v libx264 c": true,
 		"ffmpeg -c:v h264 -i a -c:v copy b": false,
 		"ffmpeg -i a -c copy b":             false, "ffmpeg -i a -vcodec copy b": false, "ffmpeg -i a -vn -c:a aac b": false,
+		"ffmpeg -i a.flac b.mp3": false, "ffmpeg -i a -f null -": false, "ffmpeg -i a -map 0:0 -f rawvideo pipe:1": false,
+		"ffmpeg -i a -c:v wrapped_avframe -f framecrc pipe:1": false, "ffmpeg -i a -map 0:1 -c:a pcm_f32le -f nut pipe:1": false,
+		"ffmpeg -i a -c:v libx264 -f null -": true, "ffmpeg -f rawvideo -i a.yuv b.mp4": true, "x264 -o b.264 a.y4m": true,
 		"ffprobe a": false, "ffmpegthumbnailer": false, "vim ffmpeg": false,
 	} {
 		if words := strings.Fields(line); Encodes(words[0], words[1:]) != want {

@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 	"math"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,7 +47,10 @@ func Encodes(name string, args []string) bool {
 	if !encoderName.MatchString(name) {
 		return false
 	}
-	// An ffmpeg may only be copying the video, or leaving it out. Options before its last input are for decoding.
+	if !strings.HasPrefix(strings.ToLower(name), "ffmpeg") {
+		return true
+	}
+	// An ffmpeg may only be copying or decoding the video, or leaving it out. Options before its last input are for decoding.
 	named, passed := false, false
 	for i, arg := range args {
 		switch {
@@ -54,14 +58,24 @@ func Encodes(name string, args []string) bool {
 			named, passed = false, false
 		case arg == "-vn":
 			passed = true
-		case i > 0 && videoCodecFlag.MatchString(args[i-1]):
-			named, passed = named || arg != "copy", passed || arg == "copy"
+		case i == 0:
+		case videoCodecFlag.MatchString(args[i-1]):
+			named, passed = named || !uncoded.MatchString(arg), passed || uncoded.MatchString(arg)
+		case args[i-1] == "-f":
+			passed = passed || uncoded.MatchString(arg)
+		case i == len(args)-1:
+			passed = passed || uncoded.MatchString(strings.TrimPrefix(path.Ext(arg), "."))
 		}
 	}
 	return named || !passed
 }
 
-var videoCodecFlag = regexp.MustCompile(`^-(vcodec|(c|codec)(:v(:\d+)?)?)$`)
+var (
+	videoCodecFlag = regexp.MustCompile(`^-(vcodec|(c|codec)(:v(:\d+)?)?)$`)
+	// uncoded matches the codecs, formats and file endings that are not used for coded video without naming its encoder.
+	uncoded = regexp.MustCompile(`^(copy|rawvideo|wrapped_avframe|null|nut|(frame)?(crc|md5|hash)|yuv4mpegpipe|y4m|yuv|` +
+		`[fs]\d\d[lb]e|wav|flac|mp3|aac|adts|m4a|mka|opus|ac3|srt|vtt|ass)$`)
+)
 
 func needsEncoders(n Node) string { return unless(len(n.Encoders) > 0, "no encoder is running") }
 

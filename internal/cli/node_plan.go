@@ -156,7 +156,7 @@ func (p nodePlan) explain(left placement.Leftover) string {
 	if len(p.inv.By(topology.Speed)) > 1 {
 		kind = []string{" fast CPUs", " slow CPUs"}[topology.Speed(first)]
 	}
-	if first.Node != topology.None && len(p.inv.By(topology.Node)) > 1 {
+	if first.Node != topology.None && len(p.inv.By(topology.Node)) > 1 && p.Shape.Threads <= p.inv.Largest(topology.Node) {
 		place = fmt.Sprint(" in NUMA node ", first.Node)
 	}
 	return fmt.Sprintf("too few%s%s for a slot of %d", kind, place, p.Shape.Threads)
@@ -212,7 +212,7 @@ func (p nodePlan) describeMemory() string {
 	switch {
 	case each > p.Memory:
 		return need + "Memory is the cap: it may not hold even one worker."
-	case p.Shape.MemoryBound && p.Threads == 0:
+	case p.Shape.MemoryBound && p.Threads == 0 && p.Shape.Threads > p.inv.Largest(topology.Core):
 		return need + "Memory is the cap, so the workers are fewer and wider."
 	case p.Shape.MemoryBound:
 		return need + "Memory is the cap; wider workers would use more of the CPUs."

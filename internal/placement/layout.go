@@ -89,8 +89,11 @@ func Lay(inv topology.Inventory, r Request) (Layout, error) {
 		for !fits(width) {
 			width--
 		}
-		return l, fmt.Errorf("no slot of %d CPUs fits beside the reserved ones without mixing speeds or splitting NUMA nodes; "+
-			"ask for %d or fewer", l.Shape.Threads, width)
+		why := " without mixing speeds or splitting NUMA nodes"
+		if l.Shape.Threads > len(cpus) {
+			why = ""
+		}
+		return l, fmt.Errorf("no slot of %d CPUs fits in the %d that workers may have%s; ask for %d or fewer", l.Shape.Threads, len(cpus), why, width)
 	}
 	l.Slots = Slots(s, l.Shape)
 	slices.SortFunc(l.Slots, func(a, b Slot) int {

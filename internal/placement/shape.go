@@ -66,6 +66,15 @@ func Choose(s Supply, d Demand) Shape {
 			}
 			shape = Shape{Workers: count(width), Threads: width, MemoryBound: tooLarge}
 		}
+		// Where memory would still leave CPUs idle, a width that fits the caches badly may leave fewer.
+		// It must keep over a quarter more busy, as wider workers use each CPU less well.
+		busy := func(width int) int { return min(count(width), s.affords(d, width)) * width }
+		core, most := s.core(cpus), min(widest, s.CPUs(), largest(sizes(cpus, cacheDomain)))
+		for width := core; width <= most && s.affords(d, shape.Threads) < shape.Workers; width += core {
+			if busy(width)*4 > busy(shape.Threads)*5 {
+				shape = Shape{Workers: count(width), Threads: width, MemoryBound: true}
+			}
+		}
 	}
 	if most := max(1, s.affords(d, shape.Threads)); most < shape.Workers {
 		shape.Workers, shape.MemoryBound = most, true
@@ -81,14 +90,18 @@ func (s Supply) affords(d Demand, width int) int {
 	return int(s.Memory / d.WorkerMemory(width))
 }
 
+// core is the step between widths. Under a quota no worker has cores of its own.
+func (s Supply) core(cpus []topology.CPU) int {
+	if len(cpus) == 0 || s.rationed() {
+		return 1
+	}
+	return largest(sizes(cpus, topology.Core))
+}
+
 // widths lists, narrowest first, the widths of whole cores that fit the caches and leave at most one CPU
 // in sixteen idle. Where a single core does not, as in a cpuset of split cores, it starts from one CPU.
 func (s Supply) widths(cpus []topology.CPU) []int {
-	core := 1
-	if len(cpus) > 0 && !s.rationed() {
-		core = largest(sizes(cpus, topology.Core))
-	}
-	caches := sizes(cpus, cacheDomain)
+	core, caches := s.core(cpus), sizes(cpus, cacheDomain)
 	var widths []int
 	for width := core; width <= s.CPUs(); width += core {
 		local := 0

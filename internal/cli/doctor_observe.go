@@ -3,12 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 
 	"headroom/internal/cgroup"
 	"headroom/internal/codec"
@@ -91,8 +91,7 @@ func tryFFmpeg(ctx context.Context, program string) *doctor.FFmpeg {
 		if tried.Version = build.Version; err == nil {
 			continue
 		}
-		// Only the error for a missing encoder names it.
-		if !strings.Contains(err.Error(), " "+c.Encoder+" ") {
+		if !errors.Is(err, ffmpeg.ErrNoEncoder) {
 			tried.Unusable = err
 			break
 		}

@@ -147,6 +147,14 @@ func (t Tool) RequireAudio(ctx context.Context, encoder string) error {
 	return nil
 }
 
+// ErrNoEncoder matches the error for an ffmpeg that works, but was built without an encoder.
+var ErrNoEncoder = errors.New("ffmpeg lacks the encoder")
+
+type noEncoderError string
+
+func (e noEncoderError) Error() string { return string(e) }
+func (noEncoderError) Unwrap() error   { return ErrNoEncoder }
+
 func (t Tool) missing(encoder, flag string) error {
-	return fmt.Errorf("%s has no %s encoder; pass a build that has it with --ffmpeg, or choose another %s", t.FFmpeg, encoder, flag)
+	return noEncoderError(fmt.Sprintf("%s has no %s encoder; pass a build that has it with --ffmpeg, or choose another %s", t.FFmpeg, encoder, flag))
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"headroom/internal/codec"
 	"headroom/internal/media"
 	"headroom/internal/recipe"
+	"headroom/internal/topology"
 	"headroom/internal/transcode"
 )
 
@@ -151,14 +151,9 @@ func parsePercent(text string) (float64, error) {
 	return percent, nil
 }
 
-// cpuList bounds the numbers, since a range is expanded as it is read.
-var cpuList = regexp.MustCompile(`^\d{1,4}([-,]\d{1,4})*$`)
-
 func parseCPUs(text string) (cpuset.CPUSet, error) {
-	if cpuList.MatchString(text) {
-		if cpus, err := cpuset.Parse(text); err == nil {
-			return cpus, nil
-		}
+	if cpus, err := topology.ParseCPUs(text); err == nil && !cpus.IsEmpty() {
+		return cpus, nil
 	}
 	return cpuset.CPUSet{}, errors.New("give a list of CPU numbers, such as 0-7,16-23")
 }

@@ -78,7 +78,7 @@ func TestSoundThatGoesFromStereoToSurround(t *testing.T) {
 	output, _ := encode(t, source, "out.mp4", "--preset ultrafast --audio-codec aac --verify full")
 	samples := len(run(t, "ffmpeg", "-v", "error", "-i", output, "-ac", "1", "-ar", "1000", "-f", "u8", "-"))
 	channels := run(t, "ffprobe", "-v", "error", "-select_streams", "a", "-show_entries", "stream=channels", "-of", "csv=p=0", output)
-	if samples < 7950 || samples > 8150 || channels[0] != '6' {
+	if samples < 8250 || samples > 8400 || channels[0] != '6' {
 		t.Errorf("it has %d ms of sound, in %s channels", samples, channels)
 	}
 }

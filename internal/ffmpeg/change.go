@@ -1,9 +1,13 @@
 package ffmpeg
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"headroom/internal/media"
 )
@@ -49,4 +53,21 @@ func Remixed(log string) (channels int) {
 		}
 	}
 	return channels
+}
+
+// ChangesAspect decodes a video's keyframes to tell whether their shape changes. ffmpeg 9 hides that from its filters.
+func (t Tool) ChangesAspect(ctx context.Context, source media.Source, path string) (changes bool, err error) {
+	var first float64
+	args := []string{"-v", "error", "-skip_frame", "nokey", "-of", "csv", "-select_streams", strconv.Itoa(source.Video.Stream),
+		"-show_entries", "frame=width,height,sample_aspect_ratio"}
+	err = t.ffprobe(args, probedInput(source, path)).lines(ctx, Anywhere, func(line string) (bool, error) {
+		var width, height, num, den float64
+		if n, _ := fmt.Sscanf(line, "frame,%g,%g,%g:%g", &width, &height, &num, &den); n == 4 && num > 0 {
+			shape := width * num / (height * den)
+			first = cmp.Or(first, shape)
+			changes = changes || math.Abs(shape/first-1) > 0.02
+		}
+		return !strings.HasPrefix(line, "["), nil
+	})
+	return changes, err
 }

@@ -38,7 +38,7 @@ func programVersion(name string) (string, error) {
 // UsesProgram reports whether the chunks are made by a program other than ffmpeg. Pipeline and Wrap then take the place of Chunk.
 func (j Job) UsesProgram() bool { return j.Codec.Named != nil && len(j.Codec.Named.Command) > 0 }
 
-// Pipeline is an ffmpeg that writes raw pictures, and the program that reads them and writes a bare stream.
+// Pipeline is an ffmpeg that decodes, and the program that encodes what it writes.
 type Pipeline struct{ Decoder, Encoder Command }
 
 // Pipeline gives the commands that encode a task to the file at path.

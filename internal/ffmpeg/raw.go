@@ -65,20 +65,19 @@ type Hearing struct {
 // Samples writes a track as interleaved little-endian float32, with silence where it has no packets.
 // It returns the decoder's first complaint, if it had one.
 func (t Tool) Samples(ctx context.Context, in Input, h Hearing, samples io.Writer) (string, error) {
-	filter := fmt.Sprintf("aresample=%d:cutoff=0.5,aformat=sample_fmts=flt", SampleRate)
+	mix, filter := "aformat=sample_fmts=flt", fmt.Sprintf("aresample=%d:cutoff=0.5:async=1:first_pts=0:min_hard_comp=%s", SampleRate, seconds(h.Drift))
 	if h.Layout != "" {
-		filter += ":channel_layouts=" + h.Layout
+		mix, filter = mix+":channel_layouts="+h.Layout, "channelmap=channel_layout="+h.Layout+","+filter // NUT keeps no layout
 	}
 	if strings.Contains(h.Layout, ".1") {
 		filter += ",lowpass=f=80:c=LFE,lowpass=f=80:c=LFE" // codecs keep little else of that channel
 	}
 	decode := t.ffmpeg(decodeAll, timedInput(in.Source, in.Path, h.Zero),
-		[]string{"-map", "0:" + strconv.Itoa(h.Stream), "-map_metadata", "-1", "-map_chapters", "-1", "-af", filter},
+		[]string{"-map", "0:" + strconv.Itoa(h.Stream), "-map_metadata", "-1", "-map_chapters", "-1", "-af", mix},
 		[]string{"-ac", strconv.Itoa(h.Channels), "-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
-	// A second process fills the gaps. The first builds its filters anew where a broadcast changes its
-	// channels, and would fill from zero again.
-	place := t.ffmpeg(quiet, []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af",
-		"aresample=async=1:first_pts=0:min_hard_comp=" + seconds(h.Drift), "-f", "f32le", "pipe:1"})
+	// A second process resamples and fills the gaps. The first builds its filters anew where a broadcast changes
+	// its channels, and would lose the samples that they hold, and fill from zero again.
+	place := t.ffmpeg(quiet, []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af", filter, "-f", "f32le", "pipe:1"})
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return "", err

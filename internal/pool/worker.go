@@ -8,7 +8,7 @@ import (
 	"headroom/internal/placement"
 )
 
-// Worker is a task's hold on its slot. It runs one process at a time.
+// Worker is a task's hold on its slot. It runs one process at a time, or a pair joined by a pipe.
 type Worker struct {
 	task  Task
 	batch *Batch

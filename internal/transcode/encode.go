@@ -118,9 +118,9 @@ func (j *job) makeTrack(ctx context.Context, w *pool.Worker, i int) error {
 	track, receipt := j.Plan.Tracks[i], &j.tracks[i]
 	key, what := j.Plan.TrackKey(track), fmt.Sprintf("converting stream %d (%s)", j.Plan.Source.Number(track.Stream), track.Kind)
 	err := j.persist(ctx, w, what, func() error {
-		log, err := j.commands.Track(track, 0, j.draftPath(key)).Log(ctx, w, nil)
+		log, err := j.commands.Track(track, j.draftPath(key)).Log(ctx, w, nil)
 		if receipt.Channels = ffmpeg.Remixed(log); receipt.Channels > 0 {
-			log, err = j.commands.Track(track, receipt.Channels, j.draftPath(key)).Log(ctx, w, nil)
+			log, err = j.commands.Remix(track, receipt.Channels, j.draftPath(key)).Run(ctx, w)
 		}
 		if err == nil {
 			receipt.Damage, err = j.soundDamage(ctx, w, track, ffmpeg.Complaint(log))

@@ -201,7 +201,7 @@ func (j *job) note(format string, args ...any) {
 func (j *job) describe() {
 	for _, track := range j.Plan.Tracks {
 		if track.Apart() {
-			j.Commands = append(j.Commands, j.commands.Track(track, 0, j.draftPath(j.Plan.TrackKey(track))))
+			j.Commands = append(j.Commands, j.commands.Track(track, j.draftPath(j.Plan.TrackKey(track))))
 		}
 	}
 	for _, i := range j.Plan.Schedule() {

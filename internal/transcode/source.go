@@ -41,6 +41,14 @@ func (j *job) probe(ctx context.Context) (*ffmpeg.Probed, error) {
 			return nil, err
 		}
 	}
+	if r.Replace && (source.Broadcast() || video.Codec == "mpeg2video") {
+		changes, err := r.tool.ChangesAspect(ctx, *source, j.input)
+		if err != nil {
+			return nil, err
+		} else if changes {
+			video.Extras = append(video.Extras, "changing aspect ratio")
+		}
+	}
 	if back := video.TimeBase.Duration(probed.Index.Rewind); probed.Mend == nil && back > time.Second {
 		return nil, fmt.Errorf("its clock runs back by %s, which its format does not allow; copy it to .mkv with ffmpeg -c copy, and check that", clock(back))
 	}

@@ -112,6 +112,30 @@ func TestStagesTellWhatIsPermanent(t *testing.T) {
 	}
 }
 
+func TestStagesTakeNoFilterFromTheStore(t *testing.T) {
+	t.Parallel()
+	source, dir := clip(t, "ntsc-film.mp4"), t.TempDir()
+	s := losslessStage(t, source, dir+"/a.mkv", dir+"/work")
+	s.Recipe.Chunk = time.Minute
+	rewrite := func(old, with string) {
+		if _, err := s.Plan(t.Context(), 1, 1, new(transcode.Progress)); err != nil {
+			t.Fatal(err)
+		}
+		stored := string(read(t, dir+"/work/plan.json"))
+		if err := os.WriteFile(dir+"/work/plan.json", []byte(strings.ReplaceAll(stored, old, with)), 0o644); err != nil || !strings.Contains(stored, old) {
+			t.Fatalf("%v, or no %s in the plan", err, old)
+		}
+	}
+	rewrite(`"pixel_format":"yuv420p"`, `"pixel_format":"yuv420p,hflip"`)
+	if _, err := s.Encode(t.Context(), 0, 1, new(transcode.Progress)); !transcode.Permanent(err) {
+		t.Errorf("a filter in the place of a pixel format gives %v", err)
+	}
+	rewrite(`"finish":"`, `"finish":"hflip,`)
+	if runStages(t, s, 1, 1, nil); !slices.Equal(hashes(t, s.Output, "null"), hashes(t, source, "null")) {
+		t.Error("the stored filter was run")
+	}
+}
+
 // One share freezes as it is about to store its first chunk.
 func (s storage) stages(t *testing.T) {
 	source := unruly(t, "jumps/restart.ts")

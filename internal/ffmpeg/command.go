@@ -158,7 +158,7 @@ func fileURL(path string) string { return "file:" + path }
 // sourceInput opens a source. MPEG-PS leaves out timestamps that genpts restores, and the probe and
 // the encode must see the same ones.
 func sourceInput(path string) []string {
-	return input(path, "-fflags", "+genpts")
+	return input(path, "-format_whitelist", formats, "-fflags", "+genpts")
 }
 
 // deepSearch has ffmpeg read this far into a file, at most, to learn what its streams are.
@@ -170,7 +170,7 @@ func probedInput(source media.Source, path string) []string {
 	case source.Deep:
 		return slices.Concat(deepSearch, sourceInput(path))
 	case source.HidesOrder(): // genpts would make up wrong times
-		return input(path)
+		return input(path, "-format_whitelist", formats)
 	}
 	return sourceInput(path)
 }

@@ -22,11 +22,6 @@ import (
 const formats = "mov,matroska,mpegts,mpeg,avi,flv,live_flv,asf,ogg,mxf,nut,dv,rm,wtv,ivf,yuv4mpegpipe,gif,apng,swf,dhav,gxf,lxf," +
 	"nsv,nuv,pva,ty,bink,smk,roq,flic,h261,h263,h264,hevc,vvc,m4v,mpegvideo,vc1,av1,obu,mjpeg,dirac,dnxhd"
 
-// guardedInput is sourceInput for a file that may be anything.
-func guardedInput(path string) []string {
-	return append([]string{"-format_whitelist", formats}, sourceInput(path)...)
-}
-
 // header is ffprobe's description of a file.
 type header struct {
 	Streams  []probeStream
@@ -47,7 +42,7 @@ func (t Tool) readHeader(ctx context.Context, path string, options ...string) (*
 	defer cancel()
 	var report bytes.Buffer
 	err := t.ffprobe([]string{"-v", "error", "-of", "json=compact=1", "-show_format", "-show_streams", "-show_chapters"},
-		options, guardedInput(path)).Run(ctx, Anywhere, &report)
+		options, sourceInput(path)).Run(ctx, Anywhere, &report)
 	if failure := new(Error); errors.As(err, &failure) && failure.Cause != Hung {
 		return nil, unreadable(strings.NewReplacer(fileURL(path)+": ", "", strings.TrimPrefix(path, remoteMark)+": ", "").Replace(failure.Words))
 	} else if err != nil {

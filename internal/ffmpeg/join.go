@@ -37,7 +37,7 @@ func (j Job) Join(rendition int, container *recipe.Container, dir, list, path st
 	p := j.Plan
 	// The source comes first, so its chapters carry over.
 	inputs := slices.Concat(quiet, timedInput(p.Source, absolute(j.rest()), p.Origin()),
-		[]string{"-itsoffset", seconds(p.Lead()), "-f", "concat", "-auto_convert", "0", "-i", fileURL(list)})
+		[]string{"-itsoffset", seconds(p.Lead()), "-format_whitelist", "concat,nut", "-f", "concat", "-auto_convert", "0", "-i", fileURL(list)})
 	sounds, tracks := j.trackArgs()
 	outputs := slices.Concat([]string{"-c", "copy", "-map", "1:0", "-bsf:0", j.lastHold()},
 		labelArgs(0, p.Source.Video.Labels), []string{"-metadata:s:0", "encoder=" + p.Job.Stamp()}, colourArgs(p.Renditions[rendition].Colour), tracks,
@@ -82,7 +82,7 @@ func (j Job) trackArgs() (inputs, outputs []string) {
 		from := "0:" + strconv.Itoa(t.Stream)
 		if t.Sound() {
 			input++
-			inputs, from = append(inputs, "-i", fileURL(p.TrackKey(t))), strconv.Itoa(input)+":0"
+			inputs, from = append(inputs, "-format_whitelist", "mov,ogg", "-i", fileURL(p.TrackKey(t))), strconv.Itoa(input)+":0"
 		} else if t.Convert != "" {
 			outputs = append(outputs, "-c:"+strconv.Itoa(stream), t.Convert)
 		}

@@ -111,7 +111,7 @@ func (t Tool) readPackets(ctx context.Context, path string, begin func() (*censu
 	var words string
 	at := int64(media.NoTimestamp)
 	args := []string{"-v", "level+warning", "-of", "csv", "-show_entries", packetEntries}
-	err := t.ffprobe(args, guardedInput(path)).lines(ctx, Anywhere, func(line string) (bool, error) {
+	err := t.ffprobe(args, sourceInput(path)).lines(ctx, Anywhere, func(line string) (bool, error) {
 		c, err := begin()
 		if err != nil {
 			return false, err

@@ -86,6 +86,9 @@ func (j *job) storedPlan(ctx context.Context) (*plan.Plan, error) {
 	if err != nil || !p.Job.Same(wanted) {
 		return nil, err
 	}
+	if j.run.shared != nil && p.Rebuild() != nil {
+		return nil, nil //nolint:nilerr // it is made again, as a torn one is
+	}
 	if p.Mended {
 		if whole, err := j.findMended(ctx); !whole {
 			return nil, err

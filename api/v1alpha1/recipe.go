@@ -1,0 +1,151 @@
+package v1alpha1
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"headroom/internal/codec"
+	"headroom/internal/media"
+	"headroom/internal/recipe"
+)
+
+// Recipe is what to make of the source. A field that is left out has the command line's default.
+type Recipe struct {
+	Video Video `json:"video,omitzero"`
+	Audio Audio `json:"audio,omitzero"`
+	// Subtitles are the tracks to keep: languages or stream numbers with commas between, all, or none.
+	// +kubebuilder:validation:MaxLength=256
+	Subtitles string `json:"subtitles,omitempty"`
+	// Chunk is the length of a chunk, such as 10s. By default the planner sizes them.
+	// +kubebuilder:validation:MaxLength=32
+	Chunk string `json:"chunk,omitempty"`
+}
+
+// Word is a name that an encoder knows.
+//
+// +kubebuilder:validation:MaxLength=64
+// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-._A-Za-z0-9]*$`
+type Word string
+
+// Video is how to encode the picture.
+type Video struct {
+	// Stream is the number of the stream to transcode. By default that is the largest moving picture.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=65535
+	Stream *int `json:"stream,omitempty"`
+	// Codec is h264, hevc, av1 or vp9.
+	Codec Word `json:"codec,omitempty"`
+	// Encoder is the name of an Encoder resource, to use in place of the codec's usual one.
+	Encoder ObjectName `json:"encoder,omitempty"`
+	// Preset is the encoder's speed. Quote one that is a number.
+	Preset  Word `json:"preset,omitempty"`
+	Tune    Word `json:"tune,omitempty"`
+	Profile Word `json:"profile,omitempty"`
+	// CRF is the quality on the encoder's own scale; lower is better.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=255
+	CRF *float64 `json:"crf,omitempty"`
+	// Bitrate is the average in bits a second, such as 2500k or 4M, in place of crf.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2000000000",message="give a bitrate up to 2G, such as 2500k or 4M"
+	Bitrate *intstr.IntOrString `json:"bitrate,omitempty"`
+	// Width scales the picture. Given alone, it keeps the shape.
+	// +kubebuilder:validation:Minimum=2
+	// +kubebuilder:validation:Maximum=65536
+	Width int `json:"width,omitempty"`
+	// Height scales the picture. Given alone, it keeps the shape.
+	// +kubebuilder:validation:Minimum=2
+	// +kubebuilder:validation:Maximum=65536
+	Height int `json:"height,omitempty"`
+	// PixelFormat is the source's by default.
+	PixelFormat Word `json:"pixelFormat,omitempty"`
+	// Filter is an ffmpeg filter chain, applied before scaling. Only filters that touch no file are allowed.
+	// +kubebuilder:validation:MaxLength=2048
+	Filter string `json:"filter,omitempty"`
+	// Deinterlace makes one whole picture of each interlaced frame.
+	Deinterlace bool `json:"deinterlace,omitempty"`
+	// ToneMap turns HDR10 and HLG into SDR.
+	ToneMap bool `json:"toneMap,omitempty"`
+	// Params are key=value:key=value pairs for the encoder. Only those that touch no file are allowed.
+	// +kubebuilder:validation:MaxLength=2048
+	Params string `json:"params,omitempty"`
+	// Keyint is the most frames from one keyframe to the next.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
+	Keyint int `json:"keyint,omitempty"`
+	// FixedKeyint puts keyframes exactly keyint apart, and nowhere else.
+	FixedKeyint bool `json:"fixedKeyint,omitempty"`
+}
+
+// Audio is what to do with the sound. By default each track is copied if the container can carry it.
+type Audio struct {
+	// Tracks are those to keep: languages or stream numbers with commas between, all, or none.
+	// +kubebuilder:validation:MaxLength=256
+	Tracks string `json:"tracks,omitempty"`
+	// Codec is aac, opus, flac or another codec, copy, or none.
+	Codec Word `json:"codec,omitempty"`
+	// Bitrate is that of each track, such as 128k.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2000000000",message="give a bitrate such as 128k"
+	Bitrate *intstr.IntOrString `json:"bitrate,omitempty"`
+	// Channels is the number to mix each track to.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=8
+	Channels int `json:"channels,omitempty"`
+}
+
+// Plain is the recipe as the stages take it.
+func (r Recipe) Plain() (recipe.Recipe, error) {
+	v, a := r.Video, r.Audio
+	videoRate, videoErr := plainBitrate(v.Bitrate)
+	audioRate, audioErr := plainBitrate(a.Bitrate)
+	chunk, chunkErr := time.ParseDuration(cmp.Or(r.Chunk, "0"))
+	if chunkErr != nil {
+		chunkErr = fmt.Errorf("chunk %q is not a length; write it like 10s", r.Chunk)
+	}
+	return recipe.Recipe{
+		Version: recipe.Version, Subtitles: recipe.Selection(r.Subtitles), Chunk: chunk,
+		Video: recipe.Video{
+			Stream: v.Stream, Codec: string(v.Codec), Encoder: string(v.Encoder), Preset: string(v.Preset), Tune: string(v.Tune),
+			Profile: string(v.Profile), Rate: codec.Rate{CRF: v.CRF, Bitrate: videoRate}, Width: v.Width, Height: v.Height,
+			PixelFormat: media.PixelFormat(v.PixelFormat), Filter: v.Filter, Deinterlace: v.Deinterlace, ToneMap: v.ToneMap,
+			Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
+		},
+		Audio: recipe.Audio{Tracks: recipe.Selection(a.Tracks), Codec: string(a.Codec), Bitrate: audioRate, Channels: a.Channels},
+	}, cmp.Or(videoErr, audioErr, chunkErr)
+}
+
+// NewRecipe is the inverse of Recipe.Plain.
+func NewRecipe(plain recipe.Recipe) Recipe {
+	v, a := plain.Video, plain.Audio
+	r := Recipe{
+		Subtitles: string(plain.Subtitles),
+		Video: Video{
+			Stream: v.Stream, Codec: Word(v.Codec), Encoder: ObjectName(v.Encoder), Preset: Word(v.Preset), Tune: Word(v.Tune),
+			Profile: Word(v.Profile), CRF: v.CRF, Bitrate: newBitrate(v.Bitrate), Width: v.Width, Height: v.Height,
+			PixelFormat: Word(v.PixelFormat), Filter: v.Filter, Deinterlace: v.Deinterlace, ToneMap: v.ToneMap,
+			Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
+		},
+		Audio: Audio{Tracks: string(a.Tracks), Codec: Word(a.Codec), Bitrate: newBitrate(a.Bitrate), Channels: a.Channels},
+	}
+	if plain.Chunk != 0 {
+		r.Chunk = plain.Chunk.String()
+	}
+	return r
+}
+
+func plainBitrate(rate *intstr.IntOrString) (int64, error) {
+	if rate == nil {
+		return 0, nil
+	}
+	return recipe.ParseBitrate(rate.String())
+}
+
+func newBitrate(rate int64) *intstr.IntOrString {
+	if rate == 0 {
+		return nil
+	}
+	return ptr.To(intstr.FromInt32(int32(rate)))
+}

@@ -1,0 +1,136 @@
+package v1alpha1
+
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Phase is how far a Transcode has come.
+type Phase string
+
+// The phases, in order.
+const (
+	Queued    Phase = "Queued"
+	Planning  Phase = "Planning"
+	Encoding  Phase = "Encoding"
+	Joining   Phase = "Joining"
+	Succeeded Phase = "Succeeded"
+	Failed    Phase = "Failed"
+)
+
+// Active reports whether a Transcode in this phase counts towards the cap.
+func (p Phase) Active() bool { return p == Planning || p == Encoding || p == Joining }
+
+// Finished reports whether the phase is an end.
+func (p Phase) Finished() bool { return p == Succeeded || p == Failed }
+
+// The types of condition.
+const (
+	// ConditionComplete is true once the output is in place.
+	ConditionComplete = "Complete"
+	// ConditionFailed is true once the Transcode has given up.
+	ConditionFailed = "Failed"
+	// ConditionWaiting is true while something keeps a pod from starting.
+	ConditionWaiting = "Waiting"
+	// ConditionPinned says whether the pods of the Pinned shape got CPUs of their own.
+	ConditionPinned = "Pinned"
+)
+
+// The reasons of Complete.
+const (
+	ReasonEncoded     = "Encoded"
+	ReasonAlreadyDone = "AlreadyDone"
+)
+
+// The reasons of Failed.
+const (
+	// ReasonRefused is a fault of the spec, the source or the output, found before anything was encoded.
+	ReasonRefused = "Refused"
+	// ReasonStageFailed is a later fault that another pod would meet too.
+	ReasonStageFailed      = "StageFailed"
+	ReasonRetriesExhausted = "RetriesExhausted"
+)
+
+// The reasons of Waiting.
+const (
+	ReasonUnschedulable  = "Unschedulable"
+	ReasonImageNotPulled = "ImageNotPulled"
+	// ReasonNotCreated is the API server's refusal of a Job or a pod, and ReasonNotAdmitted a kubelet's.
+	ReasonNotCreated  = "NotCreated"
+	ReasonNotAdmitted = "NotAdmitted"
+	// ReasonNotStarted is a missing Secret, a volume that does not mount, and the like.
+	ReasonNotStarted = "NotStarted"
+	ReasonSuspended  = "Suspended"
+	ReasonRetrying   = "Retrying"
+)
+
+// The reasons of Pinned.
+const (
+	ReasonExclusiveCPUs      = "ExclusiveCPUs"
+	ReasonNoStaticCPUManager = "NoStaticCPUManager"
+)
+
+// TranscodeStatus is how a Transcode is going.
+type TranscodeStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Phase is Queued, Planning, Encoding, Joining, Succeeded or Failed.
+	Phase Phase `json:"phase,omitempty"`
+	// Reason is that of the condition Complete, Failed or Waiting, whichever is true.
+	Reason string `json:"reason,omitempty"`
+	// Message is that condition's message.
+	Message string `json:"message,omitempty"`
+	// Conditions are Complete, Failed, Waiting and Pinned.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Percent is how much of the video is encoded.
+	Percent int32 `json:"percent,omitempty"`
+	// FramesPerSecond is the speed of all pods together.
+	FramesPerSecond int32 `json:"framesPerSecond,omitempty"`
+	// Video is what planning found.
+	Video VideoStatus `json:"video,omitzero"`
+	// Workers are the pods that were asked for, with the defaults filled in.
+	Workers WorkersStatus `json:"workers,omitzero"`
+	// Outputs are the files that were written.
+	// +listType=atomic
+	Outputs []OutputStatus `json:"outputs,omitempty"`
+	// Notes are what a user should know of the source and the output.
+	// +listType=atomic
+	Notes []string `json:"notes,omitempty"`
+	// WorkDir holds the chunks. It is empty once they have been removed.
+	WorkDir string `json:"workDir,omitempty"`
+	// Run tells this run's Jobs from those of an earlier spec.
+	Run string `json:"run,omitempty"`
+	// StartTime is when the Transcode left the queue.
+	StartTime *metav1.Time `json:"startTime,omitempty"`
+	// CompletionTime is when it succeeded or failed.
+	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+}
+
+// VideoStatus is the plan in figures.
+type VideoStatus struct {
+	// Codec is the format being written.
+	Codec  string `json:"codec,omitempty"`
+	Frames int64  `json:"frames,omitempty"`
+	Chunks int64  `json:"chunks,omitempty"`
+	// ChunksReused counts those that an earlier run left.
+	ChunksReused   int64 `json:"chunksReused,omitempty"`
+	DurationMillis int64 `json:"durationMillis,omitempty"`
+	SourceBytes    int64 `json:"sourceBytes,omitempty"`
+}
+
+// WorkersStatus is the size of the Job that encodes.
+type WorkersStatus struct {
+	Pods   int32              `json:"pods,omitempty"`
+	CPU    *resource.Quantity `json:"cpu,omitempty"`
+	Memory *resource.Quantity `json:"memory,omitempty"`
+	// Nodes counts the nodes that ran a pod.
+	Nodes int32 `json:"nodes,omitempty"`
+}
+
+// OutputStatus is a file that was written.
+type OutputStatus struct {
+	URL   string `json:"url"`
+	Bytes int64  `json:"bytes,omitempty"`
+}

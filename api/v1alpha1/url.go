@@ -1,0 +1,48 @@
+package v1alpha1
+
+import (
+	"slices"
+	"strings"
+)
+
+// URL is s3://BUCKET/KEY, or pvc://CLAIM/PATH for a file on a PersistentVolumeClaim in the same
+// namespace. It is taken letter for letter: nothing in it is percent-encoded.
+//
+// +kubebuilder:validation:MaxLength=1024
+// +kubebuilder:validation:XValidation:rule="self.matches('^(s3://[A-Za-z0-9][-._A-Za-z0-9]*|pvc://[a-z0-9][-.a-z0-9]*)/')",message="write s3://BUCKET/KEY, or pvc://CLAIM/PATH for a file on a volume"
+// +kubebuilder:validation:XValidation:rule="!self.matches('/[.][.]?(/|$)|[[:cntrl:]]')",message="a path cannot hold . or .. or a control character"
+type URL string
+
+// VolumeScheme starts the URL of a file on a volume.
+const VolumeScheme = "pvc://"
+
+// Volume splits the URL of a file on a volume.
+func (u URL) Volume() (claim, path string, ok bool) {
+	rest, ok := strings.CutPrefix(string(u), VolumeScheme)
+	claim, path, _ = strings.Cut(rest, "/")
+	return claim, path, ok
+}
+
+// Dir is the URL up to its last slash.
+func (u URL) Dir() URL { return u[:strings.LastIndex(string(u), "/")+1] }
+
+// Join is the URL of a name in the directory u.
+func (u URL) Join(name string) URL { return URL(strings.TrimSuffix(string(u), "/") + "/" + name) }
+
+// StagingDir is the name of the directory that a client uploads a Transcode's source into, and
+// fetches its output from. What the Transcode names in there goes when it is deleted.
+func StagingDir(transcode string) string { return "headroom-staged-" + transcode }
+
+// Staged lists those of the source and the outputs that lie in the Transcode's staging directory.
+func (t *Transcode) Staged() []URL {
+	return slices.DeleteFunc(t.Files(), func(u URL) bool { return !strings.HasSuffix(string(u.Dir()), "/"+StagingDir(t.Name)+"/") })
+}
+
+// Files lists the source and then the outputs.
+func (t *Transcode) Files() []URL {
+	files := []URL{t.Spec.Source}
+	for _, output := range t.Spec.Outputs {
+		files = append(files, output.URL)
+	}
+	return files
+}

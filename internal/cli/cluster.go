@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/cluster"
+	"headroom/internal/transcode"
+)
+
+// clusterSummary is encode's JSON document for a cluster. Workers counts pods, and Threads their CPUs.
+type clusterSummary struct {
+	summary
+	Namespace  string       `json:"namespace"`
+	Transcodes []submission `json:"transcodes"`
+}
+
+type submission struct {
+	Name   string `json:"name"`
+	Source string `json:"source"`
+	Path   string `json:"path"`
+	// Detached says that it was left running.
+	Detached bool `json:"detached"`
+}
+
+func runCluster(cmd *cobra.Command, request transcode.Request, o *clusterOptions, asJSON, quiet bool) error {
+	started := time.Now()
+	client, err := cluster.Connect(o.place)
+	if err != nil {
+		return refuseCluster(cmd, err, asJSON)
+	}
+	defaults, err := client.Defaults(cmd.Context())
+	if err == nil {
+		err = o.applyDefaults(defaults)
+	}
+	if err != nil {
+		return refuseCluster(cmd, err, asJSON)
+	}
+	o.Request = request
+	batch, err := client.Prepare(cmd.Context(), o.Submission)
+	if err != nil {
+		return refuseCluster(cmd, err, asJSON)
+	}
+	return followBatch(cmd, batch, client.Namespace, started, asJSON, quiet)
+}
+
+func refuseCluster(cmd *cobra.Command, err error, asJSON bool) error {
+	if asJSON {
+		_ = writeJSON(cmd.OutOrStdout(), clusterSummary{summary: summarize(transcode.Report{}, err, 0, 0), Transcodes: []submission{}}) // err matters more
+	}
+	if cmd.Context().Err() != nil {
+		return exitStatus(exitInterrupted)
+	}
+	return err
+}
+
+func followBatch(cmd *cobra.Command, batch *cluster.Batch, namespace string, started time.Time, asJSON, quiet bool) error {
+	stderr := cmd.ErrOrStderr()
+	display := new(display)
+	display.show(stderr, batch.Status, quiet, false)
+	batch.OnNote, batch.OnResult, batch.OnWait = display.progress.OnNote, display.progress.OnResult, display.say
+	if batch.OnStep = display.say; quiet {
+		batch.OnStep = func(string) {}
+	}
+	results := batch.Run(cmd.Context())
+	display.stop()
+
+	s := summarizeCluster(results, namespace, started)
+	interrupted := cmd.Context().Err() != nil && len(s.Failures) > 0
+	if asJSON {
+		if err := writeJSON(cmd.OutOrStdout(), s); err != nil {
+			complain(stderr, err.Error())
+			return exitStatus(exitFailed)
+		}
+	}
+	switch detached := s.detached(); {
+	case interrupted && len(detached) > 0:
+		complain(stderr, fmt.Sprintf("interrupted; the cluster goes on. The same command takes it up again, and 'headroom jobs cancel %s' stops it", sample(detached)))
+	case interrupted:
+		complain(stderr, "interrupted")
+	case asJSON:
+	case len(detached) > 0:
+		s.printDetached(cmd.OutOrStdout(), stderr, quiet)
+	case !quiet:
+		s.print(stderr)
+	}
+	switch {
+	case interrupted:
+		return exitStatus(exitInterrupted)
+	case len(s.Failures) == 0:
+		return nil
+	case slices.ContainsFunc(results, func(r cluster.Result) bool { return !r.Refused }):
+		return exitStatus(exitFailed)
+	default:
+		return exitStatus(exitUsage)
+	}
+}
+
+func summarizeCluster(results []cluster.Result, namespace string, started time.Time) clusterSummary {
+	var report transcode.Report
+	var ended time.Time
+	s, frames, pods, cpus, pinned := clusterSummary{Namespace: namespace, Transcodes: []submission{}}, 0, 0, 0, true
+	for _, r := range results {
+		if r.Name != "" && (!r.Refused || r.Status.Phase != "") {
+			s.Transcodes = append(s.Transcodes, submission{r.Name, r.Source, r.Output, r.Detached})
+		}
+		if !r.Detached || r.Err != nil {
+			report.Results = append(report.Results, r.Result)
+		}
+		if w := r.Status.Workers; r.Status.Reason == v1alpha1.ReasonEncoded && !r.Detached {
+			frames, pods, cpus = frames+r.Frames, max(pods, int(w.Pods)), max(cpus, int(w.CPU.Value()))
+			pinned = pinned && meta.IsStatusConditionTrue(r.Status.Conditions, v1alpha1.ConditionPinned)
+			// The work may have begun long before this command did, and ended too.
+			if began := r.Status.StartTime.Add(time.Second); began.Before(started) {
+				if started = began; r.Status.CompletionTime.After(ended) {
+					ended = r.Status.CompletionTime.Add(time.Second)
+				}
+			} else {
+				ended = time.Now()
+			}
+		}
+	}
+	s.summary = summarize(report, nil, cmp.Or(ended, time.Now()).Sub(started), frames)
+	s.Workers, s.Threads, s.Pinned, s.workerNoun = pods, cpus, pinned && pods > 0, "pod"
+	return s
+}
+
+func (s clusterSummary) detached() (names []string) {
+	for _, t := range s.Transcodes {
+		if t.Detached {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// printDetached puts the names on standard output, for scripts.
+func (s clusterSummary) printDetached(stdout, stderr io.Writer, quiet bool) {
+	names := s.detached()
+	for _, name := range names {
+		fmt.Fprintln(stdout, name)
+	}
+	if !quiet {
+		fmt.Fprintf(stderr, "%s in the namespace %s. Follow with 'headroom jobs watch', or run this again without --detach, which also fetches local outputs.\n",
+			english.Plural(len(names), "Transcode", ""), s.Namespace)
+	}
+}
+
+func sample(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return "NAME"
+}

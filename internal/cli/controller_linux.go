@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"headroom/internal/cluster"
+	"headroom/internal/controller"
+	"headroom/internal/workload"
+)
+
+// podCommands are what the chart runs.
+func podCommands() []*cobra.Command { return []*cobra.Command{controllerCommand(), workerCommand()} }
+
+func controllerCommand() *cobra.Command {
+	var level slog.Level
+	o := controller.Options{Workers: workload.Settings{MaxPods: 1000}}
+	cmd := &cobra.Command{
+		Use:   "controller",
+		Short: "Turn Transcode resources into Jobs; the Helm chart runs this",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case o.Workers.Image == "":
+				return errors.New(`the workers need an image; pass --workers '{"image": "IMAGE"}', or install the Helm chart`)
+			case min(o.Caps.Total, o.Caps.PerNamespace, int(o.Workers.MaxPods)) < 1:
+				return errors.New("--max-active, --max-active-per-namespace and maxPods must be at least 1")
+			}
+			config, _, err := cluster.Place{}.Config()
+			if err != nil {
+				return err
+			}
+			logs := slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level})
+			if err := controller.Run(cmd.Context(), config, o, logs); err != nil {
+				complain(cmd.ErrOrStderr(), err.Error())
+				return exitStatus(exitFailed)
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.Func("workers", "the settings of worker pods, as `JSON`: the chart's value \"worker\", with the image", func(text string) error {
+		decoder := json.NewDecoder(bytes.NewReader([]byte(text)))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&o.Workers); err != nil {
+			return fmt.Errorf("not the workers' settings (%w)", err)
+		}
+		return nil
+	})
+	flags.IntVar(&o.Caps.Total, "max-active", 32, "the most Transcodes to run at once")
+	flags.IntVar(&o.Caps.PerNamespace, "max-active-per-namespace", 8, "the most Transcodes to run at once in one namespace")
+	flags.StringSliceVar(&o.Namespaces, "namespaces", nil, "serve only this `list` of namespaces (default all)")
+	flags.StringVar(&o.LeaseNamespace, "lease-namespace", "", "elect a leader through a lease in this `namespace` (default: no election)")
+	flags.StringVar(&o.MetricsAddress, "metrics-address", "127.0.0.1:8080", "serve /metrics at this `address`")
+	flags.StringVar(&o.ProbeAddress, "probe-address", "127.0.0.1:8081", "serve /healthz and /readyz at this `address`")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "`level`: debug, info, warn or error")
+	return cmd
+}

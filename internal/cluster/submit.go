@@ -1,0 +1,287 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/allow"
+	"headroom/internal/library"
+	"headroom/internal/transcode"
+)
+
+// Submission is an encode to run in the cluster.
+type Submission struct {
+	transcode.Request
+	// Spec holds what a Request has no word for: the workers, the credentials and the time to live.
+	Spec v1alpha1.TranscodeSpec
+	// Staging is the directory or prefix that local sources are uploaded to, and local outputs fetched from.
+	Staging string
+	// Mounts gives the directory at which a claim is mounted on this machine.
+	Mounts map[string]string
+	// Detach leaves once the Transcodes exist.
+	Detach bool
+}
+
+// revisionAnnotation records which state of the source a Transcode was submitted for.
+const revisionAnnotation = v1alpha1.Group + "/source-revision"
+
+// Prepare pairs each source with its output and its Transcode. It changes nothing.
+func (c *Client) Prepare(ctx context.Context, s Submission) (_ *Batch, err error) {
+	if s.Recipe, err = s.Recipe.Normalized(); err != nil {
+		return nil, err
+	}
+	if err := allow.Check(s.Recipe.Video); err != nil {
+		return nil, err
+	}
+	if s.Encoder, err = c.encoder(ctx, s.Recipe.Video.Encoder); err != nil {
+		return nil, err
+	}
+	b := &Batch{client: c, submission: &s, storage: newStorage(s.Mounts, c.s3Config(ctx, string(s.Spec.S3.SecretName)))}
+	local := s.Request
+	local.Sources, local.Output, local.WorkDir, local.Bucket = nil, b.storage.path(s.Output), "", b.storage.config
+	for _, source := range s.Sources {
+		path := b.storage.path(source)
+		if unseen(path) && path[len(path)-1] == filepath.Separator {
+			return nil, fmt.Errorf("cannot list %s from this machine; mount the volume here and pass --mount CLAIM=DIR, or name each file", source)
+		}
+		local.Sources = append(local.Sources, path)
+	}
+	pairs, err := transcode.Expand(ctx, local)
+	if err != nil {
+		return nil, errors.New(strings.ReplaceAll(err.Error(), unmounted+string(filepath.Separator), v1alpha1.VolumeScheme))
+	}
+	for _, pair := range pairs {
+		it := &item{source: pair.Source, output: pair.Output, inLibrary: pair.Output != local.Output, weight: pair.SourceBytes, changed: make(chan struct{}, 1)}
+		it.Result.Result = pair
+		if unseen(pair.Source) {
+			it.Source, it.Err = string(b.storage.url(pair.Source)), nil // only the cluster can tell
+		}
+		if unseen(pair.Output) {
+			it.Output = string(b.storage.url(pair.Output))
+		}
+		if it.Err == nil && it.Skipped == "" {
+			it.wanted, it.Err = b.transcode(it)
+		}
+		if it.Refused = it.Err != nil; it.wanted != nil {
+			it.Name = it.wanted.Name
+		}
+		b.items = append(b.items, it)
+	}
+	return b, nil
+}
+
+// transcode is the resource for a source and its output.
+func (b *Batch) transcode(it *item) (*v1alpha1.Transcode, error) {
+	s := b.submission
+	t := &v1alpha1.Transcode{Spec: *s.Spec.DeepCopy()}
+	t.Spec.Recipe, t.Spec.Workers.Threads = v1alpha1.NewRecipe(s.Recipe), int32(s.Threads)
+	t.Spec.Overwrite, t.Spec.Verify, t.Spec.KeepDamaged, t.Spec.Force = s.Overwrite, s.FullCheck, s.KeepDamaged, s.Force
+	source, output := b.storage.url(it.source), b.storage.url(it.output)
+	t.Name = Name(cmp.Or(string(source), here(it.source)), cmp.Or(string(output), here(it.output)), t.Spec.Recipe)
+	if s.WorkDir != "" {
+		if t.Spec.WorkDir = b.storage.url(b.storage.path(s.WorkDir)); t.Spec.WorkDir == "" {
+			return nil, errors.New("the pods cannot reach that --work-dir; give s3://BUCKET/PREFIX or pvc://CLAIM/DIR")
+		}
+	}
+	if source == "" || output == "" {
+		staging := b.storage.path(s.Staging)
+		if s.Staging == "" || unseen(staging) || b.storage.url(staging) == "" {
+			return nil, errors.New("the pods cannot reach this machine's files; pass --staging s3://BUCKET/PREFIX to move them through S3, " +
+				"or --mount CLAIM=DIR for a volume that is mounted here, or name s3:// and pvc:// URLs")
+		}
+		dir := b.storage.url(staging).Join(v1alpha1.StagingDir(t.Name))
+		source, output = cmp.Or(source, dir.Join("source"+filepath.Ext(it.source))), cmp.Or(output, dir.Join("output"+filepath.Ext(it.output)))
+	}
+	t.Spec.Source, t.Spec.Outputs = source, []v1alpha1.Output{{URL: output}}
+	return t, nil
+}
+
+// here names a local file apart from those of other machines.
+func here(path string) string {
+	host, _ := os.Hostname()
+	whole, _ := filepath.Abs(path)
+	return host + ":" + filepath.ToSlash(whole)
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Name is the same for the same work, so that submitting it twice makes one Transcode.
+func Name(source, output string, recipe v1alpha1.Recipe) string {
+	data, _ := json.Marshal([]any{[]byte(source), []byte(output), recipe}) // plain data
+	slug := strings.Trim(notInName.ReplaceAllString(strings.ToLower(library.Stem(path.Base(output))), "-"), "-")
+	slug = strings.TrimSuffix(fmt.Sprintf("%.27s", slug), "-")
+	return fmt.Sprintf("%s-%.6x", cmp.Or(slug, "video"), sha256.Sum256(data))
+}
+
+// submit creates an item's Transcode, or takes up the one that is there. It gives nil if the output is finished.
+func (b *Batch) submit(ctx context.Context, it *item) (*v1alpha1.Transcode, error) {
+	api, wanted := b.client.transcodes(), it.wanted
+	revision, err := b.storage.revision(ctx, it.source)
+	if err != nil {
+		return nil, err
+	}
+	known, err := b.existing(ctx, wanted.Name)
+	if err != nil {
+		return nil, err
+	}
+	if known == nil {
+		wanted.Annotations = map[string]string{revisionAnnotation: revision}
+		if len(wanted.Staged()) > 0 {
+			// What the cluster would refuse is not worth an upload.
+			_, err = api.Create(ctx, wanted, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			if err = cmp.Or(err, b.checkOutput(it)); err == nil {
+				err = b.stage(ctx, it, wanted, true)
+			}
+		}
+		if err == nil {
+			known, err = api.Create(ctx, wanted, metav1.CreateOptions{})
+		}
+		if apierrors.IsAlreadyExists(err) {
+			return api.Get(ctx, wanted.Name, metav1.GetOptions{})
+		}
+		return known, err
+	}
+	same, status := known.Annotations[revisionAnnotation] == revision, known.Status
+	if same && status.Phase == v1alpha1.Succeeded && status.ObservedGeneration == known.Generation {
+		if waiting, err := b.awaitsFetch(ctx, it, known); waiting || err != nil {
+			return known, err
+		}
+		if made, err := b.storage.revision(ctx, it.output); err != nil || made != "" && (it.inLibrary || !b.submission.Overwrite) {
+			return nil, err
+		}
+	}
+	if err := b.checkOutput(it); err != nil {
+		return nil, err
+	}
+	if err := b.stage(ctx, it, known, !same); err != nil {
+		return nil, err
+	}
+	return b.update(ctx, wanted, revision, !same || status.Phase.Finished() && status.ObservedGeneration == known.Generation)
+}
+
+// existing gives nil where there is no such Transcode. It waits for one that is being deleted to go.
+func (b *Batch) existing(ctx context.Context, name string) (t *v1alpha1.Transcode, err error) {
+	err = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		if t, err = b.client.transcodes().Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			t = nil
+			return true, nil
+		} else if err == nil && t.DeletionTimestamp != nil {
+			b.tell("waiting: " + name + " is still being deleted")
+		}
+		return err != nil || t.DeletionTimestamp == nil, err
+	})
+	return t, err
+}
+
+// update gives a Transcode the workers and the options that are asked for now, and runs it again if told to.
+func (b *Batch) update(ctx context.Context, wanted *v1alpha1.Transcode, revision string, again bool) (t *v1alpha1.Transcode, err error) {
+	api := b.client.transcodes()
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		if t, err = api.Get(ctx, wanted.Name, metav1.GetOptions{}); err != nil {
+			return err
+		}
+		spec := wanted.Spec
+		spec.Source, spec.Outputs, spec.WorkDir, spec.Attempt = t.Spec.Source, t.Spec.Outputs, t.Spec.WorkDir, t.Spec.Attempt
+		if again {
+			spec.Attempt++
+		}
+		if !equality.Semantic.DeepEqual(spec, t.Spec) {
+			t.Spec = spec
+			metav1.SetMetaDataAnnotation(&t.ObjectMeta, revisionAnnotation, revision)
+			t, err = api.Update(ctx, t, metav1.UpdateOptions{})
+		}
+		return err
+	})
+	return t, err
+}
+
+// fetched reports whether an item's output reaches this machine by way of the staging directory.
+func (b *Batch) fetched(it *item) bool { return it.output != "" && b.storage.url(it.output) == "" }
+
+func (b *Batch) awaitsFetch(ctx context.Context, it *item, t *v1alpha1.Transcode) (bool, error) {
+	if !b.fetched(it) {
+		return false, nil
+	}
+	staged, err := b.storage.revision(ctx, b.storage.path(string(t.Spec.Outputs[0].URL)))
+	return staged != "", err
+}
+
+// checkOutput guards a local output. The pods guard any other.
+func (b *Batch) checkOutput(it *item) error {
+	if !b.fetched(it) {
+		return nil
+	}
+	output, err := os.Stat(it.output)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	switch source, _ := os.Stat(it.source); {
+	case os.SameFile(source, output):
+		return fmt.Errorf("%s is the source; choose another output", it.output)
+	case !b.submission.Overwrite:
+		return fmt.Errorf("%s exists; pass --overwrite to replace it", it.output)
+	}
+	return nil
+}
+
+// stage uploads a local source, unless it is there and has not changed.
+func (b *Batch) stage(ctx context.Context, it *item, t *v1alpha1.Transcode, changed bool) error {
+	staged := t.Staged()
+	if len(staged) == 0 {
+		return nil
+	}
+	if err := b.storage.prepare(staged[0]); err != nil {
+		return err
+	}
+	if changed && b.fetched(it) {
+		// An output that was never fetched is now out of date, and would be in the way.
+		if err := b.storage.remove(ctx, t.Spec.Outputs[0].URL); err != nil {
+			return err
+		}
+	}
+	if !slices.Contains(staged, t.Spec.Source) {
+		return nil
+	}
+	if there, err := b.storage.revision(ctx, b.storage.path(string(t.Spec.Source))); err != nil || there != "" && !changed {
+		return err
+	}
+	b.OnStep(fmt.Sprintf("uploading %s (%s)", it.source, humanize.Bytes(uint64(it.SourceBytes))))
+	return b.storage.upload(ctx, it.source, t.Spec.Source)
+}
+
+// collect fetches a local output, and removes what was staged.
+func (b *Batch) collect(ctx context.Context, it *item, t *v1alpha1.Transcode) error {
+	if b.fetched(it) {
+		if err := b.checkOutput(it); err != nil {
+			return err
+		}
+		if err := b.storage.fetch(ctx, t.Spec.Outputs[0].URL, it.output); err != nil {
+			return fmt.Errorf("cannot fetch %s: %w; the same command tries again", t.Spec.Outputs[0].URL, err)
+		}
+	}
+	for _, file := range t.Staged() {
+		if err := b.storage.remove(ctx, file); err != nil {
+			b.note(it, fmt.Sprintf("could not remove %s: %v", file, err))
+		}
+	}
+	return nil
+}

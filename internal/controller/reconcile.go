@@ -1,0 +1,180 @@
+//go:build linux
+
+package controller
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/workload"
+)
+
+// finalizer holds a Transcode while it may have files to remove.
+const finalizer = v1alpha1.Group + "/chunks"
+
+type reconciler struct {
+	client.Client
+	Options
+	// live reads what is too plentiful to cache.
+	live   client.Reader
+	events record.EventRecorder
+	http   *http.Client
+	// memos holds a *memo for each Transcode's name.
+	memos sync.Map
+	// admitted belongs to the queue. It holds the resource version at which a Transcode left it.
+	admitted map[types.UID]string
+}
+
+// memo is what the controller remembers of a Transcode. Losing it costs a request or two.
+type memo struct {
+	sync.Mutex
+	// superseded is the last resource version that was written over. While the cache still holds that,
+	// there is nothing to do but wait for the watch.
+	superseded string
+	// created is the last Job that was made. The cache has a second to show it.
+	created           string
+	createdAt         time.Time
+	askedAt, polledAt time.Time
+	// first is the earliest progress of this run, which speed is measured from.
+	firstAt   time.Time
+	firstDone float64
+}
+
+func (r *reconciler) memo(key types.NamespacedName) *memo {
+	m, _ := r.memos.LoadOrStore(key, &memo{})
+	return m.(*memo)
+}
+
+// pass is one look at one Transcode. It changes the status, or acts on the status as it is stored, and
+// never both: so no Job exists that the status does not account for.
+type pass struct {
+	*reconciler
+	memo *memo
+	t    *v1alpha1.Transcode
+	jobs []batchv1.Job
+	pods []corev1.Pod
+	now  time.Time
+	// again is how soon to look again, if nothing happens before.
+	again time.Duration
+}
+
+// Reconcile takes a Transcode one step on.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	p := &pass{reconciler: r, memo: r.memo(request.NamespacedName), t: &v1alpha1.Transcode{}, now: time.Now()}
+	p.memo.Lock()
+	defer p.memo.Unlock()
+	if err := r.Get(ctx, request.NamespacedName, p.t); err != nil {
+		r.memos.Delete(request.NamespacedName)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if p.t.ResourceVersion == p.memo.superseded {
+		return reconcile.Result{}, nil
+	}
+	if err := p.run(ctx); err != nil {
+		return reconcile.Result{}, ignoreRace(err)
+	}
+	return reconcile.Result{RequeueAfter: p.again}, nil
+}
+
+func (p *pass) run(ctx context.Context) error {
+	err := p.gather(ctx)
+	if err != nil {
+		return err
+	}
+	t, before := p.t, p.t.Status.DeepCopy()
+	switch {
+	case t.DeletionTimestamp != nil:
+		err = p.finalize(ctx)
+	case t.Status.Run != workload.Run(t):
+		err = p.enqueue(ctx)
+	case t.Status.Phase.Active():
+		err = p.advance(ctx)
+	case t.Status.Phase.Finished():
+		err = p.tidy(ctx)
+	}
+	if t.DeletionTimestamp == nil {
+		t.Status.ObservedGeneration = t.Generation
+	}
+	if err != nil || equality.Semantic.DeepEqual(before, &t.Status) {
+		return err
+	}
+	return p.writeStatus(ctx, t, before, p.memo)
+}
+
+// gather lists the Transcode's Jobs and pods, and deletes the Jobs of earlier runs.
+func (p *pass) gather(ctx context.Context) error {
+	var jobs batchv1.JobList
+	var pods corev1.PodList
+	for _, list := range []client.ObjectList{&jobs, &pods} {
+		err := p.List(ctx, list, client.InNamespace(p.t.Namespace), client.MatchingFields{byTranscode: string(p.t.UID)}, client.UnsafeDisableDeepCopy)
+		if err != nil {
+			return err
+		}
+	}
+	p.jobs, p.pods = jobs.Items, pods.Items
+	run := workload.Run(p.t)
+	return p.deleteJobs(ctx, func(job batchv1.Job) bool { return job.Labels[workload.RunLabel] != run })
+}
+
+func (p *pass) deleteJobs(ctx context.Context, doomed func(batchv1.Job) bool) error {
+	for _, job := range p.jobs {
+		if doomed(job) && job.DeletionTimestamp == nil {
+			if err := p.Delete(ctx, &job, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+	}
+	p.jobs = slices.DeleteFunc(p.jobs, doomed)
+	return nil
+}
+
+func (r *reconciler) writeStatus(ctx context.Context, t *v1alpha1.Transcode, before *v1alpha1.TranscodeStatus, m *memo) error {
+	version := t.ResourceVersion
+	if err := r.Status().Update(ctx, t); err != nil {
+		return err
+	}
+	if t.ResourceVersion != version {
+		m.superseded = version
+	}
+	r.announce(t, before)
+	return nil
+}
+
+// hold adds or removes the finalizer. A patch leaves the spec as its author spelled it.
+func (p *pass) hold(ctx context.Context, held bool) error {
+	changed, change := p.t.DeepCopy(), controllerutil.RemoveFinalizer
+	if held {
+		change = controllerutil.AddFinalizer
+	}
+	if !change(changed, finalizer) {
+		return nil
+	}
+	if err := p.Patch(ctx, changed, client.MergeFromWithOptions(p.t, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	p.memo.superseded = p.t.ResourceVersion
+	return nil
+}
+
+// ignoreRace drops the errors which mean that an object has just changed: the watch brings it back.
+func ignoreRace(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return client.IgnoreNotFound(err)
+}

@@ -1,0 +1,53 @@
+package stage
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// Report is how a stage ended.
+type Report struct {
+	Error string `json:"error,omitempty"`
+	// Skipped says that the output was there, made from this source by this recipe.
+	Skipped     bool          `json:"skipped,omitempty"`
+	Codec       string        `json:"codec,omitempty"`
+	Frames      int           `json:"frames,omitempty"`
+	Chunks      int           `json:"chunks,omitempty"`
+	Reused      int           `json:"reused,omitempty"`
+	Duration    time.Duration `json:"duration_ns,omitempty"`
+	SourceBytes int64         `json:"source_bytes,omitempty"`
+	Bytes       int64         `json:"bytes,omitempty"`
+	// WorkerMemory is the bytes that one encoder, of Threads CPUs, is expected to need.
+	WorkerMemory int64    `json:"worker_memory,omitempty"`
+	Threads int `json:"threads,omitempty"`
+	AllowedCPUs  int      `json:"allowed_cpus,omitempty"`
+	Notes        []string `json:"notes,omitempty"`
+}
+
+// MaxReport is the number of bytes that a kubelet keeps of a termination message.
+const MaxReport = 4096
+
+// Text is the report in at most MaxReport bytes. Notes are the first to go.
+func (r Report) Text() string {
+	for {
+		data, _ := json.Marshal(r) // plain data
+		switch {
+		case len(data) <= MaxReport:
+			return string(data)
+		case len(r.Notes) > 0:
+			r.Notes = r.Notes[:len(r.Notes)-1]
+		default:
+			r.Error = strings.ToValidUTF8(r.Error[:len(r.Error)*3/4], "") + "…"
+		}
+	}
+}
+
+// ParseReport reads a termination message. One that is no report is the end of a crashed worker's log.
+func ParseReport(message string) Report {
+	var r Report
+	if json.Unmarshal([]byte(message), &r) != nil {
+		return Report{Error: strings.Join(strings.Fields(message), " ")}
+	}
+	return r
+}

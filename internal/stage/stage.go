@@ -1,0 +1,79 @@
+// Package stage is what the controller and a worker say to each other. A worker holds no API token:
+// it takes an Order from its environment, answers for its Progress over HTTP, and leaves a Report
+// as its container's termination message.
+package stage
+
+import (
+	"encoding/json"
+	"strings"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/codec"
+	"headroom/internal/recipe"
+)
+
+// Name is a stage, and the argument of "headroom worker".
+type Name string
+
+// The stages, in order.
+const (
+	Plan   Name = "plan"
+	Encode Name = "encode"
+	Join   Name = "join"
+	Clean  Name = "clean"
+)
+
+// What a worker finds in its pod.
+const (
+	OrderVariable = "HEADROOM_ORDER"
+	// Volumes has a directory for each claim, under the claim's name.
+	Volumes    = "/volumes"
+	Scratch    = "/tmp"
+	License    = "/license"
+	ReportFile = "/dev/termination-log"
+	Port       = 8080
+	// ProgressPath answers with a Progress.
+	ProgressPath = "/progress"
+)
+
+// A worker's exit statuses, which the Job's failure policy goes by. Any other is a crash.
+const (
+	// ExitPermanent says that another pod would fail the same way.
+	ExitPermanent = 2
+	// ExitStopped says that the pod was told to stop.
+	ExitStopped = 130
+)
+
+// Order is the job, as each of its workers is told it.
+type Order struct {
+	Source      v1alpha1.URL  `json:"source"`
+	Output      v1alpha1.URL  `json:"output"`
+	WorkDir     v1alpha1.URL  `json:"work_dir"`
+	Recipe      recipe.Recipe `json:"recipe"`
+	Encoder     *codec.Named  `json:"encoder,omitempty"`
+	Overwrite   bool          `json:"overwrite,omitempty"`
+	Verify      bool          `json:"verify,omitempty"`
+	KeepDamaged bool          `json:"keep_damaged,omitempty"`
+	Force       bool          `json:"force,omitempty"`
+	// Pods encode, each on CPUs, and each of their encoders on Threads, if that is not 0.
+	Pods    int `json:"pods"`
+	CPUs    int `json:"cpus"`
+	Threads int `json:"threads,omitempty"`
+	// Discard lists files that Clean removes besides the chunks.
+	Discard []v1alpha1.URL `json:"discard,omitempty"`
+}
+
+// Text is the order as the value of an environment variable. It holds no dollar sign, because the
+// kubelet would replace $(NAME) in a file's name with the value of a secret variable.
+func (o Order) Text() string {
+	data, _ := json.Marshal(o) // plain data
+	return strings.ReplaceAll(string(data), "$", `\u0024`)
+}
+
+// Progress is what a running worker knows.
+type Progress struct {
+	// Done is the part of the whole job that is encoded, from 0 to 1.
+	Done float64 `json:"done"`
+	// AllowedCPUs is the number of CPUs that the pod may run on.
+	AllowedCPUs int `json:"allowed_cpus"`
+}

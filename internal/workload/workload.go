@@ -1,0 +1,98 @@
+// Package workload decides, from plain Kubernetes objects, what a Transcode runs as: how many pods of
+// what size, the Job of each stage, what its pods have come to, and whose turn it is.
+package workload
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/allow"
+	"headroom/internal/codec"
+	"headroom/internal/recipe"
+)
+
+// The labels of Jobs and their pods.
+const (
+	ManagedByLabel = "app.kubernetes.io/managed-by"
+	ManagedBy      = "headroom"
+	TranscodeLabel = v1alpha1.Group + "/transcode"
+	UIDLabel       = v1alpha1.Group + "/transcode-uid"
+	RunLabel       = v1alpha1.Group + "/run"
+	StageLabel     = v1alpha1.Group + "/stage"
+	queueLabel     = "kueue.x-k8s.io/queue-name"
+)
+
+// Settings are the administrator's choices for every worker pod. The chart fills them in.
+type Settings struct {
+	Image            string                        `json:"image"`
+	ImagePullPolicy  corev1.PullPolicy             `json:"imagePullPolicy"`
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets"`
+	// CPU, if set, is the default request in place of one that suits the nodes.
+	CPU *resource.Quantity `json:"cpu"`
+	// MaxPods caps the pods of one Transcode.
+	MaxPods            int32   `json:"maxPods"`
+	RunAsUser          *int64  `json:"runAsUser"`
+	RunAsGroup         *int64  `json:"runAsGroup"`
+	FSGroup            *int64  `json:"fsGroup"`
+	SupplementalGroups []int64 `json:"supplementalGroups"`
+	// PriorityClass is that of new work, and FinishingPriorityClass that of joining and cleaning up.
+	PriorityClass          string `json:"priorityClass"`
+	FinishingPriorityClass string `json:"finishingPriorityClass"`
+	// S3 applies to the Transcodes that name no Secret.
+	S3 struct {
+		Endpoint     string `json:"endpoint"`
+		Region       string `json:"region"`
+		InstanceRole bool   `json:"instanceRole"`
+	} `json:"s3"`
+}
+
+// Run names the Jobs that a Transcode should have now. It changes with the spec, and on deletion.
+func Run(t *v1alpha1.Transcode) string {
+	spec := t.Spec
+	spec.TTLSecondsAfterFinished = nil
+	data, _ := json.Marshal([]any{t.UID, spec, t.DeletionTimestamp != nil}) // it was decoded from JSON
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:4])
+}
+
+// WorkDir is the directory of a Transcode's chunks. No other has the same.
+func WorkDir(t *v1alpha1.Transcode) v1alpha1.URL {
+	parent := t.Spec.WorkDir
+	if parent == "" {
+		parent = t.Spec.Outputs[0].URL.Dir()
+	}
+	return parent.Join(".headroom-" + string(t.UID))
+}
+
+// Check gives a recipe as the workers take it, or says why a cluster will not make this output by it.
+// The encoder is the one that the recipe names, if any.
+func Check(asked v1alpha1.Recipe, extension string, encoder *codec.Named) (recipe.Recipe, error) {
+	r, err := asked.Plain()
+	if err != nil {
+		return r, err
+	}
+	if r, err = r.Normalized(); err != nil {
+		return r, err
+	}
+	container, err := recipe.FindContainer(extension)
+	if err != nil {
+		return r, err
+	}
+	if encoder != nil {
+		var c *codec.Codec
+		if c, err = encoder.Resolve(); err == nil {
+			err = r.Video.Check(c)
+		}
+	} else {
+		_, err = r.Video.CodecFor(container, false)
+	}
+	if err != nil {
+		return r, err
+	}
+	return r, allow.Check(r.Video)
+}

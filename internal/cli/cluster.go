@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"time"
 
@@ -33,6 +34,12 @@ type submission struct {
 
 func runCluster(cmd *cobra.Command, request transcode.Request, o *clusterOptions, asJSON, quiet bool) error {
 	started := time.Now()
+	// The cluster has its own definition. A file serves to give the name, as in the same command without --cluster.
+	if info, err := os.Stat(request.Recipe.Video.Encoder); err == nil && info.Mode().IsRegular() {
+		if err := loadEncoder(&request); err != nil {
+			return err
+		}
+	}
 	client, err := cluster.Connect(o.place)
 	if err != nil {
 		return refuseCluster(cmd, err, asJSON)
@@ -44,7 +51,7 @@ func runCluster(cmd *cobra.Command, request transcode.Request, o *clusterOptions
 	if err != nil {
 		return refuseCluster(cmd, err, asJSON)
 	}
-	o.Request = request
+	o.Request, o.Spec.Workers.Pods = request, cmp.Or(int32(request.Workers), o.Spec.Workers.Pods)
 	batch, err := client.Prepare(cmd.Context(), o.Submission)
 	if err != nil {
 		return refuseCluster(cmd, err, asJSON)
@@ -129,7 +136,7 @@ func summarizeCluster(results []cluster.Result, namespace string, started time.T
 		}
 	}
 	s.summary = summarize(report, nil, cmp.Or(ended, time.Now()).Sub(started), frames)
-	s.Workers, s.Threads, s.Pinned, s.workerNoun = pods, cpus, pinned && pods > 0, "pod"
+	s.Workers, s.Threads, s.Pinned, s.inPods = pods, cpus, pinned && pods > 0, true
 	return s
 }
 

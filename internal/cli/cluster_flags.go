@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,9 +31,9 @@ type clusterOptions struct {
 	personal, shared *pflag.FlagSet
 }
 
-func placeFlags(flags *pflag.FlagSet, place *cluster.Place) {
+func placeFlags(flags *pflag.FlagSet, place *cluster.Place, shorthand string) {
 	flags.StringVar(&place.Context, "context", "", "the kubeconfig context's `name` (default: the current one)")
-	flags.StringVarP(&place.Namespace, "namespace", "n", "", "the namespace's `name` (default: the context's)")
+	flags.StringVarP(&place.Namespace, "namespace", shorthand, "", "the namespace's `name` (default: the context's)")
 }
 
 func clusterFlags(all *pflag.FlagSet) *clusterOptions {
@@ -41,7 +42,7 @@ func clusterFlags(all *pflag.FlagSet) *clusterOptions {
 	all.BoolVar(&o.on, "cluster", false, "encode in the Kubernetes cluster of the current context; the flags below go with it")
 
 	o.personal.BoolVar(&o.Detach, "detach", false, "submit, and leave; see 'headroom jobs'")
-	placeFlags(o.personal, &o.place)
+	placeFlags(o.personal, &o.place, "") // to ffmpeg's users, -n means "do not overwrite"
 	o.personal.Func("mount", "`claim=dir`: a PersistentVolumeClaim, and where this machine has it mounted", o.addMount)
 
 	flags, w := o.shared, &o.Spec.Workers
@@ -60,6 +61,7 @@ func clusterFlags(all *pflag.FlagSet) *clusterOptions {
 	})
 	flags.StringVar((*string)(&w.PriorityClassName), "priority-class", "", "the `name` of the pods' priority class")
 	flags.StringVar((*string)(&w.QueueName), "queue", "", "the `name` of the Kueue LocalQueue to wait in")
+	flags.Func("retries", "`number` of times to replace a pod that crashes (default 3)", parsed(&o.Spec.Retries, parseRetries))
 	flags.Func("ttl", "delete the Transcode this `length` of time after it has finished, such as 24h", parsed(&o.Spec.TTLSecondsAfterFinished, parseTTL))
 
 	all.AddFlagSet(o.personal)
@@ -69,7 +71,7 @@ func clusterFlags(all *pflag.FlagSet) *clusterOptions {
 
 // localFlags mean nothing to a cluster. Each has its way out.
 var localFlags = map[string]string{
-	"cpus": "give --pod-cpus", "workers": "give --pods, --pod-cpus or --threads", "ffmpeg": "the pods use their image's", "timeout": "leave it out",
+	"cpus": "give --pod-cpus", "ffmpeg": "the pods use their image's", "timeout": "leave it out",
 	"replace": "give -o, and remove the sources afterwards", "skip-same-codec": "leave it out, and name the sources to encode",
 	"sample": "run that on this machine", "dry-run": "run that on this machine",
 }
@@ -150,6 +152,14 @@ func parseTolerations(text string) (tolerations []corev1.Toleration, _ error) {
 		tolerations = append(tolerations, toleration)
 	}
 	return tolerations, nil
+}
+
+func parseRetries(text string) (*int32, error) {
+	retries, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return nil, errors.New("give a number from 0 to 100")
+	}
+	return ptr.To(int32(retries)), nil
 }
 
 func parseTTL(text string) (*int32, error) {

@@ -19,6 +19,7 @@ import (
 // display shows a run as it goes: a bar on a terminal, and a plain line now and then elsewhere.
 type display struct {
 	progress transcode.Progress
+	status   func() transcode.Status
 	// stop ends the display, and leaves the terminal clean.
 	stop func()
 
@@ -27,17 +28,24 @@ type display struct {
 }
 
 func newDisplay(stderr io.Writer, quiet, dryRun bool) *display {
-	d := &display{out: stderr, stop: func() {}}
+	d := new(display)
+	d.show(stderr, d.progress.Status, quiet, dryRun)
+	return d
+}
+
+// show starts the display of a run, here or in a cluster.
+func (d *display) show(stderr io.Writer, status func() transcode.Status, quiet, dryRun bool) {
+	d.out, d.status, d.stop = stderr, status, func() {}
 	d.progress.OnNote = func(source, note string) { d.say("note: " + source + ": " + note) }
 	d.progress.OnResult = func(r transcode.Result) {
 		switch {
 		case errors.Is(r.Err, context.Canceled):
 		case r.Err != nil:
 			d.say("headroom: " + r.Source + ": " + r.Err.Error())
-		case r.Skipped == transcode.Finished && d.progress.Status().Files > 1: // the summary counts them
+		case r.Skipped == transcode.Finished && d.status().Files > 1: // the summary counts them
 		case r.Skipped != "" && (!quiet || dryRun):
 			d.say("skipped: " + r.Source + ": " + r.Skipped)
-		case !quiet && r.Forecast == nil && d.progress.Status().Files > 1:
+		case !quiet && r.Forecast == nil && d.status().Files > 1:
 			d.say(describeOutput(newOutput(r)))
 		}
 	}
@@ -47,11 +55,10 @@ func newDisplay(stderr io.Writer, quiet, dryRun bool) *display {
 		d.drawBar(file)
 	default:
 		d.stop = every(5*time.Second, func() {
-			s := d.progress.Status()
+			s := d.status()
 			d.say(fmt.Sprintf("%3.0f%%  %s", 100*s.Done, describeStatus(s)))
 		})
 	}
-	return d
 }
 
 func (d *display) say(line string) {
@@ -66,9 +73,9 @@ func (d *display) drawBar(terminal *os.File) {
 	// One step is held back: the bar must outlive the encoding, since a bitrate may need another round.
 	bar := bars.New(steps+1, mpb.BarStyle(), mpb.BarRemoveOnComplete(),
 		mpb.PrependDecorators(decor.Any(func(s decor.Statistics) string { return fmt.Sprintf("%3d%%", 100*s.Current/steps) })),
-		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return describeStatus(d.progress.Status()) })))
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return describeStatus(d.status()) })))
 	d.out = bars
-	stopTicks := every(refresh, func() { bar.SetCurrent(int64(steps * d.progress.Status().Done)) })
+	stopTicks := every(refresh, func() { bar.SetCurrent(int64(steps * d.status().Done)) })
 	d.stop = func() {
 		stopTicks()
 		bar.Abort(true)

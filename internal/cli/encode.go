@@ -28,6 +28,9 @@ const encodeExamples = `  # H.264 at the encoder's default quality; the sound is
   headroom encode films/ --codec av1 --sample
   headroom encode films/ --codec av1 --replace --min-saving 20%
 
+  # Spread the work over a Kubernetes cluster
+  headroom encode in.mp4 -o out.mp4 --cluster
+
   # Show the chunks, the CPUs and the ffmpeg commands, and encode nothing
   headroom encode in.mp4 -o out.mp4 --dry-run`
 
@@ -35,6 +38,7 @@ func encodeCommand() *cobra.Command {
 	var (
 		request       transcode.Request
 		asJSON, quiet bool
+		remote        *clusterOptions
 	)
 	cmd := &cobra.Command{
 		Use:   "encode SRC... -o OUT",
@@ -47,6 +51,11 @@ func encodeCommand() *cobra.Command {
 			if err := checkEncode(request, cmd.Flags().Changed); err != nil {
 				return err
 			}
+			if err := remote.check(cmd.Flags()); err != nil {
+				return err
+			} else if remote.on {
+				return runCluster(cmd, request, remote, asJSON, quiet)
+			}
 			if err := loadEncoder(&request); err != nil {
 				return err
 			}
@@ -54,6 +63,7 @@ func encodeCommand() *cobra.Command {
 		},
 	}
 	encodeFlags(cmd, &request, &asJSON, &quiet)
+	remote = clusterFlags(cmd.Flags())
 	return cmd
 }
 

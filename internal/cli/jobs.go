@@ -46,7 +46,7 @@ func jobsCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    o.connected(o.list),
 	}
-	placeFlags(cmd.PersistentFlags(), &o.place)
+	placeFlags(cmd.PersistentFlags(), &o.place, "n")
 	cmd.PersistentFlags().BoolVar(&o.asJSON, "json", false, "print one JSON document")
 	list := &cobra.Command{Use: "list", Short: "List the Transcodes, as 'jobs' alone does", Args: cobra.NoArgs, RunE: cmd.RunE}
 	for _, c := range []*cobra.Command{cmd, list} {

@@ -45,7 +45,8 @@ func Main(args []string) int {
 		SilenceUsage:  true,
 	}
 	encode := encodeCommand()
-	root.AddCommand(encode, verifyCommand(), nodeCommand(), doctorCommand(), versionCommand())
+	root.AddCommand(podCommands()...)
+	root.AddCommand(encode, verifyCommand(), jobsCommand(), nodeCommand(), doctorCommand(), versionCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})

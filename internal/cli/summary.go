@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -34,6 +35,8 @@ type summary struct {
 	Usage    usage     `json:"usage"`
 
 	memoryBound bool
+	// inPods says that the workers are a cluster's pods.
+	inPods bool
 }
 
 type output struct {
@@ -162,8 +165,11 @@ func (s summary) print(w io.Writer) {
 		played, before = played+o.Duration, before+o.SourceBytes
 	}
 	if len(s.Outputs) > 0 {
-		fmt.Fprintf(w, "%s in %s: %s fps, %.1fx real time, on %s\n", subject, roughly(s.Seconds),
-			rate(s.FPS), played/s.Seconds, describeShape(s.Workers, s.Threads, s.memoryBound))
+		shape := describeShape(s.Workers, s.Threads, s.memoryBound)
+		if s.inPods {
+			shape = strings.Replace(shape, "worker", "pod", 1)
+		}
+		fmt.Fprintf(w, "%s in %s: %s fps, %.1fx real time, on %s\n", subject, roughly(s.Seconds), rate(s.FPS), played/s.Seconds, shape)
 	}
 	if s.Sidecars > 0 {
 		fmt.Fprintf(w, "Copied: %s\n", english.Plural(s.Sidecars, "sidecar file", ""))

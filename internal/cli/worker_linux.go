@@ -48,7 +48,7 @@ func runWorker(cmd *cobra.Command, args []string) error {
 	if report.Error != "" {
 		complain(cmd.ErrOrStderr(), report.Error)
 	} else {
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s: done; this pod encoded %d frames\n", name, display.progress.Status().Encoded)
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s: done; this pod encoded %d frames\n", name, report.Encoded)
 	}
 	if err := os.WriteFile(stage.ReportFile, []byte(report.Text()), 0o644); err != nil {
 		complain(cmd.ErrOrStderr(), err.Error())

@@ -55,7 +55,7 @@ type item struct {
 	// source and output are this machine's names for them.
 	source, output string
 	inLibrary      bool
-	weight int64
+	weight         int64
 	wanted         *v1alpha1.Transcode
 
 	latest      *v1alpha1.Transcode

@@ -19,10 +19,12 @@ type Report struct {
 	SourceBytes int64         `json:"source_bytes,omitempty"`
 	Bytes       int64         `json:"bytes,omitempty"`
 	// WorkerMemory is the bytes that one encoder, of Threads CPUs, is expected to need.
-	WorkerMemory int64    `json:"worker_memory,omitempty"`
-	Threads int `json:"threads,omitempty"`
-	AllowedCPUs  int      `json:"allowed_cpus,omitempty"`
-	Notes        []string `json:"notes,omitempty"`
+	WorkerMemory int64 `json:"worker_memory,omitempty"`
+	Threads      int   `json:"threads,omitempty"`
+	AllowedCPUs  int   `json:"allowed_cpus,omitempty"`
+	// Encoded counts the frames that this pod encoded.
+	Encoded int      `json:"encoded,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
 }
 
 // MaxReport is the number of bytes that a kubelet keeps of a termination message.

@@ -35,7 +35,7 @@ func (p Pod) Run(ctx context.Context, name stage.Name, order stage.Order, progre
 	report := stage.Report{
 		Skipped: result.Skipped != "", Codec: result.Codec, Frames: result.Frames, Chunks: result.Chunks, Reused: result.Reused,
 		Duration: result.Duration, SourceBytes: result.SourceBytes, Bytes: result.Bytes,
-		WorkerMemory: result.WorkerMemory, Threads: result.Threads, AllowedCPUs: pool.Allowed().Size(),
+		WorkerMemory: result.WorkerMemory, Threads: result.Threads, AllowedCPUs: pool.Allowed().Size(), Encoded: progress.Status().Encoded,
 	}
 	if err == nil {
 		for _, note := range result.Notes {

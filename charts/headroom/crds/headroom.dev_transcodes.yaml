@@ -1,0 +1,647 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.19.0
+  name: transcodes.headroom.dev
+spec:
+  group: headroom.dev
+  names:
+    categories:
+    - headroom
+    kind: Transcode
+    listKind: TranscodeList
+    plural: transcodes
+    shortNames:
+    - tc
+    singular: transcode
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.percent
+      name: Percent
+      type: integer
+    - jsonPath: .status.framesPerSecond
+      name: FPS
+      type: integer
+    - jsonPath: .status.workers.pods
+      name: Pods
+      type: integer
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.source
+      name: Source
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Transcode is one video to encode across the cluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: |-
+              TranscodeSpec says what to make, and with what. The source, the outputs and the recipe are fixed.
+              A change to any other field but ttlSecondsAfterFinished starts the Jobs anew, with the chunks that are stored.
+            properties:
+              attempt:
+                description: Attempt means nothing by itself. Raise it to run a finished
+                  Transcode again.
+                format: int32
+                maximum: 1000000
+                minimum: 0
+                type: integer
+              force:
+                description: Force encodes Dolby Vision profile 5, although its colours
+                  will be wrong.
+                type: boolean
+              keepDamaged:
+                description: KeepDamaged encodes what can be read of a damaged source.
+                type: boolean
+              outputs:
+                description: 'Outputs are the files to write: one, at present.'
+                items:
+                  description: Output is a file to write.
+                  properties:
+                    url:
+                      description: 'URL names the file. Its extension picks the container:
+                        .mp4, .mkv, .webm or .mov.'
+                      maxLength: 1024
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write s3://BUCKET/KEY, or pvc://CLAIM/PATH for a
+                          file on a volume
+                        rule: self.matches('^(s3://[A-Za-z0-9][-._A-Za-z0-9]*|pvc://[a-z0-9][-.a-z0-9]*)/')
+                      - message: a path cannot hold . or .. or a control character
+                        rule: '!self.matches(''/[.][.]?(/|$)|[[:cntrl:]]'')'
+                  required:
+                  - url
+                  type: object
+                maxItems: 1
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: the outputs cannot change; create another Transcode
+                  rule: self == oldSelf
+              overwrite:
+                description: Overwrite replaces an output that exists.
+                type: boolean
+              recipe:
+                default: {}
+                description: Recipe is how to encode. Its fields are the flags of
+                  "headroom encode".
+                properties:
+                  audio:
+                    description: Audio is what to do with the sound. By default each
+                      track is copied if the container can carry it.
+                    properties:
+                      bitrate:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Bitrate is that of each track, such as 128k.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: give a bitrate such as 128k
+                          rule: type(self) == string || self > 0 && self <= 2000000000
+                      channels:
+                        description: Channels is the number to mix each track to.
+                        maximum: 8
+                        minimum: 1
+                        type: integer
+                      codec:
+                        description: Codec is aac, opus, flac or another codec, copy,
+                          or none.
+                        maxLength: 64
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
+                        type: string
+                      tracks:
+                        description: 'Tracks are those to keep: languages or stream
+                          numbers with commas between, all, or none.'
+                        maxLength: 256
+                        type: string
+                    type: object
+                  chunk:
+                    description: Chunk is the length of a chunk, such as 10s. By default
+                      the planner sizes them.
+                    maxLength: 32
+                    type: string
+                  subtitles:
+                    description: 'Subtitles are the tracks to keep: languages or stream
+                      numbers with commas between, all, or none.'
+                    maxLength: 256
+                    type: string
+                  video:
+                    description: Video is how to encode the picture.
+                    properties:
+                      bitrate:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Bitrate is the average in bits a second, such
+                          as 2500k or 4M, in place of crf.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: give a bitrate up to 2G, such as 2500k or 4M
+                          rule: type(self) == string || self > 0 && self <= 2000000000
+                      codec:
+                        description: Codec is h264, hevc, av1 or vp9.
+                        maxLength: 64
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
+                        type: string
+                      crf:
+                        description: CRF is the quality on the encoder's own scale;
+                          lower is better.
+                        maximum: 255
+                        minimum: 0
+                        type: number
+                      deinterlace:
+                        description: Deinterlace makes one whole picture of each interlaced
+                          frame.
+                        type: boolean
+                      encoder:
+                        description: Encoder is the name of an Encoder resource, to
+                          use in place of the codec's usual one.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      filter:
+                        description: Filter is an ffmpeg filter chain, applied before
+                          scaling. Only filters that touch no file are allowed.
+                        maxLength: 2048
+                        type: string
+                      fixedKeyint:
+                        description: FixedKeyint puts keyframes exactly keyint apart,
+                          and nowhere else.
+                        type: boolean
+                      height:
+                        description: Height scales the picture. Given alone, it keeps
+                          the shape.
+                        maximum: 65536
+                        minimum: 2
+                        type: integer
+                      keyint:
+                        description: Keyint is the most frames from one keyframe to
+                          the next.
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      params:
+                        description: Params are key=value:key=value pairs for the
+                          encoder. Only those that touch no file are allowed.
+                        maxLength: 2048
+                        type: string
+                      pixelFormat:
+                        description: PixelFormat is the source's by default.
+                        maxLength: 64
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
+                        type: string
+                      preset:
+                        description: Preset is the encoder's speed. Quote one that
+                          is a number.
+                        maxLength: 64
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
+                        type: string
+                      profile:
+                        description: Word is a name that an encoder knows.
+                        maxLength: 64
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
+                        type: string
+                      stream:
+                        description: Stream is the number of the stream to transcode.
+                          By default that is the largest moving picture.
+                        maximum: 65535
+                        minimum: 0
+                        type: integer
+                      toneMap:
+                        description: ToneMap turns HDR10 and HLG into SDR.
+                        type: boolean
+                      tune:
+                        description: Word is a name that an encoder knows.
+                        maxLength: 64
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
+                        type: string
+                      width:
+                        description: Width scales the picture. Given alone, it keeps
+                          the shape.
+                        maximum: 65536
+                        minimum: 2
+                        type: integer
+                    type: object
+                required:
+                - audio
+                - video
+                type: object
+                x-kubernetes-validations:
+                - message: the recipe cannot change; create another Transcode
+                  rule: self == oldSelf
+              retries:
+                description: |-
+                  Retries is how often a pod that crashes or runs out of memory is replaced: 3 by default.
+                  Pods that are deleted, evicted, preempted or turned away by a kubelet do not count.
+                format: int32
+                maximum: 100
+                minimum: 0
+                type: integer
+              s3:
+                description: S3 is how the pods sign in to S3.
+                properties:
+                  secretName:
+                    description: |-
+                      SecretName is a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and if need be
+                      AWS_SESSION_TOKEN, AWS_REGION and AWS_ENDPOINT_URL. No other key of it reaches the pods.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                  serviceAccountName:
+                    description: ServiceAccountName is the service account whose web
+                      identity (IRSA) the pods use.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+              source:
+                description: Source is the video to read.
+                maxLength: 1024
+                type: string
+                x-kubernetes-validations:
+                - message: the source cannot change; create another Transcode
+                  rule: self == oldSelf
+                - message: name one file; 'headroom encode --cluster' submits a directory
+                  rule: '!self.endsWith(''/'')'
+                - message: write s3://BUCKET/KEY, or pvc://CLAIM/PATH for a file on
+                    a volume
+                  rule: self.matches('^(s3://[A-Za-z0-9][-._A-Za-z0-9]*|pvc://[a-z0-9][-.a-z0-9]*)/')
+                - message: a path cannot hold . or .. or a control character
+                  rule: '!self.matches(''/[.][.]?(/|$)|[[:cntrl:]]'')'
+              ttlSecondsAfterFinished:
+                description: TTLSecondsAfterFinished deletes the Transcode this long
+                  after it has succeeded or failed. The output stays.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              verify:
+                description: Verify decodes the output and the source, and compares
+                  them, before publishing.
+                type: boolean
+              workDir:
+                description: WorkDir is where the directory of chunks goes. By default
+                  it lies beside the output.
+                maxLength: 1024
+                type: string
+                x-kubernetes-validations:
+                - message: write s3://BUCKET/KEY, or pvc://CLAIM/PATH for a file on
+                    a volume
+                  rule: self.matches('^(s3://[A-Za-z0-9][-._A-Za-z0-9]*|pvc://[a-z0-9][-.a-z0-9]*)/')
+                - message: a path cannot hold . or .. or a control character
+                  rule: '!self.matches(''/[.][.]?(/|$)|[[:cntrl:]]'')'
+              workers:
+                description: Workers are the pods that encode.
+                properties:
+                  cpu:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: CPU is what each pod asks for. The default is 4,
+                      which fits one NUMA node, or less on small nodes.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: give a number of CPUs above zero, such as 4 or 500m
+                      rule: 'type(self) == int ? self > 0 && self < 10000 : self.matches(''^[0-9]{1,4}([.][0-9]{1,3}|m)?$'')
+                        && self.matches(''[1-9]'')'
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Memory is what each pod asks for. By default it is
+                      estimated from the source and the recipe.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: give an amount with its unit, such as 512Mi or 4Gi
+                      rule: type(self) == string && self.matches('^[0-9]{1,6}([.][0-9]{1,3})?[MGT]i?$')
+                        && self.matches('[1-9]')
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: NodeSelector keeps the pods to nodes with these labels.
+                    maxProperties: 32
+                    type: object
+                  pods:
+                    description: Pods is the most pods to encode with. By default
+                      it is as many as the nodes could hold.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  priorityClassName:
+                    description: PriorityClassName takes the place of the chart's
+                      classes, for every stage.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: the system's priority classes are not for transcodes
+                      rule: '!self.startsWith(''system-'')'
+                  queueName:
+                    description: QueueName is the Kueue LocalQueue that the Jobs wait
+                      in.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: a queue's name has at most 63 characters
+                      rule: size(self) <= 63
+                  shape:
+                    description: Shape is Pinned (the default), Quota, Burst or Unlimited.
+                    enum:
+                    - Pinned
+                    - Quota
+                    - Burst
+                    - Unlimited
+                    type: string
+                  threads:
+                    description: Threads is the number of CPUs for each of a pod's
+                      encoders. By default it is one core's.
+                    format: int32
+                    maximum: 256
+                    minimum: 1
+                    type: integer
+                  tolerations:
+                    description: Tolerations let the pods onto tainted nodes.
+                    items:
+                      description: |-
+                        The pod this Toleration is attached to tolerates any taint that matches
+                        the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: |-
+                            Effect indicates the taint effect to match. Empty means match all taint effects.
+                            When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: |-
+                            Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                            If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: |-
+                            Operator represents a key's relationship to the value.
+                            Valid operators are Exists and Equal. Defaults to Equal.
+                            Exists is equivalent to wildcard for value, so that a pod can
+                            tolerate all taints of a particular category.
+                          type: string
+                        tolerationSeconds:
+                          description: |-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                            it is not set, which means tolerate the taint forever (do not evict). Zero and
+                            negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: |-
+                            Value is the taint value the toleration matches to.
+                            If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+                x-kubernetes-validations:
+                - message: a Pinned pod needs a whole number of CPUs; give one, or
+                    choose the shape Quota
+                  rule: '!has(self.cpu) || has(self.shape) && self.shape != ''Pinned''
+                    || type(self.cpu) == int || self.cpu.matches(''^[0-9]+$'')'
+            required:
+            - outputs
+            - recipe
+            - s3
+            - source
+            - workers
+            type: object
+            x-kubernetes-validations:
+            - message: the output is the source; choose another output
+              rule: self.outputs.all(o, o.url != self.source)
+            - message: workDir cannot change; create another Transcode
+              rule: has(self.workDir) == has(oldSelf.workDir) && (!has(self.workDir)
+                || self.workDir == oldSelf.workDir)
+          status:
+            description: TranscodeStatus is how a Transcode is going.
+            properties:
+              completionTime:
+                description: CompletionTime is when it succeeded or failed.
+                format: date-time
+                type: string
+              conditions:
+                description: Conditions are Complete, Failed, Waiting and Pinned.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              framesPerSecond:
+                description: FramesPerSecond is the speed of all pods together.
+                format: int32
+                type: integer
+              message:
+                description: Message is that condition's message.
+                type: string
+              notes:
+                description: Notes are what a user should know of the source and the
+                  output.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              outputs:
+                description: Outputs are the files that were written.
+                items:
+                  description: OutputStatus is a file that was written.
+                  properties:
+                    bytes:
+                      format: int64
+                      type: integer
+                    url:
+                      type: string
+                  required:
+                  - url
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              percent:
+                description: Percent is how much of the video is encoded.
+                format: int32
+                type: integer
+              phase:
+                description: Phase is Queued, Planning, Encoding, Joining, Succeeded
+                  or Failed.
+                type: string
+              reason:
+                description: Reason is that of the condition Complete, Failed or Waiting,
+                  whichever is true.
+                type: string
+              run:
+                description: Run tells this run's Jobs from those of an earlier spec.
+                type: string
+              startTime:
+                description: StartTime is when the Transcode left the queue.
+                format: date-time
+                type: string
+              video:
+                description: Video is what planning found.
+                properties:
+                  chunks:
+                    format: int64
+                    type: integer
+                  chunksReused:
+                    description: ChunksReused counts those that an earlier run left.
+                    format: int64
+                    type: integer
+                  codec:
+                    description: Codec is the format being written.
+                    type: string
+                  durationMillis:
+                    format: int64
+                    type: integer
+                  frames:
+                    format: int64
+                    type: integer
+                  sourceBytes:
+                    format: int64
+                    type: integer
+                type: object
+              workDir:
+                description: WorkDir holds the chunks. It is empty once they have
+                  been removed.
+                type: string
+              workers:
+                description: Workers are the pods that were asked for, with the defaults
+                  filled in.
+                properties:
+                  cpu:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  nodes:
+                    description: Nodes counts the nodes that ran a pod.
+                    format: int32
+                    type: integer
+                  pods:
+                    format: int32
+                    type: integer
+                type: object
+            required:
+            - video
+            - workers
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name labels the pods, so it can have at most 63 characters
+          rule: size(self.metadata.name) <= 63
+    selectableFields:
+    - jsonPath: .status.phase
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,39 @@
+{{- define "headroom.name" -}}
+{{ ternary .Release.Name (printf "%s-headroom" .Release.Name) (contains "headroom" .Release.Name) | trunc 50 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "headroom.selector" -}}
+app.kubernetes.io/name: headroom
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: controller
+{{- end }}
+
+{{- define "headroom.labels" -}}
+{{ include "headroom.selector" . }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{- define "headroom.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag }}
+{{- end }}
+
+{{- define "headroom.pullSecrets" -}}
+{{- $secrets := list }}
+{{- range .Values.image.pullSecrets }}{{ $secrets = append $secrets (dict "name" .) }}{{ end }}
+{{- toJson $secrets }}
+{{- end }}
+
+{{/* The controller's --workers. */}}
+{{- define "headroom.workers" -}}
+{{- $settings := omit .Values.worker "cpu" }}
+{{- if .Values.worker.cpu }}{{ $_ := set $settings "cpu" .Values.worker.cpu }}{{ end }}
+{{- $_ := set $settings "image" (include "headroom.image" .) }}
+{{- $_ := set $settings "imagePullPolicy" .Values.image.pullPolicy }}
+{{- $_ := set $settings "imagePullSecrets" (include "headroom.pullSecrets" . | fromJsonArray) }}
+{{- if .Values.priorityClasses.create }}
+{{- $_ := set $settings "priorityClass" (printf "%s-encode" (include "headroom.name" .)) }}
+{{- $_ := set $settings "finishingPriorityClass" (printf "%s-join" (include "headroom.name" .)) }}
+{{- end }}
+{{- toJson $settings }}
+{{- end }}

@@ -1,0 +1,57 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "headroom.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "headroom.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.controller.replicas }}
+  selector:
+    matchLabels: {{- include "headroom.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "headroom.labels" . | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "headroom.name" . }}
+      enableServiceLinks: false
+      imagePullSecrets: {{ include "headroom.pullSecrets" . }}
+      nodeSelector: {{ toJson .Values.controller.nodeSelector }}
+      tolerations: {{ toJson .Values.controller.tolerations }}
+      {{- with .Values.controller.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: controller
+          image: {{ include "headroom.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [headroom, controller]
+          args:
+            - --lease-namespace={{ .Release.Namespace }}
+            - --metrics-address=:8080
+            - --probe-address=:8081
+            - --max-active={{ int .Values.controller.maxActive }}
+            - --max-active-per-namespace={{ int .Values.controller.maxActivePerNamespace }}
+            - --log-level={{ .Values.controller.logLevel }}
+            {{- with .Values.namespaces }}
+            - --namespaces={{ join "," . }}
+            {{- end }}
+            - {{ printf "--workers=%s" (include "headroom.workers" .) | quote }}
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: probes, containerPort: 8081}
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          resources: {{ toJson .Values.controller.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}

@@ -1,0 +1,36 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "headroom.name" . }}-metrics
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "headroom.labels" . | nindent 4 }}
+  annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8080"}
+spec:
+  selector: {{- include "headroom.selector" . | nindent 4 }}
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+{{- if .Values.metrics.serviceMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ include "headroom.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ merge (include "headroom.labels" . | fromYaml) .Values.metrics.serviceMonitor.labels | toJson }}
+spec:
+  selector:
+    matchLabels: {{- include "headroom.selector" . | nindent 6 }}
+  endpoints:
+    - port: metrics
+{{- end }}
+{{- if .Values.metrics.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "headroom.name" . }}-dashboard
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ merge (include "headroom.labels" . | fromYaml) .Values.metrics.dashboard.labels | toJson }}
+data:
+  headroom.json: {{ .Files.Get "dashboards/headroom.json" | quote }}
+{{- end }}

@@ -1,0 +1,57 @@
+# The image of the controller and the workers, as "make image" builds it.
+image:
+  repository: headroom
+  tag: dev
+  pullPolicy: IfNotPresent
+  # Names of Secrets, which must exist in each namespace that runs Transcodes.
+  pullSecrets: []
+
+# The namespaces to serve. With none, the controller serves all, and may create Jobs in all.
+namespaces: []
+
+controller:
+  replicas: 1
+  # The most Transcodes to run at once. The rest are Queued.
+  maxActive: 32
+  maxActivePerNamespace: 8
+  logLevel: info
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {cpu: "1", memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+worker:
+  # Whole CPUs for a pod whose Transcode does not say. With 0 it is 4, or less on small nodes.
+  cpu: 0
+  # The most pods for one Transcode.
+  maxPods: 1000
+  # Who reads and writes the volumes. With null, the platform or the image chooses.
+  runAsUser: 65532
+  runAsGroup: 65532
+  # With a group here, the kubelet may give a whole volume to that group.
+  fsGroup: null
+  supplementalGroups: []
+  # For the Transcodes that name no Secret.
+  s3:
+    endpoint: ""
+    region: ""
+    # Lets the pods ask the instance metadata address for the node's role.
+    instanceRole: false
+
+# Two classes below the default of 0. So any other pod may preempt a worker, and a join may preempt an encode.
+priorityClasses:
+  create: true
+  encode: -2
+  join: -1
+
+metrics:
+  # Needs the Prometheus Operator.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}

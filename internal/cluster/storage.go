@@ -66,17 +66,18 @@ func (s storage) url(path string) v1alpha1.URL {
 	if bucket.IsURL(path) {
 		return v1alpha1.URL("s3" + path[len("s3"):])
 	}
+	const slash = string(filepath.Separator)
 	whole, _ := filepath.Abs(path)
 	var url, deepest string
+	if rest, ok := strings.CutPrefix(whole, unmounted+slash); ok {
+		url = v1alpha1.VolumeScheme + rest
+	}
 	for claim, dir := range s.mounts {
-		if rest, err := filepath.Rel(dir, whole); err == nil && filepath.IsLocal(rest) && len(dir) > len(deepest) {
-			url, deepest = v1alpha1.VolumeScheme+claim+"/"+filepath.ToSlash(strings.TrimSuffix(rest, ".")), dir
+		if dir = strings.TrimSuffix(dir, slash) + slash; strings.HasPrefix(whole+slash, dir) && len(dir) > len(deepest) {
+			url, deepest = v1alpha1.VolumeScheme+claim+"/"+whole[min(len(dir), len(whole)):], dir
 		}
 	}
-	if rest, ok := strings.CutPrefix(whole, unmounted+string(filepath.Separator)); ok {
-		url = v1alpha1.VolumeScheme + filepath.ToSlash(rest)
-	}
-	return v1alpha1.URL(url)
+	return v1alpha1.URL(filepath.ToSlash(url))
 }
 
 func unseen(path string) bool { return strings.HasPrefix(path, unmounted) }

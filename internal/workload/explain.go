@@ -120,6 +120,6 @@ func Lingers(pod corev1.Pod, now time.Time) bool {
 // Percent rounds progress down to a step, so that a Transcode's progress costs at most 20 writes a pod
 // and 100 in all, however many chunks it has.
 func Percent(done float64, pods int32) int32 {
-	step := (5 + pods - 1) / max(1, pods)
+	step := (5 + pods - 1) / max(1, pods) // rounded up
 	return int32(100*min(max(done, 0), 1)) / step * step
 }

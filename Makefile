@@ -6,14 +6,20 @@ export SRC
 
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SCRIPTS := .ci/run $(shell find hack -maxdepth 1 -type f)
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-X headroom/internal/cli.version=$(VERSION)'
+ARCH = $(shell go env GOARCH)
+# The example of a named encoder needs x265.
+PROGRAMS = $(if $(BASE),,$(shell command -v x265))
+E2E = dist/e2e.test -test.v -test.parallel 6 -test.timeout 30m -test.run '$(RUN)'
 
 .PHONY: help build ffmpeg demo test test-newest labs faithful fuzz lint bench clean
+.PHONY: generate image e2e e2e-lab bench-cluster bench-controller
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/headroom
-	CGO_ENABLED=0 go build -trimpath -ldflags '-X headroom/internal/cli.version=$(VERSION)' -o bin/headroom ./cmd/headroom
+	$(GO_BUILD) -o bin/headroom ./cmd/headroom
 
 ffmpeg: ## Install ffmpeg if it is missing
 	@hack/get-ffmpeg libx264 libx265 libsvtav1 libvpx-vp9
@@ -44,6 +50,35 @@ labs: build ffmpeg ## Test against a real kubelet and in a two-socket VM; needs 
 	timeout 15m hack/vm-lab -- bin/lab.test -test.v -test.run TestMachine
 	timeout 15m hack/vm-lab -- hack/kube-lab -a -- bin/lab.test -test.v -test.run TestTwoSocketKubelet
 
+generate: ## Write the CRDs and the deep-copy functions from the types in api/
+	@hack/generate
+
+image: ## Build dist/headroom.tar without Docker; takes PUSH=name, PROGRAMS='x265 ...', or BASE=image and ARCH=arm64
+	@$(if $(BASE),,hack/get-ffmpeg libx264 libx265 libsvtav1 libvpx-vp9)
+	GOOS=linux GOARCH=$(ARCH) $(GO_BUILD) -o dist/linux/headroom ./cmd/headroom
+	CGO_ENABLED=0 go run -trimpath ./hack/image -headroom dist/linux/headroom -arch $(ARCH) -base '$(BASE)' -programs '$(PROGRAMS)' -push '$(PUSH)'
+
+e2e: build dist/e2e.test ## Install the chart in the cluster of KUBECONFIG, and test it there; takes RUN=regexp
+	$(E2E)
+
+e2e-lab: image build dist/e2e.test ## Do the same in a throw-away cluster of two nodes; needs root
+	@hack/get-labs kube
+	hack/kube-lab -n 2 -i dist/headroom.tar -- $(E2E)
+
+dist/e2e.test: ffmpeg
+	@hack/get-s3
+	@hack/get-helm
+	go test -c -tags e2e -o $@ ./test/e2e
+
+bench-cluster: image build ## Time SRC=file alone and in a two-node cluster on the same CPUs; takes BENCH='--preset slow'
+	@hack/get-labs kube
+	@hack/get-helm
+	hack/bench-cluster "$$SRC" $(BENCH)
+
+bench-controller: build ## Measure the controller's memory and writes with 500 Transcodes; takes BENCH='-active 500'
+	@hack/get-labs kube
+	go test -count 1 -v -timeout 30m -tags scale ./test/scale $(BENCH)
+
 lint: ## Run the linters and go vet, for Linux, macOS and Windows
 	@hack/get-linters
 	.tools/bin/golangci-lint run
@@ -54,4 +89,4 @@ bench: ffmpeg build ## Measure against plain ffmpeg; takes SRC=file and BENCH='-
 	@go run ./hack/bench $(BENCH)
 
 clean: ## Remove what the other targets made
-	rm -rf bin demo .bench .tools
+	rm -rf bin dist demo .bench .tools

@@ -15,8 +15,8 @@ import (
 
 // Recipe is what to make of the source. A field that is left out has the command line's default.
 type Recipe struct {
-	Video Video `json:"video,omitzero"`
-	Audio Audio `json:"audio,omitzero"`
+	Video Video `json:"video,omitempty,omitzero"`
+	Audio Audio `json:"audio,omitempty,omitzero"`
 	// Subtitles are the tracks to keep: languages or stream numbers with commas between, all, or none.
 	// +kubebuilder:validation:MaxLength=256
 	Subtitles string `json:"subtitles,omitempty"`

@@ -89,9 +89,9 @@ type TranscodeStatus struct {
 	// FramesPerSecond is the speed of all pods together.
 	FramesPerSecond int32 `json:"framesPerSecond,omitempty"`
 	// Video is what planning found.
-	Video VideoStatus `json:"video,omitzero"`
+	Video VideoStatus `json:"video,omitempty,omitzero"`
 	// Workers are the pods that were asked for, with the defaults filled in.
-	Workers WorkersStatus `json:"workers,omitzero"`
+	Workers WorkersStatus `json:"workers,omitempty,omitzero"`
 	// Outputs are the files that were written.
 	// +listType=atomic
 	Outputs []OutputStatus `json:"outputs,omitempty"`

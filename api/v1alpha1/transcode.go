@@ -57,11 +57,11 @@ type TranscodeSpec struct {
 	// Recipe is how to encode. Its fields are the flags of "headroom encode".
 	// +kubebuilder:default={}
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="the recipe cannot change; create another Transcode"
-	Recipe Recipe `json:"recipe,omitzero"`
+	Recipe Recipe `json:"recipe,omitempty,omitzero"`
 	// Workers are the pods that encode.
-	Workers Workers `json:"workers,omitzero"`
+	Workers Workers `json:"workers,omitempty,omitzero"`
 	// S3 is how the pods sign in to S3.
-	S3 S3 `json:"s3,omitzero"`
+	S3 S3 `json:"s3,omitempty,omitzero"`
 	// WorkDir is where the directory of chunks goes. By default it lies beside the output.
 	WorkDir URL `json:"workDir,omitempty"`
 	// Overwrite replaces an output that exists.
@@ -136,7 +136,7 @@ type Workers struct {
 	// +kubebuilder:validation:Maximum=10000
 	Pods int32 `json:"pods,omitempty"`
 	// CPU is what each pod asks for. The default is 4, which fits one NUMA node, or less on small nodes.
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 && self < 10000 : self.matches('^[0-9]{1,4}([.][0-9]{1,3}|m)?$') && self.matches('[1-9]')",message="give a number of CPUs above zero, such as 4 or 500m"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 && self < 1000 : self.matches('^([0-9]{1,3}([.][0-9]{1,3})?|[0-9]{1,6}m)$') && self.matches('[1-9]')",message="give a number of CPUs above zero, such as 4 or 500m"
 	CPU *resource.Quantity `json:"cpu,omitempty"`
 	// Memory is what each pod asks for. By default it is estimated from the source and the recipe.
 	// +kubebuilder:validation:XValidation:rule="type(self) == string && self.matches('^[0-9]{1,6}([.][0-9]{1,3})?[MGT]i?$') && self.matches('[1-9]')",message="give an amount with its unit, such as 512Mi or 4Gi"

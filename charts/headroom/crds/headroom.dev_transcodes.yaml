@@ -257,9 +257,6 @@ spec:
                         minimum: 2
                         type: integer
                     type: object
-                required:
-                - audio
-                - video
                 type: object
                 x-kubernetes-validations:
                 - message: the recipe cannot change; create another Transcode
@@ -338,7 +335,7 @@ spec:
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: give a number of CPUs above zero, such as 4 or 500m
-                      rule: 'type(self) == int ? self > 0 && self < 10000 : self.matches(''^[0-9]{1,4}([.][0-9]{1,3}|m)?$'')
+                      rule: 'type(self) == int ? self > 0 && self < 1000 : self.matches(''^([0-9]{1,3}([.][0-9]{1,3})?|[0-9]{1,6}m)$'')
                         && self.matches(''[1-9]'')'
                   memory:
                     anyOf:
@@ -447,10 +444,7 @@ spec:
                     || type(self.cpu) == int || self.cpu.matches(''^[0-9]+$'')'
             required:
             - outputs
-            - recipe
-            - s3
             - source
-            - workers
             type: object
             x-kubernetes-validations:
             - message: the output is the source; choose another output
@@ -629,9 +623,6 @@ spec:
                     format: int32
                     type: integer
                 type: object
-            required:
-            - video
-            - workers
             type: object
         required:
         - spec

@@ -38,7 +38,7 @@ func testRefusals(s *space) {
 func testSchema(s *space) {
 	const files = "source: pvc://a/a.mp4, outputs: [{url: pvc://a/b.mp4}]"
 	create := func(spec string, options ...string) outcome {
-		return try("{apiVersion: headroom.dev/v1alpha1, kind: Transcode, metadata: {name: a}, spec: {"+spec+"}}",
+		return try(notJSON+"{apiVersion: headroom.dev/v1alpha1, kind: Transcode, metadata: {name: a}, spec: {"+spec+"}}",
 			append([]string{"kubectl", "-n", s.name, "apply", "-f", "-"}, options...)...)
 	}
 	for spec, want := range map[string]string{

@@ -44,9 +44,12 @@ func (s *space) kubectl(args ...string) string {
 	return run(s.T, append([]string{"kubectl", "-n", s.name}, args...)...)
 }
 
+// notJSON keeps kubectl from taking YAML that starts with a brace for JSON.
+const notJSON = "---\n"
+
 func (s *space) apply(manifest string, args ...any) {
 	s.Helper()
-	feed(s.T, fmt.Sprintf(manifest, args...), "kubectl", "-n", s.name, "apply", "-f", "-")
+	feed(s.T, notJSON+fmt.Sprintf(manifest, args...), "kubectl", "-n", s.name, "apply", "-f", "-")
 }
 
 func (s *space) submit(name, spec string, args ...any) {

@@ -112,9 +112,11 @@ func followBatch(cmd *cobra.Command, batch *cluster.Batch, namespace string, sta
 }
 
 func summarizeCluster(results []cluster.Result, namespace string, started time.Time) clusterSummary {
-	var report transcode.Report
-	var ended time.Time
-	s, frames, pods, cpus, pinned := clusterSummary{Namespace: namespace, Transcodes: []submission{}}, 0, 0, 0, true
+	var (
+		report transcode.Report
+		widest v1alpha1.WorkersStatus
+	)
+	s, frames, pinned, elapsed := clusterSummary{Namespace: namespace, Transcodes: []submission{}}, 0, true, time.Since(started)
 	for _, r := range results {
 		if r.Name != "" && (!r.Refused || r.Status.Phase != "") {
 			s.Transcodes = append(s.Transcodes, submission{r.Name, r.Source, r.Output, r.Detached})
@@ -122,21 +124,23 @@ func summarizeCluster(results []cluster.Result, namespace string, started time.T
 		if !r.Detached || r.Err != nil {
 			report.Results = append(report.Results, r.Result)
 		}
-		if w := r.Status.Workers; r.Status.Reason == v1alpha1.ReasonEncoded && !r.Detached {
-			frames, pods, cpus = frames+r.Frames, max(pods, int(w.Pods)), max(cpus, int(w.CPU.Value()))
-			pinned = pinned && meta.IsStatusConditionTrue(r.Status.Conditions, v1alpha1.ConditionPinned)
-			// The work may have begun long before this command did, and ended too.
-			if began := r.Status.StartTime.Add(time.Second); began.Before(started) {
-				if started = began; r.Status.CompletionTime.After(ended) {
-					ended = r.Status.CompletionTime.Add(time.Second)
-				}
-			} else {
-				ended = time.Now()
+		if status := r.Status; status.Reason == v1alpha1.ReasonEncoded && !r.Detached {
+			if status.Workers.Pods > widest.Pods {
+				widest = status.Workers
 			}
+			frames, pinned = frames+r.Frames, pinned && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionPinned)
+			// The work may have begun long before this command did.
+			elapsed = max(elapsed, status.CompletionTime.Sub(status.StartTime.Time))
 		}
 	}
-	s.summary = summarize(report, nil, cmp.Or(ended, time.Now()).Sub(started), frames)
-	s.Workers, s.Threads, s.Pinned, s.inPods = pods, cpus, pinned && pods > 0, true
+	if s.summary = summarize(report, nil, elapsed, frames); widest.Pods > 0 {
+		s.Workers, s.Threads = int(widest.Pods), int(widest.CPU.Value())
+		s.pods = fmt.Sprintf("%s of %g CPU", english.Plural(s.Workers, "pod", ""), float64(widest.CPU.MilliValue())/1000)
+		if widest.CPU.MilliValue() != 1000 {
+			s.pods += "s"
+		}
+	}
+	s.Pinned = pinned && widest.Pods > 0
 	return s
 }
 

@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -35,8 +35,8 @@ type summary struct {
 	Usage    usage     `json:"usage"`
 
 	memoryBound bool
-	// inPods says that the workers are a cluster's pods.
-	inPods bool
+	// pods describes the workers, where they are a cluster's.
+	pods string
 }
 
 type output struct {
@@ -165,10 +165,7 @@ func (s summary) print(w io.Writer) {
 		played, before = played+o.Duration, before+o.SourceBytes
 	}
 	if len(s.Outputs) > 0 {
-		shape := describeShape(s.Workers, s.Threads, s.memoryBound)
-		if s.inPods {
-			shape = strings.Replace(shape, "worker", "pod", 1)
-		}
+		shape := cmp.Or(s.pods, describeShape(s.Workers, s.Threads, s.memoryBound))
 		fmt.Fprintf(w, "%s in %s: %s fps, %.1fx real time, on %s\n", subject, roughly(s.Seconds), rate(s.FPS), played/s.Seconds, shape)
 	}
 	if s.Sidecars > 0 {

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -121,6 +121,8 @@ func (c *Client) getCore(ctx context.Context, resource, name string, into runtim
 	return c.rest.Get().AbsPath("/api/v1").Namespace(c.Namespace).Resource(resource).Name(name).Timeout(20 * time.Second).Do(ctx).Into(into)
 }
 
+var invalidValue = regexp.MustCompile(`^Invalid value: ("(string|object|array|)": )?`)
+
 // explain puts the API server's answer in the user's terms.
 func (c *Client) explain(err error) error {
 	var (
@@ -147,7 +149,7 @@ func (c *Client) explain(err error) error {
 		return fmt.Errorf("%w; the roles edit and admin allow it", err)
 	case apierrors.IsInvalid(err) && len(details.Causes) > 0:
 		cause := details.Causes[0]
-		return fmt.Errorf("the cluster refuses %s: %s", cause.Field, strings.TrimPrefix(cause.Message, `Invalid value: "string": `))
+		return fmt.Errorf("the cluster refuses %s: %s", cause.Field, invalidValue.ReplaceAllString(cause.Message, ""))
 	}
 	return err
 }

@@ -67,7 +67,7 @@ func (p *pass) stopJobs(ctx context.Context) error {
 
 // clean removes the chunks, once no other pod can add to them.
 func (p *pass) clean(ctx context.Context) (ended bool, failure string, err error) {
-	if job, _ := p.find(stage.Clean); job == nil && slices.ContainsFunc(p.pods, func(pod corev1.Pod) bool { return workload.Lingers(pod, p.now) }) {
+	if job, _ := p.find(stage.Clean); job == nil && p.lingering() {
 		p.again = tick
 		return false, "", nil
 	}
@@ -81,6 +81,10 @@ func (p *pass) clean(ctx context.Context) (ended bool, failure string, err error
 	return outcome != workload.Underway, failure, err
 }
 
+func (p *pass) lingering() bool {
+	return slices.ContainsFunc(p.pods, func(pod corev1.Pod) bool { return workload.Lingers(pod, p.now) })
+}
+
 func (p *pass) leftBehind(cause string) string {
 	return fmt.Sprintf("could not remove %s: %s", workload.WorkDir(p.t), cause)
 }
@@ -91,14 +95,13 @@ func (p *pass) finalize(ctx context.Context) error {
 	if !controllerutil.ContainsFinalizer(t, finalizer) {
 		return nil
 	}
-	// What kept the first pod from starting would keep the last one too. The deletion is the second generation.
-	neverRan := s.Phase == v1alpha1.Planning && s.Reason != "" && s.Reason != v1alpha1.ReasonRetrying && t.Generation <= 2
-	if neverRan || s.WorkDir == "" && len(t.Staged()) == 0 {
+	// Where no pod ever started there is nothing to remove, and what held that one up would hold up this one.
+	if s.WorkDir == "" && len(t.Staged()) == 0 && !p.lingering() {
 		return p.hold(ctx, false)
 	}
 	ended, failure, err := p.clean(ctx)
 	if !ended && p.now.Sub(t.DeletionTimestamp.Time) > cleanPatience && !slices.ContainsFunc(p.pods, workload.Running) {
-		ended, failure = true, p.leftBehind(fmt.Sprintf("no pod started in %s: %s", cleanPatience, waitingFor(s)))
+		ended, failure = true, p.leftBehind(fmt.Sprintf("no pod started in %s: %s", cleanPatience, waiting(s).Message))
 	}
 	if err != nil || !ended {
 		return err

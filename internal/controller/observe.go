@@ -83,11 +83,14 @@ func (p *pass) checkPinning(node string, allowed int) {
 	p.set(v1alpha1.ConditionPinned, metav1.ConditionFalse, v1alpha1.ReasonNoStaticCPUManager, message)
 }
 
+// blockingEvents are the warnings that mean a pod cannot start. A kubelet also warns of things that do no harm.
+var blockingEvents = []string{"FailedCreate", "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady"}
+
 // explain keeps the condition Waiting true to what holds a Job's pods up.
 func (p *pass) explain(ctx context.Context, job *batchv1.Job, pods []corev1.Pod) error {
 	obstacle := workload.Explain(job, pods, p.now)
-	if obstacle.Ask != "" && obstacle.Reason != p.t.Status.Reason {
-		if p.now.Sub(p.memo.askedAt) < tick {
+	if obstacle.Ask != "" {
+		if obstacle.Reason == waiting(&p.t.Status).Reason || p.now.Sub(p.memo.askedAt) < tick {
 			return nil
 		}
 		p.memo.askedAt = p.now
@@ -97,8 +100,7 @@ func (p *pass) explain(ctx context.Context, job *batchv1.Job, pods []corev1.Pod)
 		if err != nil {
 			return err
 		}
-		// The scheduler's complaints are over once the pod has a node.
-		warnings := slices.DeleteFunc(events.Items, func(e corev1.Event) bool { return e.Reason == "FailedScheduling" })
+		warnings := slices.DeleteFunc(events.Items, func(e corev1.Event) bool { return !slices.Contains(blockingEvents, e.Reason) })
 		if len(warnings) == 0 {
 			obstacle = workload.Obstacle{}
 		} else {

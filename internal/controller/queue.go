@@ -98,7 +98,7 @@ func (r *reconciler) start(ctx context.Context, t *v1alpha1.Transcode) error {
 		return err
 	}
 	before := t.Status.DeepCopy()
-	t.Status.Phase, t.Status.StartTime, t.Status.WorkDir = v1alpha1.Planning, ptr.To(metav1.Now()), string(workload.WorkDir(t))
+	t.Status.Phase, t.Status.StartTime = v1alpha1.Planning, ptr.To(metav1.Now())
 	t.Status.Workers = workload.Size(t.Spec.Workers, r.Workers, nodes.Items)
 	return r.writeStatus(ctx, t, before, &memo{})
 }

@@ -97,6 +97,9 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	t, before := p.t, p.t.Status.DeepCopy()
+	if t.Status.Phase.Active() && workload.Nodes(p.pods) > 0 {
+		t.Status.WorkDir = string(workload.WorkDir(t))
+	}
 	switch {
 	case t.DeletionTimestamp != nil:
 		err = p.finalize(ctx)

@@ -32,12 +32,14 @@ func (p *pass) finish(phase v1alpha1.Phase, reason, message string) {
 	p.set(kind, metav1.ConditionTrue, reason, message)
 }
 
-// wait records an obstacle, or that there is none. The message stays while the reason does: the
-// scheduler rewords its own with every pod that comes and goes.
+// reworded are the reasons whose message changes by itself, without end. The first one stays.
+var reworded = []string{v1alpha1.ReasonUnschedulable, v1alpha1.ReasonImageNotPulled}
+
+// wait records an obstacle, or that there is none.
 func (p *pass) wait(obstacle workload.Obstacle) {
 	s := &p.t.Status
-	switch known := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionWaiting); {
-	case obstacle.Reason == "" && (known == nil || known.Status == metav1.ConditionFalse), known != nil && known.Reason == obstacle.Reason:
+	switch known := waiting(s); {
+	case obstacle == known, obstacle.Reason == known.Reason && slices.Contains(reworded, known.Reason):
 		return
 	case obstacle.Reason == "":
 		p.set(v1alpha1.ConditionWaiting, metav1.ConditionFalse, "NoObstacle", "")
@@ -49,11 +51,11 @@ func (p *pass) wait(obstacle workload.Obstacle) {
 	}
 }
 
-func waitingFor(s *v1alpha1.TranscodeStatus) string {
-	if c := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionWaiting); c != nil {
-		return c.Message
+func waiting(s *v1alpha1.TranscodeStatus) workload.Obstacle {
+	if c := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionWaiting); c != nil && c.Status == metav1.ConditionTrue {
+		return workload.Obstacle{Reason: c.Reason, Message: c.Message}
 	}
-	return ""
+	return workload.Obstacle{}
 }
 
 func (p *pass) note(notes ...string) {
@@ -68,8 +70,8 @@ func (p *pass) note(notes ...string) {
 // announce turns a change of status, once it is stored, into events and counts.
 func (r *reconciler) announce(t *v1alpha1.Transcode, before *v1alpha1.TranscodeStatus) {
 	s := &t.Status
-	if message := waitingFor(s); message != "" && message != waitingFor(before) {
-		r.events.Event(t, corev1.EventTypeWarning, meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionWaiting).Reason, message)
+	if obstacle := waiting(s); obstacle.Reason != "" && obstacle != waiting(before) {
+		r.events.Event(t, corev1.EventTypeWarning, obstacle.Reason, obstacle.Message)
 	}
 	if c := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionPinned); c != nil && c.Status == metav1.ConditionFalse &&
 		!meta.IsStatusConditionFalse(before.Conditions, c.Type) {

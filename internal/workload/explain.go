@@ -105,7 +105,7 @@ func AllowedCPUs(pods []corev1.Pod) map[string]int {
 func Nodes(pods []corev1.Pod) int32 {
 	nodes := map[string]bool{}
 	for i := range pods {
-		if s := state(&pods[i]); s.Running != nil || s.Terminated != nil {
+		if s := state(&pods[i]); s.Running != nil || s.Terminated != nil && s.Terminated.Reason != neverSeen {
 			nodes[pods[i].Spec.NodeName] = true
 		}
 	}

@@ -61,7 +61,7 @@ func Job(t *v1alpha1.Transcode, name stage.Name, encoder *v1alpha1.EncoderSpec, 
 	if encoder != nil {
 		addEncoder(&job.Spec.Template.Spec, encoder)
 	}
-	if queue := t.Spec.Workers.QueueName; queue != "" {
+	if queue := t.Spec.Workers.QueueName; queue != "" && name != stage.Clean { // a deletion does not wait in line
 		job.Labels[queueLabel] = string(queue)
 	}
 	return job, nil

@@ -15,6 +15,9 @@ import (
 // DefaultRetries is how often a pod that crashes is replaced.
 const DefaultRetries = 3
 
+// neverSeen is how a kubelet ends a container that it cannot find: one that never started, or that a restart of the node took.
+const neverSeen = "ContainerStatusUnknown"
+
 // Outcome is what a stage has come to.
 type Outcome int
 
@@ -103,7 +106,7 @@ func alive(pod corev1.Pod) bool {
 // crashed reports whether a pod failed of its own accord, as against being stopped or losing its node.
 func crashed(pod *corev1.Pod) bool {
 	end := ending(pod)
-	return end != nil && end.ExitCode != 0 && end.ExitCode != stage.ExitStopped && end.Reason != "ContainerStatusUnknown" &&
+	return end != nil && end.ExitCode != 0 && end.ExitCode != stage.ExitStopped && end.Reason != neverSeen &&
 		pod.DeletionTimestamp == nil && podCondition(pod, corev1.DisruptionTarget).Status != corev1.ConditionTrue
 }
 

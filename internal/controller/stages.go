@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/stage"
@@ -53,6 +54,9 @@ func (p *pass) drive(ctx context.Context, name stage.Name) (workload.Outcome, st
 		return workload.Underway, stage.Report{}, p.create(ctx, name)
 	}
 	outcome, report := workload.Judge(job, pods, ptr.Deref(p.t.Spec.Retries, workload.DefaultRetries))
+	if outcome == workload.Underway && p.stranded(ctx, pods) {
+		outcome = workload.Lost
+	}
 	switch outcome {
 	case workload.Lost:
 		return workload.Underway, report, p.deleteJobs(ctx, func(other batchv1.Job) bool { return other.UID == job.UID })
@@ -61,6 +65,16 @@ func (p *pass) drive(ctx context.Context, name stage.Name) (workload.Outcome, st
 	}
 	p.wait(workload.Obstacle{})
 	return outcome, report, nil
+}
+
+// stranded reports whether a Job holds up the deletion of its namespace. That waits for the pods to go
+// before it deletes Jobs, and a Job keeps an index's last pod until it has made the next, which it no longer may.
+func (p *pass) stranded(ctx context.Context, pods []corev1.Pod) bool {
+	if slices.ContainsFunc(pods, workload.Running) || !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }) {
+		return false
+	}
+	var namespace corev1.Namespace
+	return p.live.Get(ctx, client.ObjectKey{Name: p.t.Namespace}, &namespace) == nil && namespace.DeletionTimestamp != nil
 }
 
 func (p *pass) find(name stage.Name) (*batchv1.Job, []corev1.Pod) {

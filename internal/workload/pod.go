@@ -66,9 +66,23 @@ func podSpec(t *v1alpha1.Transcode, name stage.Name, order stage.Order, s Settin
 	case stage.Join, stage.Clean:
 		pod.PriorityClassName = cmp.Or(string(w.PriorityClassName), s.FinishingPriorityClass)
 	}
+	if name == stage.Clean && len(w.NodeSelector) > 0 {
+		// The nodes that encoded may be gone by the time of a deletion, or may never have been there.
+		pod.NodeSelector, pod.Affinity = nil, prefer(w.NodeSelector)
+	}
 	mount(&pod, stage.Scratch, false, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	addClaims(&pod, order)
 	return pod
+}
+
+func prefer(selector map[string]string) *corev1.Affinity {
+	var nodes corev1.NodeSelectorTerm
+	for _, key := range slices.Sorted(maps.Keys(selector)) {
+		nodes.MatchExpressions = append(nodes.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{selector[key]}})
+	}
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: nodes}},
+	}}
 }
 
 func mount(pod *corev1.PodSpec, at string, readOnly bool, source corev1.VolumeSource) {

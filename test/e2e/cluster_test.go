@@ -63,7 +63,10 @@ func install(t *testing.T) *cluster {
 		if t.Failed() {
 			t.Log(try("", "kubectl", "logs", "-n", release, "deployment/"+release, "--tail", "30"))
 		}
-		run(t, "kubectl", "delete", "transcodes", "--all", "-A", "--timeout", "6m")
+		// Some tests leave a Transcode under way, which must not keep its namespace from going.
+		await(t, "the tests' namespaces to go", func() bool {
+			return !strings.Contains(run(t, "kubectl", "get", "namespaces", "-o", "name"), release+"-")
+		})
 		run(t, "helm", "uninstall", release, "-n", release)
 	})
 	c.pods, c.transcodes = record[corev1.Pod](t, "pods", "-l", "app.kubernetes.io/managed-by=headroom"), record[v1alpha1.Transcode](t, "transcodes")

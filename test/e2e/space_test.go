@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -91,6 +92,8 @@ func (c *command) says(text string) {
 	await(c.T, fmt.Sprintf("the terminal to say %q", text), func() bool { return strings.Contains(read(c.T, c.stderr), text) })
 }
 
+var progressLines = regexp.MustCompile(`(?m)^ *\d+%.*\n`)
+
 func (c *command) exits(status int) outcome {
 	c.Helper()
 	ended := make(chan error, 1)
@@ -100,7 +103,7 @@ func (c *command) exits(status int) outcome {
 	if o.status != status {
 		c.Fatalf("%q: exit status %d, want %d\n%s", c.cmd.Args, o.status, status, o)
 	}
-	c.Logf("headroom %s\n%s", strings.Join(c.cmd.Args[1:], " "), o.stderr)
+	c.Log(progressLines.ReplaceAllString(o.stderr, ""))
 	return o
 }
 

@@ -17,6 +17,7 @@ rules:
   - {apiGroups: [headroom.dev], resources: [transcodes/status], verbs: [update]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

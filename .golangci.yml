@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [lab]
+  build-tags: [lab, e2e, scale]
 linters:
   default: standard
   enable: [depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
@@ -58,6 +58,25 @@ linters:
           files: ["**/internal/**", "!**/internal/{bucket,testenv}/*.go"]
           deny:
             - {pkg: github.com/minio, desc: "only bucket speaks to S3"}
+        workload:
+          files: ["**/internal/{workload,allow,stage}/*.go", "**/api/**", "!$test"]
+          deny:
+            - {pkg: os, desc: "these packages decide from plain objects, and touch nothing"}
+            - {pkg: net, desc: "these packages decide from plain objects, and touch nothing"}
+            - {pkg: k8s.io/client-go, desc: "controller and cluster speak to the API server"}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: "controller and cluster speak to the API server"}
+        controller:
+          files: ["**/internal/{controller,workload}/*.go"]
+          deny:
+            - {pkg: headroom/internal/transcode, desc: "the controller reads no media"}
+            - {pkg: headroom/internal/ffmpeg, desc: "the controller reads no media"}
+            - {pkg: headroom/internal/bucket, desc: "the controller holds no keys"}
+            - {pkg: headroom/internal/store, desc: "the controller mounts no volume"}
+        kubernetes:
+          files: ["**/internal/**", "!**/internal/{controller,cluster}/*.go"]
+          deny:
+            - {pkg: k8s.io/client-go, desc: "only controller and cluster speak to the API server; a worker has no token"}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: "only controller uses it, and that builds for Linux alone"}
         flags:
           files: ["**/internal/**", "!**/internal/cli/*.go"]
           deny:

@@ -22,6 +22,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/procfs"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +30,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/testenv"
@@ -61,6 +63,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestFiveHundred(t *testing.T) {
+	log.SetLogger(logr.Discard())
 	plane := envtest.Environment{
 		BinaryAssetsDirectory: filepath.Join(testenv.Root(), ".tools/bin"), ControlPlaneStartTimeout: 3 * time.Minute,
 		CRDDirectoryPaths: []string{filepath.Join(testenv.Root(), "charts/headroom/crds")},

@@ -54,9 +54,14 @@ func (d *display) show(stderr io.Writer, status func() transcode.Status, quiet, 
 	case ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb":
 		d.drawBar(file)
 	default:
+		last := ""
 		d.stop = every(5*time.Second, func() {
+			// A job can wait in a cluster's queue for hours.
 			s := d.status()
-			d.say(fmt.Sprintf("%3.0f%%  %s", 100*s.Done, describeStatus(s)))
+			if line := fmt.Sprintf("%3.0f%%  %s", 100*s.Done, describeStatus(s)); line != last {
+				last = line
+				d.say(line)
+			}
 		})
 	}
 }

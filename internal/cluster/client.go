@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -108,13 +109,13 @@ func (c *Client) encoder(ctx context.Context, name string) (*codec.Named, error)
 	if err := c.rest.Get().Resource("encoders").Do(ctx).Into(&encoders); err != nil {
 		return nil, c.explain(err)
 	}
-	known := []string{}
+	var known []string
 	for _, encoder := range encoders.Items {
 		if known = append(known, encoder.Name); encoder.Name == name {
 			return encoder.Spec.Plain(), nil
 		}
 	}
-	return nil, fmt.Errorf("the cluster has no Encoder %q, only %v; an administrator adds one with 'kubectl apply'", name, known)
+	return nil, fmt.Errorf("the cluster has no Encoder %q (it has: %s); an administrator adds one with 'kubectl apply'", name, cmp.Or(strings.Join(known, ", "), "none"))
 }
 
 func (c *Client) getCore(ctx context.Context, resource, name string, into runtime.Object) error {

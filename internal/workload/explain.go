@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -72,7 +73,12 @@ func explainPod(pod *corev1.Pod, now time.Time) Obstacle {
 		return obstacle(v1alpha1.ReasonNotAdmitted, "was turned away by %s (%s): %s%s", pod.Spec.NodeName, pod.Status.Reason,
 			pod.Status.Message, admissionAdvice[pod.Status.Reason])
 	case scheduling.Status == corev1.ConditionFalse:
-		return obstacle(v1alpha1.ReasonUnschedulable, "cannot be scheduled: %s", scheduling.Message)
+		// What follows the first sentence is the scheduler's account of what else it tried.
+		cause, _, _ := strings.Cut(scheduling.Message, ". ")
+		if strings.Contains(cause, "Insufficient") {
+			cause += "; it starts once there is room, or with a smaller --pod-cpus or --pod-memory"
+		}
+		return obstacle(v1alpha1.ReasonUnschedulable, "cannot be scheduled: %s", cause)
 	case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable"}, waiting.Reason):
 		return obstacle(v1alpha1.ReasonImageNotPulled, "cannot get its image: %s", waiting.Message)
 	case waiting.Message != "":

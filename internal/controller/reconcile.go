@@ -113,7 +113,7 @@ func (p *pass) run(ctx context.Context) error {
 	if t.DeletionTimestamp == nil {
 		t.Status.ObservedGeneration = t.Generation
 	}
-	if err != nil || equality.Semantic.DeepEqual(before, &t.Status) {
+	if err != nil || t.ResourceVersion == p.memo.superseded || equality.Semantic.DeepEqual(before, &t.Status) {
 		return err
 	}
 	return p.writeStatus(ctx, t, before, p.memo)

@@ -6,7 +6,8 @@ export SRC
 
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 SCRIPTS := .ci/run $(shell find hack -maxdepth 1 -type f)
-GO_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-X headroom/internal/cli.version=$(VERSION)'
+TRIMPATH ?= -trimpath
+GO_BUILD := CGO_ENABLED=0 go build $(TRIMPATH) -ldflags '-X headroom/internal/cli.version=$(VERSION)'
 ARCH = $(shell go env GOARCH)
 # The example of a named encoder needs x265.
 PROGRAMS = $(if $(BASE),,$(shell command -v x265))
@@ -56,7 +57,7 @@ generate: ## Write the CRDs and the deep-copy functions from the types in api/
 image: ## Build dist/headroom.tar without Docker; takes PUSH=name, PROGRAMS='x265 ...', or BASE=image and ARCH=arm64
 	@$(if $(BASE),,hack/get-ffmpeg libx264 libx265 libsvtav1 libvpx-vp9)
 	GOOS=linux GOARCH=$(ARCH) $(GO_BUILD) -o dist/linux/headroom ./cmd/headroom
-	CGO_ENABLED=0 go run -trimpath ./hack/image -headroom dist/linux/headroom -arch $(ARCH) -base '$(BASE)' -programs '$(PROGRAMS)' -push '$(PUSH)'
+	CGO_ENABLED=0 go run $(TRIMPATH) ./hack/image -headroom dist/linux/headroom -arch $(ARCH) -base '$(BASE)' -programs '$(PROGRAMS)' -push '$(PUSH)'
 
 e2e: build dist/e2e.test ## Install the chart in the cluster of KUBECONFIG, and test it there; takes RUN=regexp
 	$(E2E)

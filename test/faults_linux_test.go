@@ -69,6 +69,7 @@ func TestKilledRunsResumeToTheSameBytes(t *testing.T) {
 }
 
 func TestChangesAreNeverReused(t *testing.T) {
+	onlyOnce(t)
 	t.Parallel()
 	const flags = "--preset ultrafast --chunk 4s"
 	// One stops at the join, and the other says it is of another version.
@@ -185,6 +186,7 @@ func smallDisk(t *testing.T, kilobytes int) (dir string, resize func(kilobytes i
 }
 
 func TestTooLittleDiskIsForeseen(t *testing.T) {
+	onlyOnce(t)
 	t.Parallel()
 	dir, _ := smallDisk(t, 1500)
 	exit, said := attempt(t, encodeArgs(clip(t, "ntsc-film.mp4"), dir+"/out.mp4", "--bitrate 1M")...)

@@ -46,6 +46,7 @@ func within(t *testing.T, l limit, args []string) report {
 }
 
 func TestWorkersFitRealLimits(t *testing.T) {
+	onlyOnce(t)
 	a, b := twoCPUs(t)
 	last := strconv.Itoa(b)
 	for name, c := range map[string]struct {

@@ -13,6 +13,7 @@ import (
 
 // TestNodeScripts gives each script the machine of the pinning study, in study/, beside any files that it puts there.
 func TestNodeScripts(t *testing.T) {
+	onlyOnce(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/node",
 		RequireExplicitExec: true,
@@ -39,6 +40,7 @@ type plannedSlots struct {
 }
 
 func TestEveryDumpMatchesItsTable(t *testing.T) {
+	onlyOnce(t)
 	for _, want := range topologytest.Dumps(t) {
 		t.Run(want.Name, func(t *testing.T) {
 			root := topologytest.Unpack(t, want.Name)
@@ -56,6 +58,7 @@ func TestEveryDumpMatchesItsTable(t *testing.T) {
 }
 
 func TestScriptsOnRealMachines(t *testing.T) {
+	onlyOnce(t)
 	roots := map[string]string{}
 	for _, name := range []string{"hybrid-raptorlake", "power9-gpu-nodes", "vm-s390-no-cache", "xeon-2s-nic-per-node", "xeon-2s-sriov"} {
 		roots[name] = topologytest.Unpack(t, name)

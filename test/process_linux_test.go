@@ -83,6 +83,7 @@ func twoCPUs(t *testing.T) (a, b int) {
 }
 
 func TestOneKeyframeKeepsEachCPUBusy(t *testing.T) {
+	onlyOnce(t)
 	a, b := twoCPUs(t)
 	dir := t.TempDir()
 	start(t, clip(t, "one-keyframe.mp4"), dir+"/out.mp4", fmt.Sprintf("--preset placebo --height 720 --threads 1 --cpus %d,%d", a, b))
@@ -94,6 +95,7 @@ func TestOneKeyframeKeepsEachCPUBusy(t *testing.T) {
 }
 
 func TestTheJoinAndTheCheckKeepToTheCPUsGiven(t *testing.T) {
+	onlyOnce(t)
 	_, b := twoCPUs(t)
 	dir := t.TempDir()
 	spy := write(t, "ffmpeg", []byte("#!/bin/sh\ngrep Cpus_allowed_list /proc/self/status >>"+dir+"/seen\nexec ffmpeg \"$@\"\n"))
@@ -133,6 +135,7 @@ func TestSVTGetsNoRealTimePriority(t *testing.T) {
 }
 
 func TestRerunEncodesOnlyWhatIsMissing(t *testing.T) {
+	onlyOnce(t)
 	const flags = "--preset slower --chunk 1s --workers 1 --threads 1"
 	source := clip(t, "open-gop-h264.mkv")
 	undisturbed, _ := encode(t, source, "out.mp4", flags)
@@ -173,6 +176,7 @@ func TestRerunEncodesOnlyWhatIsMissing(t *testing.T) {
 }
 
 func TestSecondRunOnOneOutputIsRefused(t *testing.T) {
+	onlyOnce(t)
 	dir := t.TempDir()
 	source, output := clip(t, "one-keyframe.mp4"), dir+"/out.mp4"
 	start(t, source, output, "--preset placebo --height 720 --workers 1")
@@ -184,6 +188,7 @@ func TestSecondRunOnOneOutputIsRefused(t *testing.T) {
 }
 
 func TestTerminalGetsABar(t *testing.T) {
+	onlyOnce(t)
 	cmd := exec.CommandContext(t.Context(), "headroom", "encode", clip(t, "one-keyframe.mp4"), "-o", t.TempDir()+"/out.mp4",
 		"--preset", "slower", "--height", "540", "--chunk", "1s", "--workers", "1", "--threads", "1")
 	cmd.Env = append(os.Environ(), "TERM=xterm")

@@ -157,6 +157,7 @@ func (s storage) prefixIsMirrored(t *testing.T) {
 }
 
 func (s storage) refusals(t *testing.T) {
+	onlyOnce(t)
 	source, text := s.put(t, clip(t, "ntsc-film.mp4"), "refusals/in.mp4"), s.put(t, write(t, "text", []byte("words")), "refusals/text.mp4")
 	closed := httptest.NewServer(nil)
 	closed.Close()
@@ -203,6 +204,7 @@ exec ffmpeg "$@"
 }
 
 func (s storage) outage(t *testing.T) {
+	onlyOnce(t)
 	const flags = "--preset ultrafast --chunk 2s"
 	undisturbed, _ := encode(t, clip(t, "ntsc-film.mp4"), "out.mp4", flags)
 	var requests atomic.Int32

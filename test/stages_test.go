@@ -80,6 +80,7 @@ func TestStagesOnAVolume(t *testing.T) {
 }
 
 func TestStagesMeetABitrateBeforeTheJoin(t *testing.T) {
+	onlyOnce(t)
 	t.Parallel()
 	dir := t.TempDir()
 	s := losslessStage(t, clip(t, "ntsc-film.mp4"), dir+"/a.mkv", dir+"/work")
@@ -91,6 +92,7 @@ func TestStagesMeetABitrateBeforeTheJoin(t *testing.T) {
 }
 
 func TestStagesTellWhatIsPermanent(t *testing.T) {
+	onlyOnce(t)
 	t.Parallel()
 	source, dir := write(t, "in.mp4", read(t, clip(t, "ntsc-film.mp4"))), t.TempDir()
 	s := losslessStage(t, source, dir+"/a.mkv", dir+"/work")
@@ -113,6 +115,7 @@ func TestStagesTellWhatIsPermanent(t *testing.T) {
 }
 
 func TestStagesTakeNoFilterFromTheStore(t *testing.T) {
+	onlyOnce(t)
 	t.Parallel()
 	source, dir := clip(t, "ntsc-film.mp4"), t.TempDir()
 	s := losslessStage(t, source, dir+"/a.mkv", dir+"/work")
@@ -138,6 +141,7 @@ func TestStagesTakeNoFilterFromTheStore(t *testing.T) {
 
 // One share freezes as it is about to store its first chunk.
 func (s storage) stages(t *testing.T) {
+	onlyOnce(t)
 	source := unruly(t, "jumps/restart.ts")
 	stage := losslessStage(t, s.put(t, source, "stages/in.ts"), "s3://videos/stages/out.mkv", "s3://videos/stages/work")
 	stage.Recipe.Audio.Codec = "aac"

@@ -179,6 +179,7 @@ func TestAnyNameWorks(t *testing.T) {
 }
 
 func TestSamplesPredictTheSize(t *testing.T) {
+	onlyOnce(t)
 	t.Parallel()
 	source, flags := clip(t, "one-keyframe.mp4"), fast["h264"]+" --crf 26"
 	output, sampled := encode(t, source, "out.mkv", flags+" --sample")

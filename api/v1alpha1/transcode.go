@@ -131,7 +131,7 @@ const (
 type Workers struct {
 	// Shape is Pinned (the default), Quota, Burst or Unlimited.
 	Shape Shape `json:"shape,omitempty"`
-	// Pods is the most pods to encode with. By default it is as many as the nodes could hold.
+	// Pods is the most pods to encode with. By default it is as many as the nodes could hold, or 2 in a queue.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	Pods int32 `json:"pods,omitempty"`

@@ -165,7 +165,10 @@ func (b *Batch) submit(ctx context.Context, it *item) (*v1alpha1.Transcode, erro
 		if waiting, err := b.awaitsFetch(ctx, it, known); waiting || err != nil {
 			return known, err
 		}
-		if made, err := b.storage.revision(ctx, it.output); err != nil || made != "" && (it.inLibrary || !b.submission.Overwrite) {
+		// Another recipe's Transcode may have written the same name since. A revision starts with the size.
+		made, err := b.storage.revision(ctx, it.output)
+		ours := len(status.Outputs) > 0 && strings.HasPrefix(made, fmt.Sprint(status.Outputs[0].Bytes, "-"))
+		if err != nil || ours && (it.inLibrary || !b.submission.Overwrite) {
 			return nil, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 
@@ -38,6 +39,9 @@ func (p *pass) poll(ctx context.Context) {
 	progress, err := p.ask(ctx, pod.Status.PodIP)
 	if err != nil {
 		log.FromContext(ctx).V(1).Info("no progress from a worker", "pod", pod.Name, "error", err)
+		if os.IsTimeout(err) { // a NetworkPolicy, which must not keep the reconcilers waiting at every tick
+			p.memo.polledAt = p.now.Add(15 * tick)
+		}
 		return
 	}
 	p.checkPinning(pod.Spec.NodeName, progress.AllowedCPUs)

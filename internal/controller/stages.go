@@ -54,7 +54,7 @@ func (p *pass) drive(ctx context.Context, name stage.Name) (workload.Outcome, st
 		return workload.Underway, stage.Report{}, p.create(ctx, name)
 	}
 	outcome, report := workload.Judge(job, pods, ptr.Deref(p.t.Spec.Retries, workload.DefaultRetries))
-	if outcome == workload.Underway && p.stranded(ctx, pods) {
+	if outcome == workload.Underway && (workload.Abandoned(pods, p.now) || p.stranded(ctx, pods)) {
 		outcome = workload.Lost
 	}
 	switch outcome {

@@ -38,8 +38,8 @@ const (
 
 // A worker's exit statuses, which the Job's failure policy goes by. Any other is a crash.
 const (
-	// ExitPermanent says that another pod would fail the same way.
-	ExitPermanent = 2
+	// ExitPermanent says that another pod would fail the same way. It is not 2, which is also that of a panic.
+	ExitPermanent = 65
 	// ExitStopped says that the pod was told to stop.
 	ExitStopped = 130
 )

@@ -61,9 +61,7 @@ func (s Stage) Join(ctx context.Context, progress *Progress) (Result, error) {
 			return j.Err
 		}
 		if j.Skipped == Finished { // by a join that did not live to say so
-			out, err := j.run.locate(ctx, j.Output)
-			j.Bytes = out.identity.Size
-			return errors.Join(err, j.open(ctx))
+			return j.open(ctx)
 		}
 		if err := j.open(ctx); err != nil {
 			return err

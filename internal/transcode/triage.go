@@ -137,7 +137,7 @@ func (j *job) judgeOutput(ctx context.Context, sources map[int64][]fs.FileInfo) 
 		return fmt.Errorf("%s is another source; choose another output", j.Output)
 	case done && !r.Replace && (r.directory || r.shared != nil) && (!r.Overwrite || !recipe.ReadsFiles(r.Recipe.Video.Filter)),
 		done && !r.Overwrite && isDir(workDir):
-		j.Skipped = Finished
+		j.Skipped, j.Bytes = Finished, out.identity.Size
 	case r.Overwrite || r.Sample:
 		j.overwrites = true
 	case seen.CutShort:

@@ -68,6 +68,8 @@ func explainPod(pod *corev1.Pod, now time.Time) Obstacle {
 	switch {
 	case crashed(pod):
 		return Obstacle{Reason: v1alpha1.ReasonRetrying, Message: describeCrash(pod) + "; another will take its place"}
+	case pod.Status.Reason == evicted && ending(pod) != nil:
+		return obstacle(v1alpha1.ReasonRetrying, "was evicted from %s, and another will take its place: %s", pod.Spec.NodeName, pod.Status.Message)
 	case pod.DeletionTimestamp != nil || ending(pod) != nil || podCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue:
 	case pod.Status.Phase == corev1.PodFailed:
 		return obstacle(v1alpha1.ReasonNotAdmitted, "was turned away by %s (%s): %s%s", pod.Spec.NodeName, pod.Status.Reason,
@@ -121,6 +123,13 @@ func Nodes(pods []corev1.Pod) int32 {
 // Lingers reports whether a pod might still write a chunk. One whose node does not answer is given up on.
 func Lingers(pod corev1.Pod, now time.Time) bool {
 	return alive(pod) && pod.Spec.NodeName != "" && (pod.DeletionTimestamp == nil || now.Sub(pod.DeletionTimestamp.Time) < 30*time.Second)
+}
+
+// Abandoned reports whether a Job waits for a pod whose node does not answer, with no other at work.
+// It replaces a pod only once that has ended, which such a one never does.
+func Abandoned(pods []corev1.Pod, now time.Time) bool {
+	return !slices.ContainsFunc(pods, Running) &&
+		slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return alive(pod) && pod.Spec.NodeName != "" && !Lingers(pod, now) })
 }
 
 // Percent rounds progress down to a step, so that a Transcode's progress costs at most 20 writes a pod

@@ -18,6 +18,9 @@ const DefaultRetries = 3
 // neverSeen is how a kubelet ends a container that it cannot find: one that never started, or that a restart of the node took.
 const neverSeen = "ContainerStatusUnknown"
 
+// evicted is the reason of a pod that its kubelet ended for what it used.
+const evicted = "Evicted"
+
 // Outcome is what a stage has come to.
 type Outcome int
 
@@ -54,7 +57,9 @@ func Judge(job *batchv1.Job, pods []corev1.Pod, retries int32) (Outcome, stage.R
 	switch failure := condition(job, batchv1.JobFailed); {
 	case permanent != nil:
 		return Permanent, stage.ParseReport(ending(permanent).Message)
-	case slices.ContainsFunc(pods, Running):
+	case slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+		return Running(pod) && crashes[pod.Annotations[batchv1.JobCompletionIndexAnnotation]] <= retries
+	}):
 		// One bad node must not end what the others are about to finish.
 	case most > retries:
 		return Exhausted, stage.Report{Error: fmt.Sprintf("gave up after try %d: %s", most, describeCrash(worst))}
@@ -106,7 +111,8 @@ func alive(pod corev1.Pod) bool {
 // crashed reports whether a pod failed of its own accord, as against being stopped or losing its node.
 func crashed(pod *corev1.Pod) bool {
 	end := ending(pod)
-	return end != nil && end.ExitCode != 0 && end.ExitCode != stage.ExitStopped && end.Reason != neverSeen &&
+	// An eviction that is no disruption is for going over the pod's own limit of storage.
+	return end != nil && end.ExitCode != 0 && (end.ExitCode != stage.ExitStopped || pod.Status.Reason == evicted) && end.Reason != neverSeen &&
 		pod.DeletionTimestamp == nil && podCondition(pod, corev1.DisruptionTarget).Status != corev1.ConditionTrue
 }
 
@@ -124,6 +130,8 @@ func describeCrash(pod *corev1.Pod) string {
 	cause := cmp.Or(stage.ParseReport(end.Message).Error, strings.TrimSpace(fmt.Sprint("exit status ", end.ExitCode, " ", end.Reason)))
 	if end.Reason == "OOMKilled" {
 		cause = "it ran out of memory; raise spec.workers.memory (--pod-memory)"
+	} else if pod.Status.Reason == evicted {
+		cause = pod.Status.Message
 	}
 	return fmt.Sprintf("the pod %s on %s failed: %s", pod.Name, pod.Spec.NodeName, cause)
 }

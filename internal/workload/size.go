@@ -18,6 +18,8 @@ const (
 	usualCPUs = 4
 	// daemonMillis is what a node's other pods are taken to have asked for.
 	daemonMillis = 500
+	// queuedPods is the default in a queue. Kueue admits a Job whole or not at all, and its quota is not known here.
+	queuedPods = 2
 	// ownMemory is for the worker itself, and for sound.
 	ownMemory = 256 << 20
 )
@@ -48,7 +50,10 @@ func Size(w v1alpha1.Workers, s Settings, nodes []corev1.Node) v1alpha1.WorkersS
 			fit += max(0, millis) / cpu.MilliValue()
 		}
 	}
-	return v1alpha1.WorkersStatus{CPU: cpu, Pods: int32(min(cmp.Or(int64(w.Pods), fit, 1), int64(s.MaxPods)))}
+	if w.QueueName != "" {
+		fit = min(fit, queuedPods)
+	}
+	return v1alpha1.WorkersStatus{CPU: cpu, Memory: w.Memory, Pods: int32(min(cmp.Or(int64(w.Pods), fit, 1), int64(s.MaxPods)))}
 }
 
 func suits(node *corev1.Node, w v1alpha1.Workers) bool {
@@ -60,13 +65,13 @@ func suits(node *corev1.Node, w v1alpha1.Workers) bool {
 		labels.SelectorFromSet(w.NodeSelector).Matches(labels.Set(node.Labels))
 }
 
-// Fit narrows a size to a plan: no more pods than chunks, and the memory for as many encoders as fill a pod.
+// Fit narrows a size to a plan: no more pods than the chunks keep busy, and the memory for as many encoders as fill a pod.
 func Fit(size v1alpha1.WorkersStatus, w v1alpha1.Workers, plan stage.Report) v1alpha1.WorkersStatus {
 	const step = 64 << 20
 	encoders := max(1, cpus(w.Shape, *size.CPU)/max(1, plan.Threads))
 	need := ownMemory + int64(encoders)*plan.WorkerMemory
 	size.Memory = cmp.Or(w.Memory, resource.NewQuantity((need+step-1)/step*step, resource.BinarySI))
-	size.Pods = int32(max(1, min(int(size.Pods), plan.Chunks)))
+	size.Pods = int32(max(1, min(int(size.Pods), (plan.Chunks+encoders-1)/encoders)))
 	return size
 }
 

@@ -52,6 +52,7 @@ func TestSize(t *testing.T) {
 		"a toleration":         {v1alpha1.Workers{Tolerations: []corev1.Toleration{{Key: "spot", Operator: "Exists"}}}, mixed, "12 x 4"},
 		"a selector":           {v1alpha1.Workers{NodeSelector: map[string]string{"pool": "video"}}, mixed, "3 x 4"},
 		"one unlimited a node": {v1alpha1.Workers{Shape: v1alpha1.Unlimited}, mixed, "3 x 4"},
+		"in a queue":           {v1alpha1.Workers{QueueName: "night"}, mixed, "2 x 4"},
 		"as asked":             {v1alpha1.Workers{Pods: 50, CPU: quantity("500m")}, mixed, "50 x 500m"},
 	} {
 		if size := Size(c.workers, settings, c.nodes); fmt.Sprint(size.Pods, " x ", size.CPU) != c.want {
@@ -65,7 +66,7 @@ func transcode(workers v1alpha1.Workers) *v1alpha1.Transcode {
 		ObjectMeta: metav1.ObjectMeta{Name: "talk", UID: "1234"},
 		Spec:       v1alpha1.TranscodeSpec{Source: "pvc://in/a.mp4", Outputs: []v1alpha1.Output{{URL: "pvc://out/b.mp4"}}, Workers: workers},
 	}
-	t.Status.Workers = Fit(Size(workers, settings, nodes(4, "16")), workers, stage.Report{Chunks: 5, Threads: 2, WorkerMemory: 384 << 20})
+	t.Status.Workers = Fit(Size(workers, settings, nodes(4, "16")), workers, stage.Report{Chunks: 9, Threads: 2, WorkerMemory: 384 << 20})
 	return t
 }
 
@@ -82,7 +83,7 @@ func TestShapes(t *testing.T) {
 	for shape, want := range map[v1alpha1.Shape]string{
 		"":                 `4 1Gi, at most 4 1Gi, "pods":5,"cpus":4`,
 		v1alpha1.Quota:     `4 1Gi, at most 4 1025Mi, "pods":5,"cpus":4`,
-		v1alpha1.Burst:     `4 1792Mi, at most 8 1792Mi, "pods":5,"cpus":8`,
+		v1alpha1.Burst:     `4 1792Mi, at most 8 1792Mi, "pods":3,"cpus":8`,
 		v1alpha1.Unlimited: `4 1Gi, at most 0 0, "pods":4,"cpus":4`,
 	} {
 		c := podOf(t, transcode(v1alpha1.Workers{Shape: shape}), stage.Encode).Containers[0]
@@ -147,6 +148,9 @@ func TestJudgeAndExplain(t *testing.T) {
 	rejected := pod("0", running, func(p *corev1.Pod) {
 		p.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: "TopologyAffinityError"}
 	})
+	overStorage := pod("0", exited(stage.ExitStopped, "", ""), func(p *corev1.Pod) {
+		p.Status.Reason, p.Status.Message = "Evicted", "Pod ephemeral local storage usage exceeds the total limit"
+	})
 	twice := func(p corev1.Pod) []corev1.Pod { return []corev1.Pod{p, p} }
 	for name, c := range map[string]struct {
 		pods []corev1.Pod
@@ -155,10 +159,13 @@ func TestJudgeAndExplain(t *testing.T) {
 		says string
 	}{
 		"one success is enough":  {pods: []corev1.Pod{pod("0", running), pod("1", killed), pod("2", exited(0, "", "{}"))}, want: Done},
-		"a permanent fault":      {pods: []corev1.Pod{pod("0", running), pod("1", exited(2, "", `{"error": "no video"}`))}, want: Permanent, says: "no video"},
+		"a permanent fault":      {pods: []corev1.Pod{pod("0", running), pod("1", exited(stage.ExitPermanent, "", `{"error": "no video"}`))}, want: Permanent, says: "no video"},
 		"one crash":              {pods: []corev1.Pod{pod("0", killed), pod("1", killed)}, says: "another will take its place"},
 		"too many":               {pods: twice(pod("0", killed)), want: Exhausted, says: "raise spec.workers.memory"},
 		"too many on a bad node": {pods: append(twice(pod("0", killed)), pod("1", running)), says: "another will take its place"},
+		"too many, one retrying": {pods: append(twice(pod("0", killed)), pod("0", running)), want: Exhausted, says: "ran out of memory"},
+		"a panic":                {pods: []corev1.Pod{pod("0", exited(2, "Error", ""))}, says: "another will take its place"},
+		"over its own storage":   {pods: twice(overStorage), want: Exhausted, says: "ephemeral local storage"},
 		"evicted":                {pods: twice(evicted)},
 		"deleted":                {pods: twice(deleted)},
 		"stopped":                {pods: twice(pod("0", exited(130, "", "")))},
@@ -176,6 +183,15 @@ func TestJudgeAndExplain(t *testing.T) {
 		if got != c.want || !strings.Contains(report.Error, c.says) || c.says == "" && report.Error != "" {
 			t.Errorf("%s: outcome %d, %q; want %d, %q", name, got, report.Error, c.want, c.says)
 		}
+	}
+}
+
+func TestAPodOnADeadNodeIsGivenUp(t *testing.T) {
+	now, running := time.Now(), corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
+	ending := pod("0", running, func(p *corev1.Pod) { p.Spec.NodeName, p.DeletionTimestamp = "dead", &metav1.Time{Time: now} })
+	alone, later := []corev1.Pod{ending}, now.Add(time.Minute)
+	if Abandoned(alone, now) || !Abandoned(alone, later) || Abandoned(append(alone, pod("1", running)), later) {
+		t.Error("only a pod that stays, with none beside it, is abandoned")
 	}
 }
 

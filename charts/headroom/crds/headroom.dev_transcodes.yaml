@@ -357,7 +357,7 @@ spec:
                     type: object
                   pods:
                     description: Pods is the most pods to encode with. By default
-                      it is as many as the nodes could hold.
+                      it is as many as the nodes could hold, or 2 in a queue.
                     format: int32
                     maximum: 10000
                     minimum: 1

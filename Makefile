@@ -13,7 +13,7 @@ ARCH = $(shell go env GOARCH)
 PROGRAMS = $(if $(BASE),,$(shell command -v x265))
 E2E = dist/e2e.test -test.v -test.parallel 6 -test.timeout 30m -test.run '$(RUN)'
 
-.PHONY: help build ffmpeg demo test test-newest labs faithful fuzz lint bench clean
+.PHONY: help build ffmpeg demo test test-newest labs faithful fuzz lint cross bench clean
 .PHONY: generate image e2e e2e-lab bench-cluster bench-controller
 
 help: ## List the targets
@@ -32,9 +32,10 @@ demo: build ## Transcode SRC=file, or a generated clip, beside plain ffmpeg
 test: ffmpeg ## Run the tests
 	go test -timeout 25m ./...
 
-test-newest: ## Run the tests that depend on ffmpeg's version on conda-forge's newest
+NEWEST = ./test -run 'RealFiles|Unruly|ClockJumps|EveryCodec|DamageIs|ToneMapping|StereoTo|^TestScripts$$/tracks'
+test-newest: ## Run the samples through conda-forge's newest ffmpeg; NEWEST=./... runs all that depends on its version
 	@hack/get-newest-ffmpeg
-	PATH="$(CURDIR)/.tools/newest:$$PATH" go test -count 1 -short -timeout 25m ./internal/mp4 ./internal/verify ./test
+	PATH="$(CURDIR)/.tools/newest:$$PATH" go test -count 1 -short -timeout 25m $(NEWEST)
 
 faithful: ffmpeg build ## Judge every sample in ../shared in every way, beside plain ffmpeg; join 5,000 chunks
 	go run ./hack/faithful
@@ -80,11 +81,15 @@ bench-controller: build ## Measure the controller's memory and writes with 500 T
 	@hack/get-labs kube
 	go test -count 1 -v -timeout 30m -tags scale ./test/scale $(BENCH)
 
-lint: ## Run the linters and go vet, for Linux, macOS and Windows
+lint: ## Run the linters and go vet
 	@hack/get-linters
 	.tools/bin/golangci-lint run
 	shellcheck -x $(SCRIPTS)
-	for os in linux darwin windows; do GOOS=$$os go vet ./... || exit; done
+	go vet ./...
+	for os in darwin windows; do GOOS=$$os go vet ./internal/transcode ./internal/experiment ./internal/doctor || exit; done
+
+cross: ## Vet all the code for macOS and Windows, which compiles the Kubernetes libraries for each
+	for os in darwin windows; do GOOS=$$os go vet ./... || exit; done
 
 bench: ffmpeg build ## Measure against plain ffmpeg; takes SRC=file and BENCH='-codecs h264 -parts speed'
 	@go run ./hack/bench $(BENCH)

@@ -109,7 +109,11 @@ func TestEncodedSoundIsFaithful(t *testing.T) {
 }
 
 func TestRealFilesAreFaithful(t *testing.T) {
-	for i, source := range append(files(t, testenv.Shared(t, "media")), files(t, clip(t, ""))...) {
+	sources := files(t, testenv.Shared(t, "media"))
+	if !testing.Short() {
+		sources = append(sources, files(t, clip(t, ""))...)
+	}
+	for i, source := range sources {
 		name := []string{"out.mp4", "out.mkv"}[i%2]
 		t.Run(filepath.Base(source), func(t *testing.T) { judge(t, source, name, "--preset superfast --crf 18 --height 144 --chunk 1s") })
 	}

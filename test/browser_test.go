@@ -76,7 +76,7 @@ type screening struct {
 	// sought is the frame that each seek aims at.
 	sought   []int
 	duration float64
-	// times and blocks are those of every frame of the source.
+	// times are those of the source's frames. blocks are the output's as ffmpeg decodes them, since a fast preset smears some.
 	times  []float64
 	blocks [][]byte
 }
@@ -156,12 +156,12 @@ func (s *screening) readSource(t *testing.T, source string) {
 	for _, time := range probe(t, source, "frame=pts_time") {
 		s.times = append(s.times, number(time)-number(start))
 	}
-	pixels := run(t, "ffmpeg", "-v", "error", "-i", "file:"+source, "-vf", "format=gray,crop=160:120:16:48,scale=4:4:flags=area",
+	pixels := run(t, "ffmpeg", "-v", "error", "-i", "file:"+s.path, "-vf", "format=gray,crop=160:120:16:48,scale=4:4:flags=area",
 		"-fps_mode", "passthrough", "-f", "rawvideo", "-")
 	s.blocks = slices.Collect(slices.Chunk([]byte(pixels), 16))
 }
 
-// identify is the frame of the source whose blocks these are, or -1 if none is far nearer than all the others.
+// identify is the frame whose blocks these are, or -1 if none is far nearer than all the others.
 func (s *screening) identify(g glimpse) int {
 	distances := make([]float64, len(s.blocks))
 	for frame, blocks := range s.blocks {

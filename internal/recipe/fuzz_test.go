@@ -41,7 +41,7 @@ func FuzzSelection(f *testing.F) {
 func FuzzBitrate(f *testing.F) {
 	f.Add("2.5M")
 	f.Fuzz(func(t *testing.T, text string) {
-		if rate, err := ParseBitrate(text); err == nil && rate <= 0 {
+		if rate, err := ParseBitrate(text); err == nil && rate < 0 { // zero asks for none, as in ffmpeg
 			t.Errorf("%q is %d", text, rate)
 		}
 	})

@@ -44,17 +44,7 @@ func start(t *testing.T, source, output, flags string) *exec.Cmd {
 }
 
 // encoders lists the running chunk encoders that write below dir.
-func encoders(dir string) []procfs.Proc {
-	all, _ := procfs.AllProcs()
-	var found []procfs.Proc
-	for _, p := range all {
-		args, _ := p.CmdLine()
-		if line := strings.Join(args, " "); strings.Contains(line, "[f=nut]file:"+dir) {
-			found = append(found, p)
-		}
-	}
-	return found
-}
+func encoders(dir string) []procfs.Proc { return mentioning("[f=nut]file:" + dir) }
 
 // threadsAll reports whether there is a number of encoders, each with at least so many threads that all pass a test.
 func threadsAll(dir string, count, least int, pass func(thread procfs.Proc) bool) bool {

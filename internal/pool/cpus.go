@@ -9,8 +9,8 @@ import (
 // Narrow keeps this process to some of its CPUs, and with it the children that it starts outside any pool.
 func Narrow(cpus cpuset.CPUSet) { pinProcess(os.Getpid(), cpus) }
 
-// firstCPUs stands in for the real set where only its size is known.
-func firstCPUs(n int) cpuset.CPUSet {
+// FirstCPUs stands in for the real set where only its size is known.
+func FirstCPUs(n int) cpuset.CPUSet {
 	ids := make([]int, n)
 	for i := range ids {
 		ids[i] = i

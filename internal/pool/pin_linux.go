@@ -36,7 +36,7 @@ func Allowed() cpuset.CPUSet {
 	var m mask
 	_, _, errno := unix.RawSyscall(unix.SYS_SCHED_GETAFFINITY, uintptr(os.Getpid()), unsafe.Sizeof(m), uintptr(unsafe.Pointer(&m)))
 	if errno != 0 {
-		return firstCPUs(runtime.NumCPU())
+		return FirstCPUs(runtime.NumCPU())
 	}
 	var ids []int
 	for id := range len(m) * strconv.IntSize {

@@ -14,7 +14,7 @@ import (
 const Pins = false
 
 // Allowed is the CPUs that the process may use.
-func Allowed() cpuset.CPUSet { return firstCPUs(runtime.NumCPU()) }
+func Allowed() cpuset.CPUSet { return FirstCPUs(runtime.NumCPU()) }
 
 func placeThread(placement.Slot) {}
 

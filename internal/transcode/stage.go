@@ -10,11 +10,10 @@ import (
 	"strings"
 	"syscall"
 
-	"k8s.io/utils/cpuset"
-
 	"headroom/internal/bucket"
 	"headroom/internal/ffmpeg"
 	"headroom/internal/placement"
+	"headroom/internal/pool"
 	"headroom/internal/recipe"
 	"headroom/internal/store"
 )
@@ -60,10 +59,8 @@ func (s Stage) Join(ctx context.Context, progress *Progress) (Result, error) {
 		if j.run.triage(ctx); j.Err != nil {
 			return j.Err
 		}
-		if j.Skipped == Finished { // by a join that did not live to say so
-			return j.open(ctx)
-		}
-		if err := j.open(ctx); err != nil {
+		// It may have been finished by a join that did not live to say so.
+		if err := j.open(ctx); err != nil || j.Skipped == Finished {
 			return err
 		}
 		return j.finish(ctx, j.submit(ctx))
@@ -140,12 +137,8 @@ func (s Stage) run(ctx context.Context, progress *Progress, do func(*job) error)
 
 // shape is that of each machine's pool, times the machines. Their topology is not known, nor their memory.
 func (f fleet) shape(demand placement.Demand) placement.Shape {
-	cpus := make([]int, f.cpus)
-	for i := range cpus {
-		cpus[i] = i
-	}
 	demand.Pieces = max(1, demand.Pieces/f.machines)
-	shape := placement.Choose(placement.Supply{Allowed: cpuset.New(cpus...)}, demand)
+	shape := placement.Choose(placement.Supply{Allowed: pool.FirstCPUs(f.cpus)}, demand)
 	shape.Workers *= f.machines
 	return shape
 }

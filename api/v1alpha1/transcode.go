@@ -66,8 +66,8 @@ type TranscodeSpec struct {
 	WorkDir URL `json:"workDir,omitempty"`
 	// Overwrite replaces an output that exists.
 	Overwrite bool `json:"overwrite,omitempty"`
-	// Verify decodes the output and the source, and compares them, before publishing.
-	Verify bool `json:"verify,omitempty"`
+	// Verify is the check before publishing. Quick, the default, reads headers and packets; Full also decodes the output and the source.
+	Verify Check `json:"verify,omitempty"`
 	// KeepDamaged encodes what can be read of a damaged source.
 	KeepDamaged bool `json:"keepDamaged,omitempty"`
 	// Force encodes Dolby Vision profile 5, although its colours will be wrong.
@@ -108,6 +108,17 @@ type S3 struct {
 // +kubebuilder:validation:MaxLength=253
 // +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 type ObjectName string
+
+// Check is how deeply an output is verified.
+//
+// +kubebuilder:validation:Enum=Quick;Full
+type Check string
+
+// The checks.
+const (
+	QuickCheck Check = "Quick"
+	FullCheck  Check = "Full"
+)
 
 // Shape is how a pod's CPUs are held.
 //

@@ -99,7 +99,10 @@ func (b *Batch) transcode(it *item) (*v1alpha1.Transcode, error) {
 	if t.Spec.Workers.Sessions = int32(s.Sessions); s.Recipe.Video.Hardware == "" {
 		t.Spec.Workers.Device = "" // a namespace's default is for those that use one
 	}
-	t.Spec.Overwrite, t.Spec.Verify, t.Spec.KeepDamaged, t.Spec.Force = s.Overwrite, s.FullCheck, s.KeepDamaged, s.Force
+	t.Spec.Overwrite, t.Spec.KeepDamaged, t.Spec.Force = s.Overwrite, s.KeepDamaged, s.Force
+	if s.FullCheck {
+		t.Spec.Verify = v1alpha1.FullCheck
+	}
 	source, output := b.storage.url(it.source), b.storage.url(it.output)
 	t.Name = Name(cmp.Or(string(source), here(it.source)), cmp.Or(string(output), here(it.output)), t.Spec.Recipe)
 	if s.WorkDir != "" {

@@ -84,7 +84,7 @@ func newOrder(t *v1alpha1.Transcode, name stage.Name, encoder *v1alpha1.EncoderS
 	}
 	order = stage.Order{
 		Source: spec.Source, Output: spec.Outputs[0].URL, WorkDir: WorkDir(t),
-		Overwrite: spec.Overwrite, Verify: spec.Verify, KeepDamaged: spec.KeepDamaged, Force: spec.Force,
+		Overwrite: spec.Overwrite, Verify: spec.Verify == v1alpha1.FullCheck, KeepDamaged: spec.KeepDamaged, Force: spec.Force,
 		Pods: int(size.Pods), CPUs: cpus(spec.Workers.Shape, *size.CPU), Threads: int(spec.Workers.Threads),
 		Sessions: int(spec.Workers.Sessions), UsualThreads: s.Threads, UsualChunk: s.Chunk.Duration,
 	}

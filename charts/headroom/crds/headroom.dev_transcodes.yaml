@@ -414,9 +414,13 @@ spec:
                 minimum: 0
                 type: integer
               verify:
-                description: Verify decodes the output and the source, and compares
-                  them, before publishing.
-                type: boolean
+                description: Verify is the check before publishing. Quick, the default,
+                  reads headers and packets; Full also decodes the output and the
+                  source.
+                enum:
+                - Quick
+                - Full
+                type: string
               workDir:
                 description: WorkDir is where the directory of chunks goes. By default
                   it lies beside the output.

@@ -39,7 +39,7 @@ spec:
   s3: {secretName: keys}
   workDir: s3://scratch/chunks
   overwrite: true
-  verify: true
+  verify: Full
   keepDamaged: true
   force: true
   retries: 5

@@ -13,7 +13,7 @@ ARCH = $(shell go env GOARCH)
 PROGRAMS = $(if $(BASE),,$(shell command -v x265))
 E2E = dist/e2e.test -test.v -test.parallel 6 -test.timeout 30m -test.run '$(RUN)' -test.skip TestColocation
 
-.PHONY: help build ffmpeg demo test test-newest test-race labs test-kubelet faithful fuzz lint cross bench clean
+.PHONY: help build ffmpeg demo test test-newest test-race labs test-kubelet faithful fuzz lint cross bench bench-plan profile clean
 .PHONY: generate image e2e e2e-lab bench-cluster bench-controller
 
 help: ## List the targets
@@ -38,7 +38,7 @@ test-newest: ## Run the samples through conda-forge's newest ffmpeg; NEWEST=./..
 	PATH="$(CURDIR)/.tools/newest:$$PATH" go test -count 1 -short -timeout 1h $(NEWEST)
 
 test-race: ffmpeg ## Run the tests under the race detector, COUNT=5 times; needs a C compiler
-	for i in $$(seq $(or $(COUNT),5)); do CGO_ENABLED=1 go test -race -count 1 -timeout 1h ./... || exit; done
+	hack/test-race $(or $(COUNT),5)
 
 faithful: ffmpeg build ## Judge every sample in ../shared in every way, beside plain ffmpeg; join 5,000 chunks
 	go run ./hack/faithful
@@ -100,6 +100,12 @@ cross: ## Vet all the code for macOS and Windows, which compiles the Kubernetes 
 
 bench: ffmpeg build ## Measure against plain ffmpeg; takes SRC=file and BENCH='-codecs h264 -parts speed'
 	@go run ./hack/bench $(BENCH)
+
+bench-plan: ffmpeg build ## Measure the planning of a three-hour movie; needs Linux, and 6 GB of disk
+	@hack/bench-plan
+
+profile: ffmpeg build ## Show where encoding SRC=file spends its time, by library; takes BENCH='--codec av1'; needs perf
+	@hack/profile "$$SRC" $(BENCH)
 
 include $(wildcard hack/*.mk)
 

@@ -77,7 +77,7 @@ func parseOnly(args []string) error {
 // command has nothing of the user's: no kubeconfig, no keys and no settings.
 func (k *desk) command(program string, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(k.Context(), program, args...)
-	cmd.Dir, cmd.Env = k.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + k.dir, "TMPDIR=" + k.dir, "KUBECONFIG=" + filepath.Join(k.dir, "no-kubeconfig")}
+	cmd.Dir, cmd.Env = k.dir, []string{"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "HOME=" + k.dir, "TMPDIR=" + k.dir, "KUBECONFIG=" + filepath.Join(k.dir, "no-kubeconfig")}
 	return cmd
 }
 

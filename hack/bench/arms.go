@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -63,8 +62,8 @@ func (b *Bench) inTurn(commands ...ffmpeg.Command) experiment.Arm {
 }
 
 // ceiling is one pinned encode for each CPU, tuned as Headroom's are, of an equal part of the source each.
-// Nothing is planned, joined or checked. It records the mean of their times.
-func (b *Bench) ceiling(source footage.Facts, path string, s Setting, crf float64, mean *float64) experiment.Arm {
+// Nothing is planned, joined or checked. It records the mean of their times. A variant departs from the tuning.
+func (b *Bench) ceiling(source footage.Facts, path string, s Setting, crf float64, v Variant, mean *float64) experiment.Arm {
 	return func(ctx context.Context, turn *experiment.Turn) error {
 		shape := placement.Shape{Workers: b.Host.Supply().CPUs(), Threads: 1}
 		frames, video := source.Index.Frames, source.Source.Video
@@ -76,10 +75,12 @@ func (b *Bench) ceiling(source footage.Facts, path string, s Setting, crf float6
 			command := b.FFmpeg(slices.Concat(
 				[]string{"-filter_threads", "1", "-threads", "1", "-ss", fmt.Sprintf("%.6f", start.Seconds()), "-i", "file:" + path},
 				b.streams(source), []string{"-frames:v", strconv.Itoa(end - first)},
-				ffmpeg.WorkerArgs(s.Codec, s.Codec.Args(codec.Settings{Preset: s.Preset, Threads: 1})),
+				ffmpeg.WorkerArgs(s.Codec, s.Codec.Args(codec.Settings{Preset: s.Preset, Threads: 1, Borrows: v.borrows, Params: v.params})),
 				s.Codec.RateArgs(codec.Rate{CRF: &crf}),
-				[]string{"file:" + filepath.Join(b.Dir, fmt.Sprintf("ceiling-%d.%s", i, b.Container))})...)
-			command.Env = ffmpeg.WorkerEnv()
+				[]string{"file:" + b.Output(fmt.Sprintf("ceiling%s-%d", v.file(), i))})...)
+			if !v.usualHeap {
+				command.Env = ffmpeg.WorkerEnv()
+			}
 			tasks = append(tasks, pool.Task{Run: func(ctx context.Context, w *pool.Worker) error {
 				err := command.Run(ctx, turn.On(w), nil)
 				seconds[i] = turn.Used().Seconds()

@@ -11,6 +11,7 @@ import (
 	"headroom/internal/codec"
 	"headroom/internal/experiment"
 	"headroom/internal/experiment/footage"
+	"headroom/internal/ffmpeg"
 	"headroom/internal/host"
 )
 
@@ -58,6 +59,16 @@ type Comparison struct {
 // Output is the file that an arm last wrote.
 func (b *Bench) Output(arm string) string { return filepath.Join(b.Dir, arm+"."+b.Container) }
 
+// excerpt copies the first seconds of a source.
+func (b *Bench) excerpt(ctx context.Context, path, seconds string) (string, footage.Facts, error) {
+	short := b.Output("first-" + seconds + "s")
+	if err := b.FFmpeg("-i", "file:"+path, "-t", seconds, "-sn", "-c", "copy", "file:"+short).Run(ctx, ffmpeg.Anywhere, nil); err != nil {
+		return "", footage.Facts{}, err
+	}
+	facts, err := footage.Read(ctx, b.Tool, short)
+	return short, facts, err
+}
+
 // Compare runs one round for each of a setting's CRFs. The ceiling takes part in every second one.
 func (b *Bench) Compare(ctx context.Context, path string, s Setting) (Comparison, error) {
 	c := Comparison{Source: filepath.Base(path), Codec: s.Codec.Name, Preset: s.Preset}
@@ -74,7 +85,7 @@ func (b *Bench) Compare(ctx context.Context, path string, s Setting) (Comparison
 			b.plain(source, path, s, crf, b.Output("ffmpeg")),
 		}
 		if withCeiling {
-			arms = append(arms, b.ceiling(source, path, s, crf, &t.Balanced))
+			arms = append(arms, b.ceiling(source, path, s, crf, Variant{}, &t.Balanced))
 		}
 		seconds, err := experiment.Round(ctx, round, arms...)
 		if err != nil {

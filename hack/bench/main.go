@@ -27,7 +27,7 @@ var (
 	samples  = flag.String("samples", "../shared/media/bench", "a directory of .mp4 clips to loop, beside the generated shot")
 	only     = flag.String("only", "", "measure only the sources whose names hold this text")
 	codecs   = flag.String("codecs", strings.Join(codec.Names(), ","), "the codecs to measure")
-	parts    = flag.String("parts", "speed,bitrate,scaling,ladder,quality", "what to measure")
+	parts    = flag.String("parts", "speed,bitrate,scaling,ladder,quality,tuning,costs", "what to measure")
 	clips    = flag.String("clips", "../shared/media", "a directory of videos to cut mixed content from, beside generated shots")
 	length   = flag.Duration("length", time.Minute, "how long each source is looped to")
 	presets  = flag.String("presets", "medium,veryfast", "x264's presets for the ladder")
@@ -134,6 +134,9 @@ func runBench(ctx context.Context, b *Bench, source string) (err error) {
 	if err := measureStreaming(ctx, b, sources[0], source, &results); err != nil {
 		return err
 	}
+	if err := measureDetails(ctx, b, sources[0], &results); err != nil {
+		return err
+	}
 	results.Print(os.Stdout)
 	return results.Save(path)
 }
@@ -188,6 +191,25 @@ func measureStreaming(ctx context.Context, b *Bench, first, own string, results 
 		}
 	}
 	return nil
+}
+
+// measureDetails times what a worker's tuning gains and what the checks cost.
+func measureDetails(ctx context.Context, b *Bench, source string, results *Results) (err error) {
+	for _, setting := range Settings {
+		if listed(*parts, "tuning") && listed(*codecs, setting.Codec.Name) {
+			tunings, err := b.Tune(ctx, source, setting, 3)
+			if err != nil {
+				return err
+			}
+			for _, tuning := range tunings {
+				results.Tunings = with(results.Tunings, tuning)
+			}
+		}
+	}
+	if listed(*parts, "costs") {
+		results.Costs, err = b.Cost(ctx, source, 3)
+	}
+	return err
 }
 
 // benchSources is the user's source, or else the sample clips and the generated shot, each of the length or more.

@@ -26,6 +26,8 @@ type Results struct {
 	Scalings    []Scaling    `json:"scalings"`
 	Ladders     []Ladder     `json:"ladders,omitempty"`
 	Targets     []Target     `json:"targets,omitempty"`
+	Tunings     []Tuning     `json:"tunings,omitempty"`
+	Costs       []Costs      `json:"costs,omitempty"`
 }
 
 // LoadResults reads what Save wrote.
@@ -60,6 +62,7 @@ func (c Comparison) of() [2]string { return [2]string{c.Source, c.Codec} }
 func (a Accuracy) of() [2]string   { return [2]string{a.Source, a.Codec} }
 func (l Ladder) of() [2]string     { return [2]string{l.Source, l.Preset} }
 func (t Target) of() [2]string     { return [2]string{t.Source, t.Codec} }
+func (t Tuning) of() [2]string     { return [2]string{t.Change, t.Codec} }
 
 func over[T any](rounds []T, figure func(T) float64) stats.Spread {
 	return stats.NewSpread(stats.Of(rounds, figure))
@@ -108,6 +111,8 @@ func (r Results) Print(w io.Writer) {
 	}
 	printLadders(w, r.Ladders)
 	printTargets(w, r.Targets)
+	printTunings(w, r.Tunings)
+	printCosts(w, r.Costs)
 	if len(r.Scalings) > 0 {
 		usages = usages[:0]
 		for _, s := range r.Scalings {

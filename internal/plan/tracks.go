@@ -56,6 +56,7 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 	if err := p.checkSelections(); err != nil {
 		return err
 	}
+	p.noteUnmatchedSubtitles()
 	for _, source := range p.Source.Tracks {
 		t, why := Track{Track: source}, ""
 		switch number := p.Source.Number(t.Stream); t.Kind {
@@ -147,6 +148,23 @@ func (p *Plan) checkSelections() error {
 		}
 	}
 	return nil
+}
+
+// noteUnmatchedSubtitles names the subtitles of a source of which a choice keeps none.
+// One that states no language may be the very one that was wanted, so it is a loss.
+func (p *Plan) noteUnmatchedSubtitles() {
+	asked := p.Job.Recipe.Subtitles
+	all := slices.DeleteFunc(slices.Clone(p.Source.Tracks), func(t media.Track) bool { return t.Kind != media.Subtitle })
+	if asked == recipe.NoTracks || slices.ContainsFunc(all, func(t media.Track) bool { return asked.Picks(p.Source.Number(t.Stream), t.Labels.Language) }) {
+		return
+	}
+	for _, t := range all {
+		if language := cmp.Or(t.Labels.Language, "und"); language == "und" {
+			p.lose("%s is left out: it states no language; --subtitles %s,und keeps it", p.name(t), asked)
+		} else {
+			p.note("%s is left out: it is in %s, and none is in %s", p.name(t), language, asked)
+		}
+	}
 }
 
 // convertSubtitles says why the track cannot be kept, if so.

@@ -154,7 +154,7 @@ func TestExperimentLoadsNginxAloneAndBesideAnEncode(t *testing.T) {
 	text := strings.Replace(string(read(t, filepath.Join(testenv.Root(), "examples", "studies", "service.yaml"))), "return 200", "add_header X-Cache HIT; return 200", 1)
 	text, _, _ = strings.Cut(text, "\nencode:")
 	rows := runStudy(t, write(t, "study.yaml", []byte(text+`
-encode: {recipe: {preset: ultrafast}, generate: {height: 144, length: 1s}}
+encode: {flags: {preset: ultrafast}, generate: {height: 144, length: 1s}}
 rounds: 1
 load: {duration: 1s, warmup: 0s}
 sweeps:

@@ -12,7 +12,7 @@ service:
         server { listen {host}:{port}; return 200 "hello\n"; }
       }
 encode:
-  recipe: {codec: h264, preset: veryfast}
+  flags: {codec: h264, preset: veryfast}
   generate: {height: 360, length: 4s}
 load:
   duration: 5s

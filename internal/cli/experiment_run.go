@@ -63,8 +63,8 @@ func experimentRunCommand() *cobra.Command {
 	return cmd
 }
 
-// notOfRecipes are the flags of encode that say where and how wide it runs, which is the study's to say.
-var notOfRecipes = []string{"output", "input", "overwrite", "container", "replace", "min-saving", "accept-losses", "skip-same-codec",
+// studysOwn are the flags of encode that say where and how wide it runs, which is the study's to say.
+var studysOwn = []string{"output", "input", "overwrite", "container", "replace", "min-saving", "accept-losses", "skip-same-codec",
 	"cpus", "threads", "work-dir", "sample", "dry-run"}
 
 func readStudy(path string, overrides []string) (*study.Study, []byte, error) {
@@ -81,11 +81,11 @@ func readStudy(path string, overrides []string) (*study.Study, []byte, error) {
 	encode := new(cobra.Command)
 	encodeFlags(encode, &request)
 	encode.Flags().VisitAll(func(flag *pflag.Flag) {
-		if !slices.Contains(notOfRecipes, flag.Name) {
-			f.RecipeFlags = append(f.RecipeFlags, flag.Name)
+		if !slices.Contains(studysOwn, flag.Name) {
+			f.EncodeFlags = append(f.EncodeFlags, flag.Name)
 		}
 	})
-	f.CheckRecipe = func(flags []string) error {
+	f.CheckFlags = func(flags []string) error {
 		if err := encode.Flags().Parse(flags); err != nil {
 			return err
 		}

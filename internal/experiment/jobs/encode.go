@@ -105,7 +105,7 @@ func (o Order) command(source, output string) ffmpeg.Command {
 		return ffmpeg.Command{Program: words[0], Args: words[1:]}
 	}
 	self, _ := os.Executable()
-	args := slices.Concat([]string{"encode", "--quiet", "--untuned", "--output", output}, o.Encode.Recipe)
+	args := slices.Concat([]string{"encode", "--quiet", "--untuned", "--output", output}, o.Encode.Flags)
 	if values["threads"] != "" {
 		args = append(args, "--threads", values["threads"])
 	}

@@ -81,7 +81,7 @@ func TestAProtectedJobIsAskedToEnd(t *testing.T) {
 	}
 }
 
-func TestARecipeIgnoresAProfile(t *testing.T) {
+func TestAnEncodeIgnoresAProfile(t *testing.T) {
 	if args := (Order{Encode: &study.Encode{}}).command("in", "out").Args; !slices.Contains(args, "--untuned") {
 		t.Errorf("it runs %q", args)
 	}

@@ -86,7 +86,7 @@ func (m *Machine) Check(_ context.Context, s study.Setting) error {
 	case e != nil && slices.ContainsFunc(e.Sources, func(source string) bool { return strings.Contains(source, "://") }):
 		return errors.New("this machine reads only its own files as sources")
 	case s.Colocation == study.Protected && e.Command != nil:
-		return errors.New("only a recipe can run with Headroom's protection")
+		return errors.New("a command cannot run with Headroom's protection; give flags")
 	case v != nil && s.WrkThreads == 0 && runtime.GOOS != "linux", s.Limit == study.Pinned && !pool.Pins:
 		return errors.New("pinning and the open loop need Linux")
 	case jobs.NeedsGroups(s) && m.found.NoGroups != "":

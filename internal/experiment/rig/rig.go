@@ -64,7 +64,7 @@ type Rig struct {
 // Check says why a setting cannot run, if so.
 func (r *Rig) Check(ctx context.Context, s study.Setting) error {
 	if e := r.Study.Encode; e != nil && e.Command == nil && s.Discard {
-		return errors.New("a recipe checks its output, so it cannot discard it")
+		return errors.New("headroom encode checks its output, so it cannot discard it")
 	}
 	return r.Places[s.Where].Check(ctx, s)
 }

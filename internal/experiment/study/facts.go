@@ -19,7 +19,7 @@ func (s *Study) Facts() record.Facts {
 	if e := s.Encode; s.Builtin {
 		facts["workload"] = builtin
 	} else if e != nil {
-		facts["encode: command"], facts["encode: recipe"] = strings.Join(e.Command, " "), shellquote.Join(e.Recipe...)
+		facts["encode: command"], facts["encode: flags"] = strings.Join(e.Command, " "), shellquote.Join(e.Flags...)
 		facts["encode: container"], facts["encode: jobs a worker"] = e.Container, fmt.Sprint(e.Jobs)
 		if e.Frames > 0 {
 			facts["encode: frames a source"] = fmt.Sprint(e.Frames)

@@ -29,9 +29,9 @@ type File struct {
 	Text []byte
 	// Overrides are KEY=VALUE, where KEY may have dots, as in factors.cpus=[1,2].
 	Overrides []string
-	// RecipeFlags are the flags of encode that a recipe may have, and CheckRecipe judges their values.
-	RecipeFlags []string
-	CheckRecipe func(flags []string) error
+	// EncodeFlags are the flags of encode that a study may give, and CheckFlags judges their values.
+	EncodeFlags []string
+	CheckFlags  func(flags []string) error
 }
 
 // Parse reads a study. It also gives its text, with the overrides in it. An error starts with the file and the line.

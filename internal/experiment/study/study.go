@@ -36,8 +36,8 @@ type Study struct {
 
 // Encode is a job: one run of Headroom or of another encoder on one source.
 type Encode struct {
-	// Recipe is flags of headroom encode. It is nil where there is a Command.
-	Recipe  []string
+	// Flags are those of headroom encode, and nil where there is a Command.
+	Flags   []string
 	Command []string
 	// Sources are paths or pvc:// URLs. Without any, a clip is generated.
 	Sources  []string
@@ -120,7 +120,7 @@ func (s *Study) Programs() (encode, service, load []string) {
 	if s.Encode != nil && s.Encode.Command != nil {
 		encode = []string{s.Encode.Command[0]}
 	}
-	if s.Encode != nil && (s.Encode.Recipe != nil || s.Encode.Frames == 0) {
+	if s.Encode != nil && (s.Encode.Flags != nil || s.Encode.Frames == 0) {
 		encode = slices.Compact(append(encode, "ffmpeg"))
 	}
 	if s.Service != nil && s.Service.Command != nil {

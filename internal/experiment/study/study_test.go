@@ -16,7 +16,7 @@ import (
 )
 
 func parse(text string, overrides ...string) (*Study, error) {
-	s, _, err := File{Path: "s.yaml", Text: []byte(text), Overrides: overrides, RecipeFlags: []string{"codec", "preset"}, CheckRecipe: func(flags []string) error {
+	s, _, err := File{Path: "s.yaml", Text: []byte(text), Overrides: overrides, EncodeFlags: []string{"codec", "preset"}, CheckFlags: func(flags []string) error {
 		if slices.Contains(flags, "--codec=h263") {
 			return errors.New("no such codec")
 		}
@@ -44,8 +44,8 @@ func TestFaultsHaveTheirLine(t *testing.T) {
 		encoding + "  sorces: a.mp4":                              `s.yaml: line 3: unknown key "sorces"; did you mean "sources"?`,
 		encoding + "banana: 1":                                    `s.yaml: line 3: unknown key "banana"; the nearest is`,
 		encoding + "factors:\n  limit:\n  - none\n  - qouta":      `s.yaml: line 6: unknown level "qouta"; did you mean "quota"?`,
-		"encode:\n  recipe:\n    perset: fast":                    `s.yaml: line 3: unknown key "perset"; did you mean "preset"?`,
-		"encode:\n  recipe: {codec: h263}":                        `s.yaml: line 2: recipe: no such codec`,
+		"encode:\n  flags:\n    perset: fast":                     `s.yaml: line 3: unknown key "perset"; did you mean "preset"?`,
+		"encode:\n  flags: {codec: h263}":                         `s.yaml: line 2: flags: no such codec`,
 		"encode:\n  command: enc {input} {ouptut}":                `s.yaml: line 2: unknown placeholder "ouptut"; did you mean "output"?`,
 		"encode:\n  command: cat {input} | enc":                   `s.yaml: line 2: command: no shell runs it`,
 		"encode:\n  command: [enc, {input}]":                      `s.yaml: line 2: command: YAML takes a value that starts with {`,

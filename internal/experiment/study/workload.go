@@ -51,7 +51,7 @@ var placeholder = regexp.MustCompile(`([$%]?)\{([A-Za-z]+)\}`)
 func (f File) encode(n *yaml.Node) (*Encode, error) {
 	e := &Encode{Generate: Clip{720, 10 * time.Second}, Container: "mp4", Jobs: 1}
 	err := keys{
-		"recipe": into(&e.Recipe, f.recipe), "command": into(&e.Command, command("input", "output", "threads", "cpus")),
+		"flags": into(&e.Flags, f.flags), "command": into(&e.Command, command("input", "output", "threads", "cpus")),
 		"sources": into(&e.Sources, f.paths), "container": into(&e.Container, text), "jobs": into(&e.Jobs, between(1, 10_000)),
 		"frames":   into(&e.Frames, between(1, 1<<30)),
 		"generate": keys{"height": into(&e.Generate.Height, between(144, 1080)), "length": into(&e.Generate.Length, atLeast(time.Second))}.read,
@@ -59,8 +59,8 @@ func (f File) encode(n *yaml.Node) (*Encode, error) {
 	switch e.Container = strings.ToLower(strings.TrimPrefix(e.Container, ".")); {
 	case err != nil:
 		return nil, err
-	case (e.Recipe == nil) == (e.Command == nil):
-		return nil, errors.New("give it either a recipe or a command")
+	case (e.Flags == nil) == (e.Command == nil):
+		return nil, errors.New("give it either flags of headroom encode, or a command")
 	case e.Generate.Height%18 != 0 || e.Generate.Length%time.Second != 0:
 		return nil, errors.New("a generated clip is 16:9 and lasts whole seconds; give a height such as 180, 360, 720 or 1080")
 	case e.Command != nil && !strings.Contains(fmt.Sprint(e.Command), "{input}"):
@@ -71,9 +71,9 @@ func (f File) encode(n *yaml.Node) (*Encode, error) {
 	return e, nil
 }
 
-func (f File) recipe(n *yaml.Node) ([]string, error) {
+func (f File) flags(n *yaml.Node) ([]string, error) {
 	flags, known := []string{}, keys{}
-	for _, name := range f.RecipeFlags {
+	for _, name := range f.EncodeFlags {
 		known[name] = func(n *yaml.Node) error {
 			value, err := text(n)
 			flags = append(flags, "--"+name+"="+value)
@@ -83,7 +83,7 @@ func (f File) recipe(n *yaml.Node) ([]string, error) {
 	if err := known.read(n); err != nil {
 		return nil, err
 	}
-	return flags, f.CheckRecipe(flags)
+	return flags, f.CheckFlags(flags)
 }
 
 func (f File) service(n *yaml.Node) (*Service, error) {

@@ -182,7 +182,7 @@ func parsePercent(text string) (float64, error) {
 	number, signed := strings.CutSuffix(text, "%")
 	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	if err != nil || math.IsInf(percent, 0) || math.IsNaN(percent) || percent >= 100 || !signed && percent != 0 && math.Abs(percent) < 1 {
-		return 0, errors.New("give a percentage below 100, such as 20%")
+		return 0, errors.New("give a percentage below 100, with its sign, such as 20%")
 	}
 	return percent, nil
 }

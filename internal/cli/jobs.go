@@ -24,7 +24,7 @@ type listedJob struct {
 	Reason    string    `json:"reason"`
 	Message   string    `json:"message"`
 	Percent   int32     `json:"percent"`
-	FPS       int32     `json:"fps"`
+	FPS       float64   `json:"fps"`
 	Pods      int32     `json:"pods"`
 	Source    string    `json:"source"`
 	Outputs   []string  `json:"outputs"`
@@ -94,7 +94,7 @@ func (o *jobsOptions) list(cmd *cobra.Command, client *cluster.Client, _ []strin
 		s := t.Status
 		jobs[i] = listedJob{
 			Namespace: t.Namespace, Name: t.Name, Phase: cmp.Or(string(s.Phase), "New"), Reason: s.Reason, Message: s.Message, Percent: s.Percent,
-			FPS: s.FramesPerSecond, Pods: s.Workers.Pods, Source: string(t.Spec.Source), Created: t.CreationTimestamp.UTC(),
+			FPS: float64(s.FramesPerSecond), Pods: s.Workers.Pods, Source: string(t.Spec.Source), Created: t.CreationTimestamp.UTC(),
 		}
 		for _, output := range t.Spec.Outputs {
 			jobs[i].Outputs = append(jobs[i].Outputs, string(output.URL))

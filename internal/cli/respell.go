@@ -2,9 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"headroom/internal/codec"
 )
 
 // ffmpegFlags gives the flag for each ffmpeg option whose name differs.
@@ -56,4 +59,22 @@ func respell(args []string, flags *pflag.FlagSet) []string {
 		}
 	}
 	return spelled
+}
+
+// paramsOf gives the codec that each of ffmpeg's spellings of --params is for.
+var paramsOf = map[string]*codec.Codec{"--x264-params": codec.H264, "--x265-params": codec.HEVC, "--svtav1-params": codec.AV1}
+
+// checkParams keeps one encoder's parameters from another, which may know the same keys. The flags have been read from args.
+func checkParams(args []string, flags *pflag.FlagSet) error {
+	chosen, err := codec.Find(cmp.Or(flags.Lookup("codec").Value.String(), codec.H264.Name))
+	if err != nil || flags.Lookup("encoder").Value.String() != "" {
+		return err
+	}
+	for _, arg := range args {
+		name, _, _ := strings.Cut(arg, "=")
+		if meant := paramsOf[name]; meant != nil && meant != chosen {
+			return fmt.Errorf("%s is for %s; pass --codec %[2]s, or give %s's own with --params", name[1:], meant.Name, chosen.Name)
+		}
+	}
+	return nil
 }

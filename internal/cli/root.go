@@ -58,7 +58,17 @@ func Given(args []string) *cobra.Command {
 	for _, cmd := range root.Commands() {
 		if name := cmd.Name(); len(args) > 0 && args[0] == name && (name == "encode" || name == "tune") {
 			args = respell(args, cmd.Flags())
+			run := cmd.RunE
+			cmd.RunE = func(cmd *cobra.Command, sources []string) error {
+				if err := checkParams(args, cmd.Flags()); err != nil {
+					return err
+				}
+				return run(cmd, sources)
+			}
 		}
+	}
+	if len(args) > 0 && args[0] == "--version" {
+		args = append([]string{"version"}, args[1:]...)
 	}
 	root.SetArgs(args)
 	return root

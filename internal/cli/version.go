@@ -47,7 +47,9 @@ func versionCommand() *cobra.Command {
 			if err == nil {
 				build, err = tool.Try(cmd.Context(), codec.H264, "")
 			}
-			if asJSON {
+			if build.Version == "" && program != "" {
+				return err
+			} else if asJSON {
 				return writeJSON(cmd.OutOrStdout(), versionDocument{version, build.Version, tool.FFmpeg})
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "headroom", version)

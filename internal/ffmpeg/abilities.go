@@ -38,6 +38,16 @@ func (t Tool) HasVMAF(ctx context.Context) bool {
 	return has
 }
 
+// RequireFilters says if ffmpeg is known to lack one of some filters.
+func (t Tool) RequireFilters(ctx context.Context, names []string) error {
+	for _, name := range names {
+		if has, err := t.listed(ctx, "-filters", name); err == nil && !has {
+			return fmt.Errorf("--vf: %s has no filter %q; 'ffmpeg -filters' lists those that it has", t.FFmpeg, name)
+		}
+	}
+	return nil
+}
+
 // lacks reports whether ffmpeg is known to have no such encoder.
 func (t Tool) lacks(ctx context.Context, encoder string) bool {
 	has, err := t.listed(ctx, "-encoders", encoder)

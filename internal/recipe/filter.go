@@ -54,6 +54,16 @@ func CheckFilter(chain string) error {
 	return nil
 }
 
+// FilterNames lists the filters of a chain.
+func FilterNames(chain string) (names []string) {
+	for _, f := range splitFilters(chain) {
+		if f.name != "" && f.name != "sws_flags" { // which is a graph's own option
+			names = append(names, f.name)
+		}
+	}
+	return names
+}
+
 // FilterReach gives a chain's reach, and the filter that sets it. One not known here counts as WholeVideo.
 func FilterReach(chain string) (reach Reach, filter string) {
 	for _, f := range splitFilters(chain) {

@@ -197,6 +197,9 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 	if err := j.checkLosses(p.Losses); err != nil {
 		return err
 	}
+	if err := r.tool.RequireFilters(ctx, recipe.FilterNames(p.Job.Recipe.Video.Filter)); err != nil {
+		return err
+	}
 	for _, track := range p.Tracks {
 		if track.Sound() {
 			if err := r.tool.RequireAudio(ctx, chosen.Build, recipe.AudioEncoders[track.Convert]); err != nil {

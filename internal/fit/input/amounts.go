@@ -51,7 +51,7 @@ func ParseAmounts(text string) (fit.Amounts, error) {
 		if !strings.ContainsAny(key, "/-") {
 			key = strings.ToLower(key)
 		}
-		q, err := parseQuantity(value)
+		q, err := parseQuantity(strings.TrimSuffix(value, "B"))
 		if err = cmp.Or(checkResource(key), err); err != nil {
 			return nil, err
 		}

@@ -89,9 +89,10 @@ bench-controller: build ## Measure the controller's memory and writes with 500 T
 	@hack/get-labs kube
 	go test -count 1 -v -timeout 30m -tags scale ./test/scale $(BENCH)
 
+# A cache that two clones share would report the other's files.
 lint: ## Run the linters and go vet
 	@hack/get-linters
-	.tools/bin/golangci-lint run
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.tools/lint-cache' .tools/bin/golangci-lint run
 	shellcheck -x $(SCRIPTS)
 	go vet ./...
 

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -196,22 +195,21 @@ func TestLadderFromStagesIsTheLocalOne(t *testing.T) {
 }
 
 func (s storage) ladder(t *testing.T) {
-	var mu sync.Mutex
+	const output = "s3://videos/site/master.m3u8"
+	args := encodeArgs(clip(t, "ntsc-film.mp4"), output, "--preset ultrafast --ladder 96,64 --manifests hls,dash")
+	run(t, "headroom", args...)
+	s.mu.Lock()
+	stored := slices.Clone(s.stored)
+	s.mu.Unlock()
 	var order, types []string
-	s.during(t, func(_ http.ResponseWriter, r *http.Request) bool {
-		mu.Lock()
-		defer mu.Unlock()
-		if name := strings.TrimPrefix(r.URL.Path, "/videos/site/"); r.Method == http.MethodPut && !strings.HasPrefix(name, ".") {
+	for _, r := range stored {
+		if name, ours := strings.CutPrefix(r.URL.Path, "/videos/site/"); ours && !strings.HasPrefix(name, ".") {
 			order, types = append(order, regexp.MustCompile(`.*/.*\.(m4s|mp4|vtt)$|.*/`).ReplaceAllString(name, "$1")), append(types, r.Header.Get("Content-Type"))
 			if strings.HasPrefix(name, "master.") && r.Header.Get("Cache-Control") != "public, max-age=2" {
 				t.Errorf("%s has the headers %v", name, r.Header)
 			}
 		}
-		return false
-	})
-	const output = "s3://videos/site/master.m3u8"
-	args := encodeArgs(clip(t, "ntsc-film.mp4"), output, "--preset ultrafast --ladder 96,64 --manifests hls,dash")
-	run(t, "headroom", args...)
+	}
 	matches(t, strings.Join(order, " "), `^(m4s |mp4 ){9}(\w+.m3u8 ){3}master.mpd master.m3u8$`)
 	if slices.Sort(types); !slices.Equal(slices.Compact(types), []string{"application/dash+xml", "application/vnd.apple.mpegurl", "video/iso.segment", "video/mp4"}) {
 		t.Errorf("the types are %q", types)

@@ -29,6 +29,10 @@ type gateway struct {
 	hook atomic.Pointer[func(w http.ResponseWriter, r *http.Request) (answered bool)]
 	// sent counts the bytes of each path's answers.
 	sent sync.Map
+
+	mu sync.Mutex
+	// stored are the PUTs that the server took, in order. It fails one now and then, which is sent again.
+	stored []*http.Request
 }
 
 func newGateway(t *testing.T, s testenv.S3Server) *gateway {
@@ -38,6 +42,10 @@ func newGateway(t *testing.T, s testenv.S3Server) *gateway {
 	proxy.ModifyResponse = func(answer *http.Response) error {
 		if answer.Request.Method == http.MethodGet {
 			g.counter(answer.Request.URL.Path).Add(answer.ContentLength)
+		} else if answer.Request.Method == http.MethodPut && answer.StatusCode == http.StatusOK {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.stored = append(g.stored, answer.Request)
 		}
 		return nil
 	}

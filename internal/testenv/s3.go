@@ -38,7 +38,7 @@ func S3(t *testing.T) S3Server {
 	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	args := []string{"server", "-s3", "-dir=.", "-ip=127.0.0.1", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false",
+	args := []string{"-logdir=.", "server", "-s3", "-dir=.", "-ip=127.0.0.1", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false",
 		"-master.raftHashicorp", "-master.electionTimeout=1s", "-master.volumeSizeLimitMB=256", "-volume.max=32", "-volume.preStopSeconds=0",
 		"-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"}
 	for i, part := range []string{"s3", "master", "volume", "filer"} {

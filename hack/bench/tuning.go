@@ -30,7 +30,7 @@ var (
 
 	variants = map[*codec.Codec][]Variant{
 		codec.H264: {usualHeap, secondThread, {change: "no assembly beyond AVX", params: "asm=AVX"}, {change: "a lookahead of 20", params: "rc-lookahead=20"}},
-		codec.HEVC: {secondThread, {change: "a thread pool", params: "pools=1"}},
+		codec.HEVC: {secondThread, {change: "a thread pool", params: "pools=1"}, {change: "no assembly beyond AVX2", params: "asm=avx2"}},
 		codec.AV1:  {usualHeap, {change: "lp=2", params: "lp=2"}},
 		codec.VP9:  {secondThread, {change: "a second thread without row-mt", borrows: true, params: "row-mt=0"}},
 	}

@@ -45,7 +45,11 @@ type Video struct {
 	Codec Word `json:"codec,omitempty"`
 	// Encoder is the name of an Encoder resource, to use in place of the codec's usual one.
 	Encoder ObjectName `json:"encoder,omitempty"`
-	// Preset is the encoder's speed: ultrafast to placebo (h264, hevc), 13 to 0 (av1), or 8 to 0 (vp9).
+	// Effort runs from 1 (fastest) to 5 (smallest). The default, 3, has the quality and size of ffmpeg's defaults.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=5
+	Effort int `json:"effort,omitempty"`
+	// Preset is the encoder's own speed, in place of effort: ultrafast to placebo (h264, hevc), 13 to 0 (av1), or 8 to 0 (vp9).
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-._A-Za-z0-9]{0,63}$`
 	Preset *intstr.IntOrString `json:"preset,omitempty"`
@@ -60,6 +64,9 @@ type Video struct {
 	// Bitrate is the average in bits a second, such as 2500k or 4M, in place of crf.
 	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2000000000",message="give a bitrate up to 2G, such as 2500k or 4M"
 	Bitrate *intstr.IntOrString `json:"bitrate,omitempty"`
+	// TargetSize is the most that the whole file may take, such as 25MB, in place of crf.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0",message="give a size such as 25MB"
+	TargetSize *intstr.IntOrString `json:"targetSize,omitempty"`
 	// MaxBitrate caps the rate that a quality may take, and in a ladder that of every rung.
 	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2000000000",message="give a bitrate up to 2G, such as 2500k or 4M"
 	MaxBitrate *intstr.IntOrString `json:"maxBitrate,omitempty"`
@@ -103,7 +110,7 @@ type Video struct {
 
 // Quality is a score for each chunk to meet.
 type Quality struct {
-	// Metric is vmaf or ssim. By default a score under 1 is an SSIM, and any other is VMAF where ffmpeg has that.
+	// Metric is vmaf, ssim or xpsnr. By default a score under 1 is an SSIM, and any other is VMAF.
 	Metric Word `json:"metric,omitempty"`
 	// Score is such as 93 or 0.98.
 	// +kubebuilder:validation:Minimum=0
@@ -136,6 +143,7 @@ func (r Recipe) Plain() (recipe.Recipe, error) {
 	videoRate, videoErr := plainBitrate(v.Bitrate)
 	audioRate, audioErr := plainBitrate(a.Bitrate)
 	maxRate, maxErr := plainBitrate(v.MaxBitrate)
+	size, sizeErr := plainSize(v.TargetSize)
 	chunk, chunkErr := plainLength("chunk", r.Chunk)
 	streaming, streamingErr := r.Streaming.plain()
 	rate := codec.Rate{CRF: v.CRF, Bitrate: videoRate, MaxBitrate: maxRate}
@@ -146,12 +154,12 @@ func (r Recipe) Plain() (recipe.Recipe, error) {
 		Version: recipe.Version, Subtitles: recipe.Selection(r.Subtitles), Chunk: chunk, Streaming: streaming,
 		Video: recipe.Video{
 			Stream: v.Track, Codec: string(v.Codec), Encoder: string(v.Encoder), Preset: plainPreset(v.Preset), Tune: string(v.Tune),
-			Profile: string(v.Profile), Rate: rate, Width: v.Width, Height: v.Height, Upscale: v.Upscale,
+			Effort: v.Effort, Profile: string(v.Profile), Rate: rate, TargetSize: size, Width: v.Width, Height: v.Height, Upscale: v.Upscale,
 			PixelFormat: media.PixelFormat(v.PixelFormat), Filter: v.Filter, Deinterlace: v.Deinterlace, ToneMap: v.ToneMap,
 			Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint, FilmGrain: v.FilmGrain, Hardware: string(v.Hardware),
 		},
 		Audio: recipe.Audio{Tracks: recipe.Selection(a.Tracks), Codec: string(a.Codec), Bitrate: audioRate, Channels: a.Channels, Map: recipe.AudioMap(a.Map)},
-	}, cmp.Or(videoErr, maxErr, audioErr, chunkErr, streamingErr)
+	}, cmp.Or(videoErr, sizeErr, maxErr, audioErr, chunkErr, streamingErr)
 }
 
 // NewRecipe is the inverse of Recipe.Plain.
@@ -163,7 +171,7 @@ func NewRecipe(plain recipe.Recipe) Recipe {
 			Track: v.Stream, Codec: Word(v.Codec), Encoder: ObjectName(v.Encoder), Preset: newPreset(v.Preset), Tune: Word(v.Tune),
 			Profile: Word(v.Profile), CRF: v.CRF, Bitrate: newBitrate(v.Bitrate), Width: v.Width, Height: v.Height, Upscale: v.Upscale,
 			PixelFormat: Word(v.PixelFormat), Filter: v.Filter, Deinterlace: v.Deinterlace, ToneMap: v.ToneMap,
-			Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
+			Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint, Effort: v.Effort, TargetSize: newSize(v.TargetSize),
 			MaxBitrate: newBitrate(v.MaxBitrate), FilmGrain: v.FilmGrain, Hardware: Word(v.Hardware),
 		},
 		Audio: Audio{Tracks: string(a.Tracks), Codec: Word(a.Codec), Bitrate: newBitrate(a.Bitrate), Channels: a.Channels, Map: string(a.Map)},
@@ -212,6 +220,20 @@ func plainBitrate(rate *intstr.IntOrString) (int64, error) {
 		return 0, nil
 	}
 	return recipe.ParseBitrate(rate.String())
+}
+
+func plainSize(size *intstr.IntOrString) (int64, error) {
+	if size == nil {
+		return 0, nil
+	}
+	return recipe.ParseSize(size.String())
+}
+
+func newSize(size int64) *intstr.IntOrString {
+	if size == 0 {
+		return nil
+	}
+	return ptr.To(intstr.FromString(fmt.Sprint(size)))
 }
 
 func newBitrate(rate int64) *intstr.IntOrString {

@@ -70,7 +70,8 @@ func clusterFlags(all *pflag.FlagSet) *clusterOptions {
 // localFlags mean nothing to a cluster. Each has its way out.
 var localFlags = map[string]string{
 	"cpus": "give --pod-cpus", "ffmpeg": "the pods use their image's", "timeout": "leave it out",
-	"replace": "give -o, and remove the sources afterwards", "skip-same-codec": "leave it out, and name the sources to encode",
+	"score-ffmpeg": "the pods use their image's",
+	"replace":      "give -o, and remove the sources afterwards", "skip-same-codec": "leave it out, and name the sources to encode",
 	"background": "give --shape best-effort", "untuned": "leave it out",
 	"sample": "run that on this machine", "dry-run": "run that on this machine",
 }

@@ -63,6 +63,10 @@ func quietFlag(flags *pflag.FlagSet, quiet *bool) {
 	flags.BoolVarP(quiet, "quiet", "q", false, "show no progress; notes and errors are still printed")
 }
 
+func scorerFlag(flags *pflag.FlagSet, program *string) {
+	flags.StringVar(program, "score-ffmpeg", "", "the ffmpeg `program` that measures VMAF or XPSNR (default: that of --ffmpeg)")
+}
+
 func ffmpegFlag(flags *pflag.FlagSet, program *string) {
 	flags.StringVar(program, "ffmpeg", "", "the ffmpeg `program` (default: the one on PATH)")
 }

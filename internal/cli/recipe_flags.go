@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -45,11 +46,13 @@ func recipeFlags(cmd *cobra.Command, r *recipe.Recipe) *recipeOptions {
 func videoFlags(flags *pflag.FlagSet, video *recipe.Video) {
 	flags.StringVar(&video.Codec, "codec", "", "the codec's `name`: h264, hevc, av1 or vp9 (default h264; hevc for HDR; vp9 for .webm; with --replace, none older than the source's)")
 	flags.StringVar(&video.Encoder, "encoder", "", "an added encoder: its `name`, or the YAML file that defines it")
-	flags.StringVar(&video.Preset, "preset", "", "the encoder's `speed`: ultrafast to placebo (h264, hevc), 13 to 0 (av1), 8 to 0 (vp9)")
+	flags.Func("effort", "`level` of work, from 1 (fastest) to 5 (smallest); 3 has the quality and size of ffmpeg's defaults (default 3)", parsed(&video.Effort, parseEffort))
+	flags.StringVar(&video.Preset, "preset", "", "the encoder's own `speed`, in place of --effort: ultrafast to placebo (h264, hevc), 13 to 0 (av1), 8 to 0 (vp9)")
 	flags.Func("crf", "`quality` on the encoder's own scale; lower is better", parsed(&video.CRF, recipe.ParseCRF))
 	flags.Func("bitrate", "average `bitrate` of the video, such as 2500k or 4M, in place of --crf", parsed(&video.Bitrate, recipe.ParseBitrate))
+	flags.Func("target-size", "fill a file of at most this `size`, such as 25MB, with its audio", parsed(&video.TargetSize, recipe.ParseSize))
 	flags.Func("max-bitrate", "cap the video at this `bitrate`, whatever the quality asks for", parsed(&video.MaxBitrate, recipe.ParseBitrate))
-	flags.Func("target-quality", "choose each chunk's CRF to meet this `score`: a VMAF such as 93, or an SSIM such as 0.98", parsed(&video.Quality, codec.ParseQuality))
+	flags.Func("target-quality", "choose each chunk's CRF to meet this `score`: a VMAF such as 93, an SSIM such as 0.98, or xpsnr:38", parsed(&video.Quality, codec.ParseQuality))
 	flags.Func("width", "scale down to this width in `pixels`", parsed(&video.Width, parseWhole))
 	flags.Func("height", "scale down to this height in `pixels`; given alone, either keeps the shape", parsed(&video.Height, parseWhole))
 	flags.BoolVar(&video.Upscale, "upscale", false, "let --width and --height enlarge the picture")
@@ -64,6 +67,14 @@ func videoFlags(flags *pflag.FlagSet, video *recipe.Video) {
 	flags.BoolVar(&video.FixedKeyint, "fixed-keyint", false, "put keyframes exactly --keyint apart, and nowhere else")
 	flags.Func("film-grain", "have AV1's decoder add grain of this `strength`, from 1 to 50", parsed(&video.FilmGrain, parseWhole))
 	flags.StringVar(&video.Hardware, "hardware", "", "encode on this `kind` of GPU: nvenc, qsv or vaapi, or auto for any that works")
+}
+
+func parseEffort(text string) (int, error) {
+	effort, err := parseWhole(text)
+	if err != nil || effort < 1 || effort > codec.MostEffort {
+		return 0, fmt.Errorf("give a whole number from 1 (fastest) to %d (smallest)", codec.MostEffort)
+	}
+	return effort, nil
 }
 
 func (o *recipeOptions) streamingFlags() {
@@ -109,9 +120,13 @@ func (o *recipeOptions) load() error {
 	if err != nil {
 		return err
 	}
-	// These are three ways to set one thing.
-	if v := o.recipe.Video; v.CRF != nil || v.Bitrate != 0 || v.Quality != nil {
-		stored.Video.CRF, stored.Video.Bitrate, stored.Video.Quality = nil, 0, nil
+	// Each of these groups is several ways to set one thing.
+	v := o.recipe.Video
+	if v.CRF != nil || v.Bitrate != 0 || v.Quality != nil || v.TargetSize != 0 {
+		stored.Video.CRF, stored.Video.Bitrate, stored.Video.Quality, stored.Video.TargetSize = nil, 0, nil, 0
+	}
+	if v.Effort != 0 || v.Preset != "" {
+		stored.Video.Effort, stored.Video.Preset = 0, ""
 	}
 	*o.recipe = stored
 	return o.flags.Parse(slices.Clone(o.given))
@@ -132,6 +147,7 @@ func completeRecipe(cmd *cobra.Command, video *recipe.Video) error {
 		"codec":       func(*codec.Codec) []string { return codec.Names() },
 		"audio-codec": func(*codec.Codec) []string { return recipe.AudioCodecs() },
 		"hardware":    func(*codec.Codec) []string { return recipe.HardwareChoices() },
+		"effort":      func(*codec.Codec) []string { return []string{"1", "2", "3", "4", "5"} },
 		"preset":      func(c *codec.Codec) []string { return c.Presets },
 		"tune":        func(c *codec.Codec) []string { return c.Tunes },
 		"profile": func(c *codec.Codec) []string {

@@ -37,7 +37,7 @@ type tuneOptions struct {
 }
 
 // tunedFlags are those of encode that tune takes too, and hands on to its trials.
-var tunedFlags = strings.Fields("codec encoder preset crf bitrate max-bitrate width height upscale profile tune pix-fmt vf deinterlace tonemap params keyint fixed-keyint film-grain cpus ffmpeg")
+var tunedFlags = strings.Fields("codec encoder effort preset crf bitrate max-bitrate width height upscale profile tune pix-fmt vf deinterlace tonemap params keyint fixed-keyint film-grain cpus ffmpeg")
 
 func tuneCommand() *cobra.Command {
 	o := &tuneOptions{tuner: tune.Tuner{Budget: 2 * time.Minute}}

@@ -26,8 +26,8 @@ const verifyExamples = `  # Decode both files, and compare every picture and all
 type verifyOptions struct {
 	printer
 	verify.Comparison
-	ffmpeg string
-	quiet  bool
+	ffmpeg, scorer string
+	quiet          bool
 }
 
 func verifyCommand() *cobra.Command {
@@ -48,6 +48,7 @@ func verifyCommand() *cobra.Command {
 	flags.SortFlags = false
 	verifyFlag(cmd, &o.Full)
 	ffmpegFlag(flags, &o.ffmpeg)
+	scorerFlag(flags, &o.scorer)
 	o.jsonFlag(flags)
 	quietFlag(flags, &o.quiet)
 	return cmd
@@ -112,6 +113,9 @@ func (o *verifyOptions) compare(ctx context.Context, stderr io.Writer) (verify.R
 	tool, err := ffmpeg.Find(o.ffmpeg)
 	if err == nil {
 		err = tool.RequireVersion(ctx)
+	}
+	if err == nil {
+		tool, err = tool.WithScorer(o.scorer)
 	}
 	if err != nil {
 		return verify.Report{}, 0, err

@@ -22,18 +22,23 @@ var AV1 = &Codec{
 	WholeCRF:     true,
 	Profiles:     []Profile{{"main", 8, 10, 420, 420}},
 	PixelFormats: []media.PixelFormat{"yuv420p", "yuv420p10le"},
+	BorrowCost:   0.02,
+	LoanGain:     0.7,
 	Version:      regexp.MustCompile(`SVT-AV1\S* Encoder Lib v?(\S+)`),
 
-	DefaultCRF: 35, DecibelsPerCRF: 0.15, SearchedCRFs: [2]float64{6, 63},
+	DefaultCRF: 35, DecibelsPerCRF: 0.15, SearchedCRFs: [2]float64{6, 63}, SizePerCRF: 0.05, EstimateRatio: 0.95,
 
 	bits:              0.55,
 	defaultPreset:     "8",
-	effort:            [2]float64{5, 2000},
+	cost:              [2]float64{5, 2000},
 	pictures:          [2]float64{180, 300},
 	picturesPerThread: 110,
 	// The default is five times the frame rate rounded up to whole mini-GOPs, and the keyframe.
-	keyint: func(fps float64) int { return (int(fps)/32+1)*32*5 + 1 },
-	args:   svtArgs,
+	keyint:        func(fps float64) int { return (int(fps)/32+1)*32*5 + 1 },
+	effortPresets: [...]string{"12", "11", "", "6", "4"},
+	tunings:       svtTunings,
+	passArgs:      func(args []string, _ Pass) []string { return withOption(args, "-preset", "13") },
+	args:          svtArgs,
 }
 
 func svtArgs(s Settings) []string {
@@ -47,15 +52,14 @@ func svtArgs(s Settings) []string {
 }
 
 // svtParallelism is the value of lp: a count of CPUs before SVT-AV1 2.3, and a level from 1 to 6 since.
-// Borrowing adds nothing to it: a higher value costs more on the CPUs it has than a loan gives back.
 func svtParallelism(s Settings) int {
 	if s.Capped { // with more, no two runs give the same bytes
 		return 1
 	}
 	var major, minor int
 	if _, err := fmt.Sscanf(s.Version, "%d.%d", &major, &minor); err == nil && major*100+minor < 203 {
-		return s.Threads
+		return s.reach()
 	}
-	level, _ := slices.BinarySearch([]int{1, 2, 5, 11, 23}, s.Threads)
+	level, _ := slices.BinarySearch([]int{1, 2, 5, 11, 23}, s.reach())
 	return level + 1
 }

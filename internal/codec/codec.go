@@ -28,8 +28,11 @@ type Codec struct {
 	// DecibelsPerCRF is about what a step costs.
 	DefaultCRF, DecibelsPerCRF float64
 	SearchedCRFs               [2]float64
-	Profiles                   []Profile
-	PixelFormats               []media.PixelFormat
+	// SizePerCRF is about what a step of CRF takes from the logarithm of the size, and EstimateRatio about the
+	// size of an encode over that of its Estimate.
+	SizePerCRF, EstimateRatio float64
+	Profiles                  []Profile
+	PixelFormats              []media.PixelFormat
 	// DetectsScenes says that the encoder starts each scene with a keyframe of its own accord.
 	DetectsScenes bool
 	// KeepsCadence says that quality hangs on which frames are keyframes, not only on how many, so that
@@ -37,6 +40,8 @@ type Codec struct {
 	KeepsCadence bool
 	// BorrowCost is the part of its time that the encoder loses to spare threads while it has no CPUs for them.
 	BorrowCost float64
+	// LoanGain is the part by which it is faster once it has them.
+	LoanGain float64
 	// Version finds the encoder library's version in ffmpeg's log.
 	Version *regexp.Regexp
 
@@ -49,8 +54,13 @@ type Codec struct {
 	bits float64
 	// defaultPreset is only for estimates: with no preset given, the encoder picks its own.
 	defaultPreset string
-	// effort is the time to encode a frame over the time to decode it, at the fastest and the slowest preset.
-	effort [2]float64
+	// cost is the time to encode a frame over the time to decode it, at the fastest and the slowest preset.
+	cost [2]float64
+	// effortPresets stand in for the tunings. That of the default effort is the encoder's default.
+	effortPresets [MostEffort]string
+	tunings       []tunings
+	passArgs      func([]string, Pass) []string
+	levels        []level
 	// pictures is the encoder's memory counted in raw pictures, at the fastest and the slowest preset.
 	pictures          [2]float64
 	picturesPerThread float64
@@ -233,6 +243,15 @@ func option(flag, value string) []string {
 		return nil
 	}
 	return []string{flag, value}
+}
+
+// withOption gives a flag among args another value, or adds it.
+func withOption(args []string, flag, value string) []string {
+	if at := slices.Index(args, flag); at >= 0 {
+		args[at+1] = value
+		return args
+	}
+	return append(args, flag, value)
 }
 
 // params joins key=value pairs, leaving out empty ones.

@@ -14,9 +14,12 @@ func (c *Codec) slowness(preset string) float64 {
 	return float64(max(0, slices.Index(c.Presets, cmp.Or(preset, c.defaultPreset)))) / float64(len(c.Presets)-1)
 }
 
-// Effort is roughly how many frames can be decoded in the time it takes to encode one.
-func (c *Codec) Effort(preset string) float64 {
-	return c.effort[0] * math.Pow(c.effort[1]/c.effort[0], c.slowness(preset))
+// Cost is roughly how many frames can be decoded in the time it takes to encode one.
+func (c *Codec) Cost(t Tuning) float64 {
+	if t.Speed > 0 {
+		return c.Cost(Tuning{}) / t.Speed
+	}
+	return c.cost[0] * math.Pow(c.cost[1]/c.cost[0], c.slowness(t.Preset))
 }
 
 // Memory is a high estimate of the bytes that the encoder needs for raw pictures of a given size.

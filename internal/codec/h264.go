@@ -27,17 +27,27 @@ var H264 = &Codec{
 	PixelFormats:  []media.PixelFormat{"yuv420p", "yuv422p", "yuv444p", "yuv420p10le", "yuv422p10le", "yuv444p10le"},
 	DetectsScenes: true,
 	BorrowCost:    0.035,
+	LoanGain:      0.8,
 	Version:       regexp.MustCompile(`264 - core (\d+(?: r\w+ \w+)?)`),
 
-	DefaultCRF: 23, DecibelsPerCRF: 0.45, SearchedCRFs: [2]float64{8, 45},
+	DefaultCRF: 23, DecibelsPerCRF: 0.45, SearchedCRFs: [2]float64{8, 45}, SizePerCRF: 0.12, EstimateRatio: 0.85,
 
 	bits:              1,
 	defaultPreset:     "medium",
-	effort:            [2]float64{2, 120},
+	cost:              [2]float64{2, 120},
 	pictures:          [2]float64{60, 220},
 	picturesPerThread: 20,
 	keyint:            func(float64) int { return 250 },
 	args:              x264Args,
+	effortPresets:     [...]string{"veryfast", "fast", "", "slow", "slower"},
+	tunings:           x264Tunings,
+	passArgs:          x26xPasses("-x264-params", "subme=1:ref=1:trellis=0:me=dia:partitions=none:8x8dct=0", "ratetol=0.1"),
+	// Those of Table A-1. x264 chooses a level for twice the bitrate that it is given.
+	levels: []level{
+		{99 * 256, 1485 * 256, 32e3}, {396 * 256, 3000 * 256, 96e3}, {396 * 256, 6000 * 256, 192e3}, {396 * 256, 11880 * 256, 384e3},
+		{1620 * 256, 20250 * 256, 2e6}, {1620 * 256, 40500 * 256, 5e6}, {3600 * 256, 108000 * 256, 7e6},
+		{8192 * 256, 245760 * 256, 10e6}, {8704 * 256, 522240 * 256, 25e6}, {22080 * 256, 589824 * 256, 67e6}, {0, 0, 120e6},
+	},
 	rateArgs: func(r Rate) []string {
 		// A CRF of 0 is lossless at 8 bits only. The quantiser means the same at any depth.
 		if r.CRF != nil && *r.CRF == 0 {

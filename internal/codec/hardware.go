@@ -30,7 +30,7 @@ func (c *Codec) OnHardware(kind string) (*Codec, error) {
 	h.Hardware, h.Encoder, h.avx512 = kind, c.Name+"_"+kind, [2]string{}
 	h.DetectsScenes, h.KeepsCadence, h.BorrowCost = false, false, 0
 	// What is left for the CPU is to decode, to scale and to hold a few frames.
-	h.effort, h.pictures, h.picturesPerThread = [2]float64{1, 2}, [2]float64{40, 40}, 0
+	h.cost, h.pictures, h.picturesPerThread = [2]float64{1, 2}, [2]float64{40, 40}, 0
 	h.PixelFormats = []media.PixelFormat{"yuv420p", "yuv420p10le"}
 	if c.Name == H264.Name {
 		h.PixelFormats = h.PixelFormats[:1]

@@ -27,18 +27,27 @@ var HEVC = &Codec{
 	},
 	DetectsScenes: true,
 	BorrowCost:    0.03,
+	LoanGain:      0.7,
 	Version:       regexp.MustCompile(`HEVC encoder version (\S+)`),
 
-	DefaultCRF: 28, DecibelsPerCRF: 0.4, SearchedCRFs: [2]float64{8, 45},
+	DefaultCRF: 28, DecibelsPerCRF: 0.4, SearchedCRFs: [2]float64{8, 45}, SizePerCRF: 0.13, EstimateRatio: 0.9,
 
 	bits:              0.65,
 	defaultPreset:     "medium",
-	effort:            [2]float64{10, 600},
+	cost:              [2]float64{10, 600},
 	pictures:          [2]float64{70, 240},
 	picturesPerThread: 10,
 	keyint:            func(float64) int { return 250 },
 	avx512:            [2]string{"-x265-params", "asm=avx512"},
 	args:              x265Args,
+	effortPresets:     [...]string{"superfast", "fast", "", "slow", "slower"},
+	tunings:           x265Tunings,
+	passArgs:          x26xPasses("-x265-params", "slow-firstpass=0:rd=2:subme=0:ref=1:me=dia:max-merge=1:rdoq-level=0:sao=0:min-cu-size=16", ""),
+	// Those of the main tier, in Tables A.8 and A.9.
+	levels: []level{
+		{36864, 552960, 128e3}, {122880, 3686400, 1.5e6}, {245760, 7372800, 3e6}, {552960, 16588800, 6e6}, {983040, 33177600, 10e6},
+		{2228224, 66846720, 12e6}, {2228224, 133693440, 20e6}, {8912896, 267386880, 25e6}, {8912896, 534773760, 40e6}, {0, 0, 60e6},
+	},
 }
 
 func x265Args(s Settings) []string {

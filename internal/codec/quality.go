@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -10,13 +11,14 @@ import (
 
 // The metrics of a Quality.
 const (
-	SSIM = "ssim"
-	VMAF = "vmaf"
+	SSIM  = "ssim"
+	VMAF  = "vmaf"
+	XPSNR = "xpsnr"
 )
 
 // Quality is a score to aim at.
 type Quality struct {
-	// Metric is empty for a score on VMAF's scale that SSIM may stand in for.
+	// Metric is empty for a bare score on VMAF's scale. Stamps hold it so.
 	Metric string  `json:"metric,omitempty"`
 	Score  float64 `json:"score"`
 }
@@ -27,9 +29,10 @@ type Scored struct {
 	Score float64 `json:"score"`
 }
 
-var errQuality = errors.New("give a VMAF score from 20 to 99, such as 93, or an SSIM from 0.5 to 0.9995, such as 0.98")
+var errQuality = errors.New("give a VMAF score from 20 to 99, such as 93, an SSIM from 0.5 to 0.9995, such as 0.98, " +
+	"or an XPSNR from 20 to 60, such as xpsnr:38")
 
-// ParseQuality reads 93, 0.98, vmaf:93 or ssim:0.98.
+// ParseQuality reads 93, 0.98, vmaf:93, ssim:0.98 or xpsnr:38.
 func ParseQuality(text string) (*Quality, error) {
 	metric, number, named := strings.Cut(strings.ToLower(strings.ReplaceAll(text, "=", ":")), ":")
 	if !named {
@@ -47,36 +50,33 @@ func (q Quality) Normalized() (*Quality, error) {
 	switch q.Metric = strings.ToLower(q.Metric); {
 	case (q.Metric == "" || q.Metric == SSIM) && 0.5 <= q.Score && q.Score <= 0.9995:
 		return &Quality{SSIM, q.Score}, nil
-	case (q.Metric == "" || q.Metric == VMAF) && 20 <= q.Score && q.Score <= 99:
+	case (q.Metric == "" || q.Metric == VMAF) && 20 <= q.Score && q.Score <= 99, q.Metric == XPSNR && 20 <= q.Score && q.Score <= 60:
 		return &q, nil
 	}
 	return nil, errQuality
 }
 
-// Settled is q in the metric that will be measured. No formula turns VMAF into SSIM; this rule of
-// thumb gives 0.986 for 95 and 0.976 for 90.
-func (q Quality) Settled(hasVMAF bool) Quality {
-	switch {
-	case q.Metric != "":
-		return q
-	case hasVMAF:
-		return Quality{VMAF, q.Score}
-	}
-	return Quality{SSIM, math.Round(1e4-40-20*(100-q.Score)) / 1e4}
-}
+// Named is q with the name of its metric.
+func (q Quality) Named() Quality { return Quality{cmp.Or(q.Metric, VMAF), q.Score} }
 
 // Decibels puts a score of q's metric on a scale where each step of CRF counts about the same.
 func (q Quality) Decibels(score float64) float64 {
-	if q.Metric == VMAF {
+	switch q.Metric {
+	case VMAF:
 		return -10 * math.Log10(max(1e-6, 1-score/103))
+	case XPSNR:
+		return score
 	}
 	return -10 * math.Log10(max(1e-6, 1-score))
 }
 
-// Range is the scores that meet q: one point of VMAF to each side, or 0.3 dB of SSIM.
+// Range is the scores that meet q: one point of VMAF to each side, or 0.3 dB of the others.
 func (q Quality) Range() (low, high float64) {
-	if q.Metric == VMAF {
+	switch q.Metric {
+	case VMAF:
 		return q.Score - 1, q.Score + 1
+	case XPSNR:
+		return q.Score - 0.3, q.Score + 0.3
 	}
 	factor := math.Pow(10, 0.03)
 	return 1 - (1-q.Score)*factor, 1 - (1-q.Score)/factor

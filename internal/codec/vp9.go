@@ -2,6 +2,7 @@ package codec
 
 import (
 	"cmp"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,17 +24,22 @@ var VP9 = &Codec{
 	PixelFormats: HEVC.PixelFormats,
 	// In one pass, libvpx codes keyframes far finer than the frames that lean on them.
 	KeepsCadence: true,
+	BorrowCost:   0.05,
+	LoanGain:     0.55,
 	Version:      regexp.MustCompile(`libvpx-vp9 @ \w+\] (?:\[info\] )?v(\d\S*)`),
 
-	DefaultCRF: vp9CRF, DecibelsPerCRF: 0.17, SearchedCRFs: [2]float64{4, 63},
+	DefaultCRF: vp9CRF, DecibelsPerCRF: 0.17, SearchedCRFs: [2]float64{4, 63}, SizePerCRF: 0.055, EstimateRatio: 0.7,
 
 	bits:              0.7,
 	defaultPreset:     "1",
-	effort:            [2]float64{15, 300},
+	cost:              [2]float64{15, 300},
 	pictures:          [2]float64{90, 90},
 	picturesPerThread: 5,
 	keyint:            func(float64) int { return 128 },
 	args:              vpxArgs,
+	effortPresets:     [...]string{"5", "3", "", "0", "0"},
+	tunings:           vpxTunings,
+	passArgs:          vpxPassArgs,
 	rateArgs: func(r Rate) []string {
 		if r.CRF == nil && r.MaxBitrate == 0 {
 			return plainRateArgs(r)
@@ -42,6 +48,14 @@ var VP9 = &Codec{
 		r.CRF = cmp.Or(r.CRF, new(float64(vp9CRF)))
 		return append(plainRateArgs(r), "-b:v", strconv.FormatInt(r.MaxBitrate, 10))
 	},
+}
+
+func vpxPassArgs(args []string, pass Pass) []string {
+	if pass.Kind == Estimate {
+		return append(withOption(args, "-cpu-used", "8"), "-deadline", "realtime", "-lag-in-frames:v", "0")
+	}
+	number := map[PassKind]string{FirstPass: "1", SecondPass: "2"}[pass.Kind]
+	return append(args, "-pass", number, "-passlogfile", filepath.Join(pass.Stats, "log"))
 }
 
 func vpxArgs(s Settings) []string {

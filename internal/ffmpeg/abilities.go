@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"headroom/internal/codec"
 )
 
 // lists keeps what an ffmpeg has printed of its encoders and its filters, so that a library does not ask for each file.
@@ -22,20 +24,39 @@ func (t Tool) listed(ctx context.Context, option, name string) (bool, error) {
 	}
 	known.mu.Lock()
 	defer known.mu.Unlock()
-	if _, asked := known.printed[option]; !asked {
-		var list strings.Builder
-		if err := t.ffmpeg([]string{"-hide_banner", option}).Run(ctx, Anywhere, &list); err != nil {
+	key := t.FFmpeg + option
+	if _, asked := known.printed[key]; !asked {
+		list, err := t.remembered([]string{option}, func() (string, error) {
+			var list strings.Builder
+			err := t.ffmpeg([]string{"-hide_banner", option}).Run(ctx, Anywhere, &list)
+			return list.String(), err
+		})
+		if err != nil {
 			return false, err
 		}
-		known.printed[option] = list.String()
+		known.printed[key] = list
 	}
-	return strings.Contains(known.printed[option], " "+name+" "), nil
+	return strings.Contains(known.printed[key], " "+name+" "), nil
 }
 
-// HasVMAF reports whether ffmpeg was built with libvmaf.
+// HasVMAF reports whether the ffmpeg that scores was built with libvmaf.
 func (t Tool) HasVMAF(ctx context.Context) bool {
-	has, _ := t.listed(ctx, "-filters", "libvmaf")
+	has, _ := t.Scoring().listed(ctx, "-filters", "libvmaf")
 	return has
+}
+
+// RequireMetric says if the ffmpeg that scores cannot measure a quality, and what can.
+func (t Tool) RequireMetric(ctx context.Context, metric string) error {
+	needs := map[string][2]string{codec.VMAF: {"libvmaf", "a build with libvmaf"}, codec.XPSNR: {"xpsnr", "ffmpeg 7.1 or newer"}}[metric]
+	if needs[0] == "" {
+		return nil
+	}
+	has, err := t.Scoring().listed(ctx, "-filters", needs[0])
+	if err == nil && !has {
+		return fmt.Errorf("%s has no %s filter, so it cannot measure %s; pass %s with --score-ffmpeg, or give --target-quality an SSIM such as 0.98",
+			t.Scoring().FFmpeg, needs[0], strings.ToUpper(metric), needs[1])
+	}
+	return err
 }
 
 // RequireFilters says if ffmpeg is known to lack one of some filters.

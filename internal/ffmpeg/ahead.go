@@ -63,6 +63,43 @@ func (t Tool) probeBehind(ctx context.Context, written gate, path string, hasTab
 	return t.conclude(ctx, c, path, nil)
 }
 
+// Waiting is a process that has been started, and waits for its standard input.
+type Waiting struct {
+	released, done chan struct{}
+	cancel         context.CancelFunc
+	args           []string
+	err            error
+}
+
+// RunAhead starts a command as soon as it is known, so that its libraries load while a CPU is idle.
+func RunAhead(ctx context.Context, command func() Command) *Waiting {
+	w := &Waiting{released: make(chan struct{}), done: make(chan struct{})}
+	ctx, w.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(w.done)
+		defer w.cancel()
+		c := command()
+		c.gate, w.args = w.released, c.Args
+		w.err = c.Run(ctx, Anywhere, nil)
+	}()
+	return w
+}
+
+// Finish lets the process go on, and reports whether it has done the work of a command. It may be called once.
+func (w *Waiting) Finish(c Command) bool {
+	close(w.released)
+	<-w.done
+	return w.err == nil && slices.Equal(w.args, c.Args)
+}
+
+// Stop ends the process, if there is one. The Waiting may be nil.
+func (w *Waiting) Stop() {
+	if w != nil {
+		w.cancel()
+		<-w.done
+	}
+}
+
 // reading is an ffprobe of a source. Behind a gate, that is a file on a disk whose name it takes on standard input.
 func (t Tool) reading(path string, args ...[]string) Command {
 	if t.gate == nil {

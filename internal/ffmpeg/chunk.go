@@ -22,6 +22,8 @@ type Job struct {
 	Source, Rest string
 	// Device is the one to encode on, if the codec needs one.
 	Device string
+	// Pass is the one that Chunk makes.
+	Pass codec.Pass
 }
 
 // Input is the source that the plan describes.
@@ -62,7 +64,7 @@ func (j Job) encoderArgs(t plan.Task, r plan.Rendition, rate codec.Rate) []strin
 		encoder = WorkerArgs(j.Codec, r.BorrowingArgs)
 	}
 	_, device := j.Codec.DeviceArgs(j.Device)
-	return slices.Concat(colourArgs(r.Colour), j.Codec.RateArgs(rate), withHeaderApart(encoder), device)
+	return slices.Concat(colourArgs(r.Colour), j.Codec.RateArgs(j.Codec.Shifted(rate, r.Shift)), withHeaderApart(j.Codec.PassArgs(encoder, j.Pass)), device)
 }
 
 // withHeaderApart adds to an encoder's options. tee cannot tell it that NUT wants its header apart, and only the last -flags counts.

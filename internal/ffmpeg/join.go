@@ -31,9 +31,9 @@ func (j Job) ChunkList(keys []string) []byte {
 // by reading the list's path as a URL, which a # or a ? in a directory's name would break.
 func (j Job) Join(container *recipe.Container, dir, list, path string) Command {
 	p := j.Plan
-	// The source comes first, so its chapters carry over.
+	// The source comes first, so its chapters carry over. The labels come before the chunks, so that RunAhead can hold it there.
 	inputs := slices.Concat(quiet, timedInput(p.Source, absolute(j.rest()), p.Origin()),
-		[]string{"-itsoffset", seconds(p.Lead())}, chunkInput(list), []string{"-f", "ffmetadata", "-i", "pipe:0"})
+		[]string{"-f", "ffmetadata", "-i", "pipe:0", "-itsoffset", seconds(p.Lead())}, chunkInput(list))
 	labels := newMetadata()
 	video := labelArgs(labels, 0, p.Source.Video.Labels)
 	for _, t := range p.Source.Tracks {
@@ -44,7 +44,7 @@ func (j Job) Join(container *recipe.Container, dir, list, path string) Command {
 		}
 	}
 	sounds, tracks := j.trackArgs(container, labels)
-	outputs := slices.Concat([]string{"-c", "copy", "-map", "1:0", "-bsf:0", j.lastHold()},
+	outputs := slices.Concat([]string{"-c", "copy", "-map", strconv.Itoa(chunksInput) + ":0", "-bsf:0", j.lastHold()},
 		video, []string{"-metadata:s:0", "encoder=" + p.Job.Stamp()}, colourArgs(p.Renditions[0].Colour), tracks, j.chapterArgs(container, labels),
 		// Left to itself, ffmpeg drops the time of the recording, and keeps the brands of the old container.
 		[]string{"-map_metadata", "0", "-metadata", "major_brand=", "-metadata", "minor_version=", "-metadata", "compatible_brands="})
@@ -74,7 +74,7 @@ func chunkInput(list string) []string {
 
 // trackArgs are the join's further inputs, and its output options, for the tracks beside the video.
 func (j Job) trackArgs(container *recipe.Container, labels *metadata) (inputs, outputs []string) {
-	p, input, stream := j.Plan, labelsInput, 0
+	p, input, stream := j.Plan, chunksInput, 0
 	for _, t := range p.Tracks {
 		if t.Convert == plan.Attached {
 			continue
@@ -121,7 +121,7 @@ func (j Job) lastHold() string {
 }
 
 // labelsInput is the number of the join's input that has the labels, and the chapters where they change.
-const labelsInput = 2
+const labelsInput, chunksInput = 1, 2
 
 func labelArgs(document *metadata, stream int, labels media.Labels) []string {
 	dispositions := cmp.Or(strings.Join(labels.Dispositions, "+"), "0")

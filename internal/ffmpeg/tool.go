@@ -3,6 +3,7 @@ package ffmpeg
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ import (
 // Tool is an ffmpeg and its ffprobe.
 type Tool struct {
 	FFmpeg, FFprobe string
+	// Scorer is the ffmpeg that measures quality, if that is another one.
+	Scorer string
 	// Patience is how long either may do nothing, and how long a file's header may take to read.
 	Patience time.Duration
 	// Relay is needed for remote sources.
@@ -43,14 +46,35 @@ func (t Tool) ffprobe(args ...[]string) Command {
 	return Command{Program: t.FFprobe, Args: slices.Concat(args...), Patience: t.Patience, relay: t.Relay}
 }
 
+// Scoring is the tool that measures quality.
+func (t Tool) Scoring() Tool {
+	t.FFmpeg = cmp.Or(t.Scorer, t.FFmpeg)
+	return t
+}
+
+// WithScorer has another ffmpeg, which needs no ffprobe, measure quality. An empty name changes nothing.
+func (t Tool) WithScorer(name string) (_ Tool, err error) {
+	if name == "" {
+		return t, nil
+	}
+	if t.Scorer, err = lookPath(programIn(name)); err != nil {
+		return t, fmt.Errorf("--score-ffmpeg %s: there is no such program; give the path of an ffmpeg", name)
+	}
+	return t, nil
+}
+
+// programIn is the ffmpeg that a user means by a program, a directory or no name.
+func programIn(name string) string {
+	if info, err := os.Stat(name); name == "" || err == nil && info.IsDir() {
+		return filepath.Join(name, "ffmpeg")
+	}
+	return name
+}
+
 // Find locates ffmpeg: the program or directory named, or else the one on PATH.
 // The ffprobe beside it is preferred, since the two must read a source alike.
 func Find(name string) (Tool, error) {
-	program := name
-	if info, err := os.Stat(name); name == "" || err == nil && info.IsDir() {
-		program = filepath.Join(name, "ffmpeg")
-	}
-	ffmpeg, err := lookPath(program)
+	ffmpeg, err := lookPath(programIn(name))
 	switch {
 	case err != nil && name == "":
 		return Tool{}, errors.New("ffmpeg is not on PATH; install it (apt install ffmpeg, brew install ffmpeg), or pass --ffmpeg")
@@ -105,15 +129,16 @@ func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, er
 	} else if c.Named != nil && c.Encoder != "" {
 		encoder = c.Args(codec.Settings{Threads: 1})
 	}
-	cmd := command(ctx, t.FFmpeg, slices.Concat(
-		[]string{"-f", "rawvideo", "-s", fmt.Sprintf("%dx%d", side, side), "-i", "pipe:"},
-		encoder, []string{"-flags", "+global_header", "-f", "null", "-"}))
-	var output bytes.Buffer
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(make([]byte, side*side*3/2)), &output
-	cmd.Env = append(cmd.Env, "SVT_LOG=3")
+	args := slices.Concat([]string{"-f", "rawvideo", "-s", fmt.Sprintf("%dx%d", side, side), "-i", "pipe:"},
+		encoder, []string{"-flags", "+global_header", "-f", "null", "-"})
 	// A failure of the encode itself may be the small frame's fault, so only the log is judged.
-	runErr := Anywhere.Run(cmd, func() {})
-	log := output.String()
+	log, runErr := t.remembered(args, func() (string, error) {
+		var output bytes.Buffer
+		cmd := command(ctx, t.FFmpeg, args)
+		cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(make([]byte, side*side*3/2)), &output, append(cmd.Env, "SVT_LOG=3")
+		err := Anywhere.Run(cmd, func() {})
+		return output.String(), err
+	})
 	version, lavf := versionLine.FindStringSubmatch(log), lavfLine.FindStringSubmatch(log)
 	if version == nil || lavf == nil {
 		return Build{}, fmt.Errorf("%s does not answer as ffmpeg does (%s); pass a working one with --ffmpeg", t.FFmpeg, explain(runErr, log))

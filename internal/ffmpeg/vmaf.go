@@ -19,7 +19,7 @@ func (t Tool) VMAF(ctx context.Context, in Input, format string, step int, refer
 	// The frames are paired by number, so that a container's rounding of times cannot pair the wrong ones.
 	graph := fmt.Sprintf("[0:%d]format=%s,settb=1,setpts=N[made];[1:0]settb=1,setpts=N[given];[made][given]libvmaf=n_subsample=%d:n_threads=%d",
 		video.Stream, format, step, runtime.GOMAXPROCS(0))
-	score := t.ffmpeg([]string{"-hide_banner", "-nostdin", "-nostats", "-v", "level+info"}, in.decoder(),
+	score := t.Scoring().ffmpeg([]string{"-hide_banner", "-nostdin", "-nostats", "-v", "level+info"}, in.decoder(),
 		[]string{"-f", "rawvideo", "-pixel_format", format, "-video_size", fmt.Sprintf("%dx%d", video.Width, video.Height), "-i", "pipe:0"},
 		[]string{"-filter_complex", graph, "-an", "-sn", "-dn", "-fps_mode", "passthrough", "-f", "null", "-"})
 	reader, writer, err := os.Pipe()

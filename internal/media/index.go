@@ -35,6 +35,8 @@ type Index struct {
 	// Frames are in the order shown.
 	Frames    []Frame
 	Keyframes []Keyframe
+	// Shots are the timestamps at which a new one starts, where the pictures have been looked at for that.
+	Shots []int64
 	// Doubt says why the packets may not match the pictures one for one. It is empty where they do.
 	Doubt string
 

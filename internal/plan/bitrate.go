@@ -1,50 +1,77 @@
 package plan
 
 import (
-	"cmp"
-	"math"
-	"slices"
+	"fmt"
+	"regexp"
+
+	"github.com/dustin/go-humanize"
+
+	"headroom/internal/codec"
 )
 
-// BitrateTolerance is how far the video's bitrate may be from its target before chunks are encoded again.
-const BitrateTolerance = 0.04
+// Tolerance is how far a video may be from its bitrate, and a file under its target size.
+const Tolerance = 0.02
 
-// Bitrate is the bits a second that chunks of these payloads, one for each task, come to.
-func (p *Plan) Bitrate(payloads []int64) float64 {
-	var total int64
-	for _, bytes := range payloads {
-		total += bytes
+// Budget is the least and the most bytes that the video's packets should come to.
+type Budget struct{ Low, High float64 }
+
+func (b Budget) aim() float64 { return (b.Low + b.High) / 2 }
+
+// miss is how far outside the budget a total is, as a part of it.
+func (b Budget) miss(total float64) float64 { return max(0, b.Low-total, total-b.High) / b.aim() }
+
+// Budgeted reports whether the recipe sets the video's bitrate or the file's size.
+func (p *Plan) Budgeted() bool { v := p.Job.Recipe.Video; return v.Bitrate > 0 || v.TargetSize > 0 }
+
+// Budget is that of the recipe's bitrate, or of its size in a file that holds so many other bytes.
+func (p *Plan) Budget(others int64) Budget {
+	if size := float64(p.Job.Recipe.Video.TargetSize); size > 0 {
+		return Budget{(1-Tolerance)*size - float64(others), size - float64(others)}
 	}
-	return 8 * float64(total) / p.At(p.Frames()).Seconds()
+	bytes := float64(p.Job.Recipe.Video.Bitrate) * p.At(p.Frames()).Seconds() / 8
+	return Budget{(1 - Tolerance) * bytes, (1 + Tolerance) * bytes}
 }
 
-// Correct gives new bitrates to ask for, from those asked for and the bytes they gave. An encoder has
-// little time to settle within a chunk, so the whole can miss its target. Only the chunks that miss it
-// most are changed, as many as it takes.
-func (p *Plan) Correct(target int64, asked, payloads []int64) []int64 {
-	excess := make([]float64, len(p.Tasks))
-	total, wanted := 0.0, 0.0
-	for i, t := range p.Tasks {
-		share := float64(target) / 8 * (p.At(t.First+t.Frames) - p.At(t.First)).Seconds()
-		excess[i] = float64(payloads[i]) - share
-		total, wanted = total+excess[i], wanted+share
+// ContainerBytes is about what a file takes beside the packets of its tracks.
+func (p *Plan) ContainerBytes() int64 {
+	packets := p.Frames()
+	for _, t := range p.Tracks {
+		packets += t.Packets
 	}
-	sign := math.Copysign(1, total)
-	order := p.Schedule()
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sign*excess[b], sign*excess[a]) })
-	next := slices.Clone(asked)
-	for _, i := range order {
-		if sign*total < wanted*BitrateTolerance/3 {
-			break
-		}
-		change := sign * min(sign*excess[i], sign*total)
-		next[i] = Scaled(asked[i], 1-change/float64(max(1, payloads[i])))
-		total -= change
+	if p.Job.Container == "mkv" || p.Job.Container == "webm" {
+		return 1200 + 7*int64(packets)
 	}
-	return next
+	return 1500 + 12*int64(packets)
 }
 
-// Scaled is a bitrate times a factor, held to a step that an encoder can be expected to follow.
-func Scaled(bitrate int64, factor float64) int64 {
-	return min(2e9, max(1000, int64(float64(bitrate)*min(4, max(0.25, factor)))))
+// leastBitrate is what every encoder can be asked for.
+const leastBitrate = 1000
+
+// sizeBitrate is about the bitrate that the target size leaves to the video.
+func (p *Plan) sizeBitrate() int64 {
+	left := p.Budget(p.ContainerBytes() + p.TrackBytes(func(Track) bool { return true })).aim()
+	return int64(min(8*left/p.At(p.Frames()).Seconds(), 2e9))
 }
+
+func (p *Plan) checkSize() error {
+	size := p.Job.Recipe.Video.TargetSize
+	if size == 0 || p.sizeBitrate() >= leastBitrate {
+		return nil
+	}
+	return fmt.Errorf("--target-size %s leaves no room for the video: the other tracks and the container take about %s; "+
+		"give more, or pass --audio-bitrate or --audio-tracks", humanize.Bytes(uint64(size)),
+		humanize.Bytes(uint64(p.ContainerBytes()+p.TrackBytes(func(Track) bool { return true }))))
+}
+
+// rateParam matches the parameters with which a user sets up the encoder's own rate control, as for a constant bitrate.
+var rateParam = regexp.MustCompile(`(?:^|:)(?:vbv-[\w-]+|nal-hrd|strict-cbr|filler|\w*rate|ratetol|bufsize|crf|qp|pass|stats|zones|rc|tbr|mbr|pred-struct)=`)
+
+// estimates reports whether a budget is shared out by a cheap pass over the video. Else each chunk has the same bitrate.
+func (p *Plan) estimates(c *codec.Codec) bool {
+	// A step of a whole CRF changes a size by about 5%, so it takes a few chunks to land between two steps.
+	tooCoarse := c.WholeCRF && Pieces(c, p.video(), p.Source.Video, p.Frames()) < 3
+	return p.Budgeted() && c.Named == nil && c.Hardware == "" && !tooCoarse && !rateParam.MatchString(p.Job.Recipe.Video.Params)
+}
+
+// EstimateKey names the estimate of the chunk with this key.
+func EstimateKey(key string) string { return digest(key, "estimate") + ".nut" }

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"sort"
 
@@ -33,12 +35,16 @@ type cutter struct {
 	work []float64
 	// decode is the cost of decoding a frame only to reach a later one, and start that of a process.
 	decode, start float64
-	borrowCost    float64
+	// borrowCost is the codec's, and loan its LoanGain where the last chunks can use it.
+	borrowCost, loan float64
+	// longest bounds a chunk.
+	longest int
 }
 
-func newCutter(index *media.Index, c *codec.Codec, v recipe.Video, source media.Video) *cutter {
+func (p *Plan) newCutter(index *media.Index, c *codec.Codec) *cutter {
+	v, source := p.video(), p.Source.Video
 	width, height := OutputSize(v, source)
-	effort := c.Effort(v.Preset) * float64(width*height)
+	effort := c.Cost(p.Job.tuning(c)) * float64(width*height)
 	cut := &cutter{
 		frames:     len(index.Frames),
 		keyint:     keyint(c, v, source),
@@ -48,16 +54,25 @@ func newCutter(index *media.Index, c *codec.Codec, v recipe.Video, source media.
 		decode:     float64(source.Width*source.Height) / effort,
 		start:      startCost * 1280 * 720 / effort,
 		borrowCost: c.BorrowCost,
-		cadence:    c.KeepsCadence,
-		keys:       []int{0},
+		cadence:    c.KeepsCadence && !p.Job.tuning(c).TwoPass,
+		longest:    longestChunk,
+		keys:       keyframes(index),
 	}
+	if cut.scenes = scenes(cut.keys); p.Estimates {
+		cut.longest = min(longestChunk, cut.frames/steeredChunks)
+	}
+	return cut
+}
+
+// keyframes lists the frames at which decoding can start.
+func keyframes(index *media.Index) []int {
+	keys := []int{0}
 	for _, key := range index.Keyframes {
-		if frame := index.FrameAt(key.PTS); frame > cut.keys[len(cut.keys)-1] && frame < cut.frames {
-			cut.keys = append(cut.keys, frame)
+		if frame := index.FrameAt(key.PTS); frame > keys[len(keys)-1] && frame < len(index.Frames) {
+			keys = append(keys, frame)
 		}
 	}
-	cut.scenes = scenes(cut.keys)
-	return cut
+	return keys
 }
 
 func keyint(c *codec.Codec, v recipe.Video, source media.Video) int {
@@ -70,15 +85,17 @@ func Pieces(c *codec.Codec, v recipe.Video, source media.Video, frames int) int 
 }
 
 // work takes the source's own bits as the hint they are: busy frames take longer, but far from in proportion.
+// The median of a second or so leaves out the keyframes, and the pattern of the B-frames.
 func work(frames []media.Frame) []float64 {
-	total := 0.0
-	for _, frame := range frames {
-		total += float64(frame.Size) + 1
+	const block, floor = 24, 0.15
+	var sizes []float64
+	for part := range slices.Chunk(frames, block) {
+		part = slices.SortedFunc(slices.Values(part), func(a, b media.Frame) int { return cmp.Compare(a.Size, b.Size) })
+		sizes = append(sizes, math.Sqrt(float64(part[len(part)*2/3].Size)+1))
 	}
-	const share = 0.2
-	sums := make([]float64, len(frames)+1)
-	for i, frame := range frames {
-		sums[i+1] = sums[i] + 1 - share + share*(float64(frame.Size)+1)*float64(len(frames))/total
+	sums, mean := make([]float64, len(frames)+1), sum(sizes)/float64(len(sizes))
+	for i := range frames {
+		sums[i+1] = sums[i] + floor + (1-floor)*sizes[i/block]/mean
 	}
 	return sums
 }
@@ -124,17 +141,24 @@ func (c *cutter) keyframes(from, to int) float64 {
 }
 
 // span is how long workers take over the chunks between cuts, each taking the longest that is left.
+// At the end, the first to finish lends its CPUs to the last.
 func (c *cutter) span(cuts []int, workers int) float64 {
 	costs := make([]float64, len(cuts)-1)
 	for i := range costs {
 		costs[i] = c.cost(cuts[i], cuts[i+1])
 	}
 	slices.Sort(costs)
-	loads := make([]float64, min(workers, len(costs)))
+	loads := make([]float64, min(workers, 2*len(costs)))
 	for _, cost := range slices.Backward(costs) {
 		loads[slices.Index(loads, slices.Min(loads))] += cost
 	}
-	return slices.Max(loads)
+	slices.Sort(loads)
+	span := 0.0
+	for i, load := range loads {
+		lender := min(load, loads[len(loads)-1-i])
+		span = max(span, lender+(load-lender)/(1+c.loan))
+	}
+	return span
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

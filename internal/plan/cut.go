@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -13,6 +14,9 @@ const (
 	shortestChunk = 8
 	// longestChunk bounds what an interruption loses.
 	longestChunk = 2000
+	// steeredChunks is about the fewest that a video with a budget is cut into, where that adds no keyframe.
+	// The last of them can then make up for the first, and one is cheap to encode again.
+	steeredChunks = 12
 	// shortestUnit keeps chunks worth a process where keyframes are very close.
 	shortestUnit = 120
 )
@@ -55,17 +59,34 @@ func (c *cutter) forWorkers(workers int) []int {
 }
 
 func (c *cutter) layOut(workers int) []int {
-	tapered, single := c.refine(c.tapered(workers), workers), c.refine(c.oneEach(workers), workers)
+	layouts := [][]int{c.tapered(workers)}
 	// One chunk each wins for a short video, where another round would cost more than it evens out, and for
 	// one with so few keyframes that every further chunk decodes much of it again.
-	if c.price(single, workers)+c.risk(single, workers) < c.price(tapered, workers)+c.risk(tapered, workers) {
-		return single
+	if c.longest == longestChunk || c.frames <= workers*c.keyint {
+		layouts = append(layouts, c.oneEach(workers))
 	}
-	return tapered
+	// One chunk for each keyframe interval adds no keyframe, and a loan of CPUs evens out a last round that is not full.
+	if pieces := ceilDiv(c.frames, c.keyint); c.loan > 0 && pieces <= 4*workers {
+		layouts = append(layouts, c.evenly(pieces))
+	}
+	for i, cuts := range layouts {
+		layouts[i] = c.refine(cuts, workers)
+	}
+	return slices.MinFunc(layouts, func(a, b []int) int {
+		return cmp.Compare(c.price(a, workers)+c.risk(a, workers), c.price(b, workers)+c.risk(b, workers))
+	})
+}
+
+func (c *cutter) evenly(pieces int) []int {
+	cuts := make([]int, pieces)
+	for i := range cuts {
+		cuts[i] = i * c.frames / pieces
+	}
+	return c.tidy(cuts)
 }
 
 // risk is the idle time to expect because estimates are wrong. A worker ends about a tenth early or late,
-// the last of many by more, but none by over half a chunk of the last round. Lending CPUs wins about half
+// the last of many by more, but none by over half a chunk of the last round. Lending CPUs wins most
 // of that back, at a cost to the last round. A lone worker has no such loss, but an interruption costs it as much.
 func (c *cutter) risk(cuts []int, workers int) float64 {
 	shortest := c.frames
@@ -74,7 +95,7 @@ func (c *cutter) risk(cuts []int, workers int) float64 {
 	}
 	latest := max(1, math.Sqrt(2*math.Log(float64(workers))))
 	idle := min(latest*c.span(cuts, workers)/10, float64(shortest)/2)
-	return float64(workers) * (idle/2 + c.borrowCost*float64(shortest))
+	return float64(min(workers, len(cuts)-1)) * (idle*(1-c.loan)/(1+c.loan) + c.borrowCost*float64(shortest))
 }
 
 // tapered deals out units of at most one keyframe interval, so that a cut stands where the encoder
@@ -84,7 +105,7 @@ func (c *cutter) tapered(workers int) []int {
 	each := ceilDiv(ceilDiv(c.frames, unit), workers)
 	cuts, dealt := []int{0}, 0
 	for left := each; left > 0; {
-		take := max(1, min((7*left+5)/10, longestChunk/unit))
+		take := max(1, min((7*left+5)/10, c.longest/unit))
 		for range workers {
 			dealt += take
 			cuts = append(cuts, int(int64(dealt)*int64(c.frames)/int64(each*workers)))

@@ -14,8 +14,6 @@ type Job struct {
 	Encoder   Encoder        `json:"encoder"`
 	// Run sets one run apart from every other, where a filter reads files that may have changed in between.
 	Run string `json:"run,omitempty"`
-	// VMAF says that ffmpeg can measure it. It is set only where the recipe has a quality to meet.
-	VMAF bool `json:"vmaf,omitempty"`
 }
 
 // Encoder is the exact software that makes the chunks.
@@ -39,6 +37,11 @@ func (e Encoder) Find() (*codec.Codec, error) {
 		return c, err
 	}
 	return c.OnHardware(e.Hardware)
+}
+
+// tuning is the encoder's settings for a new plan.
+func (j Job) tuning(c *codec.Codec) codec.Tuning {
+	return j.Recipe.Video.Tuning(c, j.Recipe.Video.EffortInUse(), j.Encoder.Library)
 }
 
 // Same reports whether two jobs are the same.

@@ -93,6 +93,7 @@ func (p *Plan) fps() float64 { return float64(p.Frames()) / max(p.At(p.Frames())
 // Memory is a high estimate of the bytes that one ffmpeg needs for all renditions.
 func (j Job) Memory(c *codec.Codec, source media.Video, threads int) int64 {
 	v := j.Video(source, source.FrameRate.Float())
+	v.Preset = j.tuning(c).Preset
 	bytes := WorkerMemory(c, v, source, threads)
 	if j.Streams() {
 		for _, r := range j.rungs(source)[1:] {
@@ -139,7 +140,10 @@ func (p *Plan) addRungs(c *codec.Codec) {
 func (p *Plan) rates(c *codec.Codec) (rates []codec.Rate) {
 	asked := p.Job.Recipe.Video.Rate
 	if asked.Quality != nil {
-		asked.Quality = new(asked.Quality.Settled(p.Job.VMAF))
+		asked.Quality = new(asked.Quality.Named())
+	}
+	if p.Job.Recipe.Video.TargetSize > 0 {
+		asked.Bitrate = p.sizeBitrate()
 	}
 	if !p.Job.Streams() {
 		return []codec.Rate{asked}

@@ -34,6 +34,10 @@ type Plan struct {
 	Memory  int64 `json:"memory"`
 	// Workers is how many of them the tasks are cut for.
 	Workers int `json:"workers,omitempty"`
+	// Effort is the one that the encoder is set up for, or 0 for its own preset.
+	Effort int `json:"effort,omitempty"`
+	// Estimates says that a cheap pass over the chunks shares out the recipe's bitrate or size.
+	Estimates bool `json:"estimates,omitempty"`
 	// TimeBase is that of the encoder and the chunks.
 	TimeBase   media.Rational `json:"time_base"`
 	Renditions []Rendition    `json:"renditions"`
@@ -63,6 +67,8 @@ type Task struct {
 	Rates []codec.Rate `json:"rates"`
 	// Probe is the part to try CRFs on, where a rate is a quality to meet.
 	Probe *Task `json:"probe,omitempty"`
+	// Estimate asks for the cheap pass over the frames, in place of the chunk.
+	Estimate bool `json:"-"`
 }
 
 // Context is how many frames on each side of a chunk are shown to a filter that reads its neighbours.
@@ -96,7 +102,8 @@ func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan,
 		p.Times = append(p.Times, frame.PTS)
 	}
 	p.Times = append(p.Times, p.Times[len(p.Times)-1]+index.LastHold())
-	if err := cmp.Or(p.checkVideo(c), p.addRenditions(c), p.addTracks(container)); err != nil {
+	p.Effort, p.Estimates = job.Recipe.Video.EffortInUse(), p.estimates(c)
+	if err := cmp.Or(p.checkVideo(c), p.addRenditions(c), p.addTracks(container), p.checkSize()); err != nil {
 		return nil, err
 	}
 	p.Memory = job.Memory(c, source.Video, shape.Threads)
@@ -134,7 +141,11 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 	sounds := len(slices.DeleteFunc(slices.Clone(p.Tracks), func(t Track) bool { return !t.Sound() }))
 	shape.Workers -= min(sounds, shape.Workers/8)
 	video, rates := p.video(), p.rates(c)
-	cutter := newCutter(index, c, video, p.Source.Video)
+	cutter := p.newCutter(index, c)
+	borrows := shape.Alone && shape.Workers > 1 && c.Named == nil && c.Hardware == "" && video.Quality == nil
+	if borrows && !p.Job.OneThread(c) {
+		cutter.loan = c.LoanGain
+	}
 	// A default length must not leave workers idle, nor take the place of the shots.
 	if p.At(p.Frames()) < time.Duration(shape.Workers)*shape.Chunk || video.Quality != nil {
 		shape.Chunk = 0
@@ -148,7 +159,7 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 	case chunk > 0:
 		cuts = cutter.byLength(index, max(1, p.Source.Video.TimeBase.Ticks(chunk)))
 	case video.Quality != nil:
-		cuts = cutter.byShots(p.fps())
+		cuts = cutter.byShots(index, p.fps())
 	default:
 		cuts = cutter.forWorkers(shape.Workers)
 	}
@@ -161,14 +172,9 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 			p.Tasks[i].Probe = p.probe(cutter, index, p.Tasks[i])
 		}
 	}
-	if asked := video.Quality; asked != nil && asked.Metric == "" && !p.Job.VMAF {
-		p.note("this ffmpeg has no libvmaf, so %s stands in for VMAF %g", asked.Settled(false), asked.Score)
-	}
-	borrows := c.Named == nil && c.Hardware == "" && video.Quality == nil
-	if order := p.Schedule(); shape.Alone && borrows && shape.Workers > 1 && len(order) > 1 {
-		for _, i := range order[max(0, len(order)-shape.Workers):] {
-			p.Tasks[i].Borrows = true
-		}
+	for n, i := range p.Schedule() {
+		// Chunks that are steered by their CRF run in several waves, each with an end of its own.
+		p.Tasks[i].Borrows = borrows && (n >= len(p.Tasks)-shape.Workers || p.Estimates && c.WholeCRF)
 	}
 }
 

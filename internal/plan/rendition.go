@@ -28,6 +28,9 @@ type Rendition struct {
 	// Args are the encoder's options apart from the rate. BorrowingArgs replace them in a task that borrows.
 	Args          []string `json:"args"`
 	BorrowingArgs []string `json:"borrowing_args"`
+	// Shift and TwoPass are those of the effort's codec.Tuning.
+	Shift   float64 `json:"crf_shift,omitempty"`
+	TwoPass bool    `json:"two_pass,omitempty"`
 }
 
 func (p *Plan) addRenditions(c *codec.Codec) error {
@@ -41,8 +44,8 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 		return err
 	}
 	settings := codec.Settings{
-		Preset: v.Preset, Tune: v.Tune, Profile: v.Profile, Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
-		FilmGrain: v.FilmGrain, Threads: p.Threads, Version: p.Job.Encoder.Library, Averaged: v.Bitrate > 0,
+		Tune: v.Tune, Profile: v.Profile, Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
+		FilmGrain: v.FilmGrain, Threads: p.Threads, Version: p.Job.Encoder.Library, Averaged: p.Budgeted(),
 		Interlaced: source.Interlaced() && !recipe.Deinterlaces(v.Chain()),
 	}
 	if settings.Capped = p.Job.capped(); settings.Capped {
@@ -79,6 +82,8 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 		r.Finish = toneMap(source, v.Filter, scale, format)
 	}
 	settings.PixelFormat, settings.Colour = format, r.Colour
+	tuning := v.Tuning(c, p.Effort, settings.Version)
+	settings, r.Shift, r.TwoPass = tuning.Under(settings), tuning.Shift, tuning.TwoPass
 	r.Args = c.Args(settings)
 	settings.Borrows = true
 	r.BorrowingArgs = c.Args(settings)

@@ -13,7 +13,7 @@ import (
 func (p *Plan) Samples(c *codec.Codec, index *media.Index, count int) []Task {
 	const shortest = 30
 	video := p.video()
-	cutter := newCutter(index, c, video, p.Source.Video)
+	cutter := p.newCutter(index, c)
 	frames := min(p.Frames(), max(shortest, min(p.Frames()/(5*count), max(cutter.keyint, shortestUnit), longestChunk/4)))
 	count = min(count, p.Frames()/frames)
 	tasks := make([]Task, count)
@@ -74,9 +74,9 @@ func (p *Plan) Predict(c *codec.Codec, trials []Trial) Forecast {
 	return f
 }
 
-// VideoBytes is the size of the video at the recipe's bitrate, or 0 where it has none.
+// VideoBytes is the size of the video at the recipe's bitrate or size, or 0 where it has none.
 func (p *Plan) VideoBytes() int64 {
-	return int64(float64(p.Job.Recipe.Video.Bitrate) * p.At(p.Frames()).Seconds() / 8)
+	return int64(float64(p.Tasks[0].Rates[0].Bitrate) * p.At(p.Frames()).Seconds() / 8)
 }
 
 // TrackBytes is about the size of the tracks that pass a test.

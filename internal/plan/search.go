@@ -15,33 +15,91 @@ type Search struct {
 	target codec.Quality
 	// slope is the decibels that a step of CRF costs.
 	slope float64
+	// bias is what the CRFs of other chunks came to over those that their probes foresaw.
+	bias float64
 	// tries are of the same frames, so that they can be compared.
 	tries []codec.Scored
 	// CRF is the one to try next.
 	CRF float64
 }
 
-// NewSearch starts from the encoder's default.
-func NewSearch(c *codec.Codec, target codec.Quality) *Search {
-	return &Search{codec: c, target: target, slope: c.DecibelsPerCRF, CRF: c.DefaultCRF}
+// Lesson is what the chunks that are done tell of the others, in one rendition. The zero value has learned nothing.
+type Lesson struct {
+	// crfs are those that met the target, and misses how far each was from what its probe foresaw.
+	crfs, misses []float64
+}
+
+// Learn takes a finished chunk. probed is 0 where it had no probe.
+func (l *Lesson) Learn(target codec.Quality, final codec.Scored, probed float64) {
+	if !target.Meets(final.Score) { // a still, or one under a cap, is like no other
+		return
+	}
+	if l.crfs = append(l.crfs, final.CRF); probed > 0 {
+		l.misses = append(l.misses, final.CRF-probed)
+	}
+}
+
+// Teachers is how many of so many chunks are encoded first, for the others to learn from.
+func (p *Plan) Teachers() int {
+	workers := max(1, p.Workers)
+	if count := ceilDiv(4, workers) * workers; len(p.Tasks) >= 3*count {
+		return count
+	}
+	return 0
+}
+
+func median(values []float64) float64 {
+	values = slices.Sorted(slices.Values(values))
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+// NewSearch starts from what the other chunks came to, or else from the encoder's default.
+func NewSearch(c *codec.Codec, target codec.Quality, lesson Lesson) *Search {
+	s := &Search{codec: c, target: target, slope: c.DecibelsPerCRF, CRF: c.DefaultCRF}
+	if len(lesson.crfs) > 0 {
+		s.CRF = s.rounded(median(lesson.crfs))
+	}
+	if len(lesson.misses) > 1 {
+		s.bias = median(lesson.misses)
+	}
+	return s
+}
+
+func (s *Search) grain() float64 {
+	if s.codec.WholeCRF {
+		return 1
+	}
+	return 10
+}
+
+func (s *Search) rounded(crf float64) float64 {
+	return math.Round(min(max(crf, s.codec.SearchedCRFs[0]), s.codec.SearchedCRFs[1])*s.grain()) / s.grain()
 }
 
 // Probed takes the score of a probe at CRF, and reports whether another would tell little more.
 func (s *Search) Probed(score float64) (near bool) {
-	const nearDecibels = 1
+	const nearDecibels = 2
 	before := s.CRF
 	s.step(score)
 	return math.Abs(s.CRF-before)*s.slope < nearDecibels
 }
 
-// Widen says that the scores from now on are those of the whole chunk.
-func (s *Search) Widen() { s.tries = nil }
+// Widen says that the probes are over, and gives the CRF that they foresaw. The scores from now on are those of the whole chunk.
+func (s *Search) Widen() (probed float64) {
+	probed, s.CRF, s.tries = s.CRF, s.rounded(s.CRF+s.bias), nil
+	return probed
+}
 
 // Encoded takes the score of the whole chunk at CRF, and reports whether that is the last word: it meets
 // the target, or no other CRF would.
 func (s *Search) Encoded(score float64) (settled bool) {
 	before := s.CRF
-	if !s.target.Meets(score) {
+	// A VMAF is estimated from some of the frames, so it has to be well within the range.
+	margin := 1.0
+	if s.target.Metric == codec.VMAF {
+		margin = 0.75
+	}
+	if !s.target.Meets(s.target.Score + (score-s.target.Score)/margin) {
 		s.step(score)
 	}
 	return s.CRF == before
@@ -68,10 +126,7 @@ func (s *Search) step(score float64) {
 			high = min(high, try.CRF)
 		}
 	}
-	grain, stride := 10.0, c.MaxCRF/4
-	if c.WholeCRF {
-		grain = 1
-	}
+	grain, stride := s.grain(), c.MaxCRF/4
 	next := math.Round(min(max(s.CRF+min(max(excess/s.slope, -stride), stride), low), high)*grain) / grain
 	if next != s.CRF && slices.ContainsFunc(s.tries, func(try codec.Scored) bool { return try.CRF == next }) {
 		next = math.Floor((low+high)/2*grain) / grain
@@ -81,32 +136,10 @@ func (s *Search) step(score float64) {
 
 // probe is the part of a task that a Search tries first, or nil where the task is hardly longer.
 func (p *Plan) probe(cutter *cutter, index *media.Index, t Task) *Task {
-	const shortest = 16
-	frames := max(shortest, t.Frames/6)
+	const shortest = 29
+	frames := max(shortest, t.Frames/8)
 	if 3*frames > t.Frames {
 		return nil
 	}
 	return new(p.task(cutter, index, t.First+(t.Frames-frames)/2, frames, t.Rates))
-}
-
-// byShots cuts where the source's keyframes show a new shot, and again after each keyframe interval,
-// so that each chunk's one CRF suits all of it.
-func (c *cutter) byShots(fps float64) []int {
-	shortest, unit := max(shortestChunk, int(fps)), c.keyint*ceilDiv(shortestUnit*2/3, c.keyint)
-	// Where every shot is short, one gap is the longest, and no sign of a regular interval.
-	shots := c.scenes
-	if len(shots) == len(c.keys)-2 {
-		shots = c.keys[1:]
-	}
-	cuts := []int{0}
-	for _, end := range append(slices.Clone(shots), c.frames) {
-		from := cuts[len(cuts)-1]
-		if end < c.frames && min(end-from, c.frames-end) < shortest {
-			continue
-		}
-		for i, parts := 1, ceilDiv(end-from, unit); i <= parts; i++ {
-			cuts = append(cuts, from+(end-from)*i/parts)
-		}
-	}
-	return c.tidy(cuts)
 }

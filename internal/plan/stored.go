@@ -44,7 +44,8 @@ func Parse(data []byte) (*Plan, error) {
 		return nil, ErrNewer
 	case err != nil:
 		return nil, err
-	case p.Version < 1 || len(p.Renditions) == 0 || !p.TimeBase.Known() || !p.Source.Video.TimeBase.Known():
+	case p.Version < 1 || len(p.Renditions) == 0 || !p.TimeBase.Known() || !p.Source.Video.TimeBase.Known() ||
+		p.Effort < 0 || p.Effort > codec.MostEffort:
 		return nil, errors.New("not a plan")
 	}
 	next := 0
@@ -65,7 +66,7 @@ func Parse(data []byte) (*Plan, error) {
 // It reports false, and changes nothing, if those hold other pictures than it asks for.
 func (p *Plan) Continue(old *Plan) bool {
 	samePictures := func(a, b Rendition) bool {
-		a.Args, a.BorrowingArgs = b.Args, b.BorrowingArgs
+		a.Args, a.BorrowingArgs, a.Shift, a.TwoPass = b.Args, b.BorrowingArgs, b.Shift, b.TwoPass
 		return digest(a) == digest(b)
 	}
 	if p.TimeBase != old.TimeBase || !slices.Equal(p.Times, old.Times) || !slices.EqualFunc(p.Renditions, old.Renditions, samePictures) {
@@ -73,6 +74,7 @@ func (p *Plan) Continue(old *Plan) bool {
 	}
 	p.Job, p.Renditions, p.Tasks = old.Job, old.Renditions, old.Tasks
 	p.Threads, p.Memory, p.Workers = old.Threads, old.Memory, old.Workers
+	p.Effort, p.Estimates = old.Effort, old.Estimates
 	return true
 }
 

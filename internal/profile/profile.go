@@ -74,14 +74,17 @@ type Work struct {
 // NewWork names the preset of a built-in encoder, if the recipe leaves that out.
 func NewWork(name string, v recipe.Video, width, height int) Work {
 	if c, err := codec.Find(name); err == nil && v.Preset == "" && v.Encoder == "" {
-		v.Preset = c.Presets[slices.IndexFunc(c.Presets, func(preset string) bool { return c.Effort(preset) == c.Effort("") })]
+		v.Preset = c.Presets[slices.IndexFunc(c.Presets, func(preset string) bool { return c.Cost(codec.Tuning{Preset: preset}) == c.Cost(codec.Tuning{}) })]
+	}
+	if v.Effort == codec.DefaultEffort {
+		v.Effort = 0
 	}
 	var settings []string
 	for _, flag := range []struct {
 		name  string
 		value any
 	}{
-		{"encoder", v.Encoder}, {"tune", strings.ToLower(v.Tune)}, {"params", v.Params}, {"vf", v.Filter},
+		{"encoder", v.Encoder}, {"effort", v.Effort}, {"tune", strings.ToLower(v.Tune)}, {"params", v.Params}, {"vf", v.Filter},
 		{"deinterlace", v.Deinterlace}, {"tonemap", v.ToneMap}, {"keyint", v.Keyint}, {"fixed-keyint", v.FixedKeyint}, {"film-grain", v.FilmGrain},
 	} {
 		if flag.value == true {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 var (
@@ -32,6 +34,18 @@ func ParseBitrate(text string) (int64, error) {
 		}
 	}
 	return 0, fmt.Errorf("%q is not a bitrate up to 2G; write it like 2500k or 4M", text)
+}
+
+// sizeText leaves out commas, and a point before three digits: either could mark thousands or a fraction.
+var sizeText = regexp.MustCompile(`^(\d+(\.\d\d?)?|0\.\d+) ?(?i:[kmgt]i?)?[bB]?$`)
+
+// ParseSize reads bytes: 25MB is 25 million, and 25MiB is 25 × 1024 × 1024.
+func ParseSize(text string) (int64, error) {
+	size, err := humanize.ParseBytes(strings.TrimSpace(text))
+	if err != nil || !sizeText.MatchString(strings.TrimSpace(text)) || size == 0 || size > 100e12 {
+		return 0, fmt.Errorf("%q is not a size up to 100TB; write it like 25MB, 1.5GB or 700MiB", text)
+	}
+	return int64(size), nil
 }
 
 // ParseDecimal reads a finite number with a point for its fraction.

@@ -38,12 +38,16 @@ type Video struct {
 	Codec  string `json:"codec,omitempty"`
 	// Encoder is the name of one that an administrator added. Its definition comes beside the recipe.
 	Encoder string `json:"encoder,omitempty"`
+	// Effort chooses settings of Headroom's own, and Preset the encoder's. The default effort is stored as 0.
+	Effort  int    `json:"effort,omitempty"`
 	Preset  string `json:"preset,omitempty"`
 	Tune    string `json:"tune,omitempty"`
 	Profile string `json:"profile,omitempty"`
 	codec.Rate
-	Width  int `json:"width,omitempty"`
-	Height int `json:"height,omitempty"`
+	// TargetSize is the most bytes of the whole file, which the video fills.
+	TargetSize int64 `json:"target_size,omitempty"`
+	Width      int   `json:"width,omitempty"`
+	Height     int   `json:"height,omitempty"`
 	// Upscale lets Width and Height enlarge the picture.
 	Upscale     bool              `json:"upscale,omitempty"`
 	PixelFormat media.PixelFormat `json:"pixel_format,omitempty"`
@@ -73,6 +77,22 @@ func (v Video) Chain() string {
 	return strings.TrimSuffix("bwdif=mode=send_frame:deint=interlaced,"+Spliced(v.Filter), ",")
 }
 
+// Tuning is the encoder's settings at an effort, in a version of its library. At effort 0 they are the preset's.
+func (v Video) Tuning(c *codec.Codec, effort int, version string) codec.Tuning {
+	if effort == 0 {
+		return codec.Tuning{Preset: v.Preset}
+	}
+	return c.Tuning(effort, codec.Settings{Tune: v.Tune, Profile: v.Profile, Params: v.Params, Version: version})
+}
+
+// EffortInUse is 0 where a preset, or an added encoder, takes the place of an effort.
+func (v Video) EffortInUse() int {
+	if v.Preset != "" || v.Encoder != "" {
+		return 0
+	}
+	return cmp.Or(v.Effort, codec.DefaultEffort)
+}
+
 // Normalized returns r with names in their usual spelling, or says what is wrong with it.
 // What depends on a codec that is still open waits for Video.Check.
 func (r Recipe) Normalized() (Recipe, error) {
@@ -95,7 +115,11 @@ func (r Recipe) Normalized() (Recipe, error) {
 		}
 	}
 	v.Hardware = strings.ToLower(v.Hardware)
-	if err := cmp.Or(errStreaming, errQuality, oneOf("Headroom", "hardware", v.Hardware, HardwareChoices()), v.checkRate(), v.checkShape(), CheckFilter(v.Filter), r.Audio.normalize(),
+	errEffort := v.checkEffort()
+	if v.Effort == codec.DefaultEffort {
+		v.Effort = 0
+	}
+	if err := cmp.Or(errStreaming, errQuality, errEffort, oneOf("Headroom", "hardware", v.Hardware, HardwareChoices()), v.checkRate(), v.checkShape(), CheckFilter(v.Filter), r.Audio.normalize(),
 		r.Audio.Tracks.normalize("--audio-tracks"), r.Subtitles.normalize("--subtitles")); err != nil || v.Codec == "" {
 		return r, err
 	}
@@ -120,11 +144,27 @@ func spelled(format media.PixelFormat) media.PixelFormat {
 
 var paramList = regexp.MustCompile(`^[\w-]+=(?:\\.|[^:\\])+(?::[\w-]+=(?:\\.|[^:\\])+)*$`)
 
-// leastCap is in bits a second.
-const leastCap = 10_000
+// leastCap is in bits a second, and leastSize in bytes.
+const leastCap, leastSize = 10_000, 10_000
+
+func (v Video) checkEffort() error {
+	switch {
+	case v.Effort < 0 || v.Effort > codec.MostEffort:
+		return fmt.Errorf("--effort runs from 1 (fastest) to %d (smallest)", codec.MostEffort)
+	case v.Effort != 0 && v.Preset != "":
+		return errors.New("--effort and --preset each set the speed; give one of them")
+	case v.Effort != 0 && v.Encoder != "":
+		return fmt.Errorf("the encoder %s has no efforts; give it a --preset", v.Encoder)
+	}
+	return nil
+}
 
 func (v Video) checkRate() error {
 	switch {
+	case v.TargetSize != 0 && (v.CRF != nil || v.Bitrate != 0 || v.MaxBitrate != 0 || v.Quality != nil):
+		return errors.New("--target-size sets the rate; leave out --crf, --bitrate, --max-bitrate and --target-quality")
+	case v.TargetSize != 0 && v.TargetSize < leastSize:
+		return fmt.Errorf("--target-size counts bytes, and %d is too few; write it like 25MB", v.TargetSize)
 	case v.CRF != nil && v.Bitrate != 0:
 		return errors.New("--crf and --bitrate each set the rate; give one of them")
 	case v.Bitrate != 0 && v.Bitrate < 1000:
@@ -207,6 +247,7 @@ func (v Video) checkNamed(n *codec.Named) error {
 		{"--preset", v.Preset != "", n.Takes("{preset}")}, {"--tune", v.Tune != "", n.Takes("{tune}")},
 		{"--profile", v.Profile != "", n.Takes("{profile}")}, {"--crf", v.CRF != nil, n.Takes("{crf}")},
 		{"--bitrate", v.Bitrate != 0, n.Takes("{bitrate}") || n.Takes("{kbps}")}, {"--params", v.Params != "", false},
+		{"--target-size", v.TargetSize != 0, n.Takes("{bitrate}") || n.Takes("{kbps}")},
 		{"--max-bitrate", v.MaxBitrate != 0, n.Caps()}, {"--target-quality", v.Quality != nil, n.Takes("{crf}")}, {"--film-grain", v.FilmGrain != 0, false},
 		{"--keyint", v.Keyint != 0, n.Takes("{keyint}")}, {"--fixed-keyint", v.FixedKeyint, n.Takes("{fixedKeyint}")},
 	} {

@@ -139,6 +139,8 @@ func (r Recipe) Fits(c *Container) error {
 		return errors.New("the rungs set a stream's sizes; in place of --width and --height, give a --ladder such as 720,480")
 	case v.Bitrate != 0:
 		return errors.New("a stream has a quality and a cap for each rung; in place of --bitrate, give the caps, as in --ladder 720:3M,480:1500k")
+	case v.TargetSize != 0:
+		return errors.New("a stream is many files, and has no one size; in place of --target-size, give the caps, as in --ladder 720:3M,480:1500k")
 	case r.Audio.Codec == CopyAudio:
 		return errors.New("a stream's sound is encoded anew, so that it has no gaps; leave out --audio-codec copy")
 	case !slices.Contains([]int{0, 1, 2, 6}, r.Audio.Channels):

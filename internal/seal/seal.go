@@ -25,6 +25,9 @@ const format = "headroom-seal:%016x:%016x"
 
 var length = int64(len(fmt.Sprintf(format, 0, 0)))
 
+// MostBytes is what a seal can add to a file.
+var MostBytes = 8 + length
+
 // Hash reads a whole file.
 func Hash(path string) (Sum, error) {
 	file, err := os.Open(path)

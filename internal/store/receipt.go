@@ -21,6 +21,8 @@ type Receipt struct {
 	Checksum uint32 `json:"crc32c"`
 	// Payload is the number of bytes of coded video in it.
 	Payload int64 `json:"payload,omitempty"`
+	// Estimate is the payload of a cheap encode, which is all that is kept of that.
+	Estimate int64 `json:"estimate,omitempty"`
 	// Header identifies the parameter sets. Only chunks with the same one can be joined.
 	Header string `json:"header,omitempty"`
 	// Channels is set for sound whose format changed midway, and is the most it had.
@@ -29,6 +31,8 @@ type Receipt struct {
 	TurnedDown float64 `json:"turned_down_db,omitempty"`
 	// Scores has one for each rendition, where the CRFs were chosen to meet a quality.
 	Scores []codec.Scored `json:"scores,omitempty"`
+	// Probed has the CRF that a probe foresaw for each of them, where there was one.
+	Probed []float64 `json:"probed,omitempty"`
 	// Seams has the checksums of the source's decoded frames at both ends of a chunk, by frame number. Version 1 lacks them.
 	Seams map[int]uint32 `json:"seams,omitempty"`
 	// Lost says what the conversion of subtitles could not keep.

@@ -20,6 +20,8 @@ type chunk struct {
 	// rates has one for each rendition.
 	rates   []codec.Rate
 	receipt store.Receipt
+	// estimating says that its estimate is to be made, and later that it waits for a later round.
+	estimating, later bool
 	// fresh says that this run encoded it.
 	fresh bool
 	// played is set where the chunk came out wrong at a seam. It has the checksums that playing the source gives.
@@ -28,7 +30,9 @@ type chunk struct {
 
 func (j *job) chunkKey(i int) string {
 	key := j.Plan.ChunkKey(j.Plan.Tasks[i], j.chunks[i].rates)
-	if j.chunks[i].played != nil {
+	if j.chunks[i].estimating {
+		return plan.EstimateKey(key)
+	} else if j.chunks[i].played != nil {
 		return plan.ReseekKey(key)
 	}
 	return key
@@ -41,11 +45,19 @@ func (j *job) encodeChunk(ctx context.Context, w *pool.Worker, i int) (err error
 			return err
 		}
 	}
+	task.Estimate = c.estimating
 	made, err := j.encodeAtRates(ctx, w, task, c.rates, key)
 	if err != nil {
 		return err
 	}
-	c.fresh, c.receipt = true, store.Receipt{Payload: made.Payload, Header: made.Header, Seams: made.seams, Damage: made.damage, Scores: made.scores}
+	c.fresh = !c.estimating
+	c.receipt = store.Receipt{Payload: made.Payload, Header: made.Header, Seams: made.seams, Damage: made.damage, Scores: made.scores, Probed: made.probed}
+	if c.estimating { // only its size is of use
+		c.receipt = store.Receipt{Estimate: made.Payload, Damage: made.damage}
+		if err := os.Truncate(j.draftPath(key), 1); err != nil {
+			return err
+		}
+	}
 	if err := j.accept(ctx, key, c.receipt); err != nil {
 		return err
 	}
@@ -60,6 +72,7 @@ type encoded struct {
 	// seek is the attempt that gave the right frames.
 	seek   int
 	scores []codec.Scored
+	probed []float64
 }
 
 // encodeTask writes the draft of a key, and checks that it holds the plan's frames: ffmpeg exits 0 after
@@ -71,7 +84,7 @@ func (j *job) encodeTask(ctx context.Context, w *pool.Worker, task plan.Task, ra
 			if j.commands.UsesProgram() {
 				made.Listing, err = j.pipe(ctx, w, j.commands.Pipeline(task, rates[0], made.seek, j.streamPath(key), j.sumsPath(key)), task, key, meter)
 			} else {
-				made.Listing, err = j.follow(ctx, w, j.commandsOn(w.Slot()).Chunk(task, rates, made.seek, j.draftPath(key), j.sumsPath(key)), key, meter)
+				made.Listing, err = j.runPasses(ctx, w, task, rates, made.seek, key, meter)
 			}
 			for stream := 0; stream < len(rates) && err == nil; stream++ {
 				err = j.Plan.CheckTimes(task.First, task.Frames, made.Times(stream), plan.ChunkSlack)

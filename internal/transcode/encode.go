@@ -18,10 +18,20 @@ import (
 func (j *job) encode(ctx context.Context) error {
 	return j.orReplan(ctx, func(ctx context.Context) error {
 		if j.team != nil { // the machine that joins has every receipt, and proves the seams
-			return j.take(ctx, j.makePieces, j.meetBitrate)
+			return j.take(ctx, j.makeChunks)
 		}
-		return j.take(ctx, j.makePieces, j.meetBitrate, j.proveSeams)
+		return j.take(ctx, j.makeChunks, j.proveSeams)
 	})
+}
+
+func (j *job) makeChunks(ctx context.Context) error {
+	switch {
+	case j.Plan.Budgeted():
+		return j.meetBudget(ctx)
+	case j.learns():
+		return j.learnAndEncode(ctx)
+	}
+	return j.makePieces(ctx)
 }
 
 // orReplan does some work. If that shows the source's packets or its first frames to mislead, it plans anew, and does the work again.
@@ -57,6 +67,9 @@ func (j *job) pieces() (pieces []piece) {
 	}
 	for _, i := range j.Plan.Schedule() {
 		c, task := &j.chunks[i], j.Plan.Tasks[i]
+		if c.later {
+			continue
+		}
 		work := pool.Task{Memory: j.Plan.Memory, Borrows: task.Borrows, Run: func(ctx context.Context, w *pool.Worker) error { return j.encodeChunk(ctx, w, i) }}
 		pieces = append(pieces, piece{team.Piece{Task: work, Key: j.chunkKey(i), Frames: task.Frames, Cost: task.Cost}, &c.receipt, c})
 	}
@@ -85,11 +98,21 @@ func (j *job) makePieces(ctx context.Context) error {
 			j.Reused++
 		}
 	}
-	j.meter.expect(missing)
+	j.meter.expect(missing + j.laterFrames())
 	if err := j.checkDamage(j.firstDamage(), j.Plan.Source); err != nil { // as an earlier run found it
 		return err
 	}
 	return j.runTasks(ctx, tasks)
+}
+
+// laterFrames counts those of the chunks that wait for a later round.
+func (j *job) laterFrames() (frames int) {
+	for i, c := range j.chunks {
+		if c.later {
+			frames += j.Plan.Tasks[i].Frames
+		}
+	}
+	return frames
 }
 
 func (j *job) runTasks(ctx context.Context, tasks []pool.Task) error {
@@ -107,19 +130,22 @@ func (j *job) makeTogether(ctx context.Context) error {
 	}
 	first := !slices.ContainsFunc(j.chunks, func(c chunk) bool { return c.fresh })
 	var pieces []team.Piece
-	j.Reused = 0
-	for _, p := range j.pieces() {
+	all := j.pieces()
+	if first {
+		j.Reused = 0
+	}
+	for _, p := range all {
 		if pieces = append(pieces, p.Piece); first && p.chunk != nil && stored[p.Key] {
 			j.Reused++
 		}
 	}
 	j.meter.expect(j.Frames)
-	if err := j.team.Make(ctx, j.run.pool, pieces, stored, j.meter.skip); err != nil || j.run.Recipe.Video.Bitrate == 0 {
+	if err := j.team.Make(ctx, j.run.pool, pieces, stored, j.meter.skip); err != nil || !j.Plan.Budgeted() && j.laterFrames() == 0 {
 		return err
 	}
-	// A bitrate needs the size of every chunk.
-	return each(ctx, len(j.chunks), func(ctx context.Context, i int) (err error) {
-		j.chunks[i].receipt, _, err = shared.Receipt(ctx, j.chunkKey(i))
+	// The next round follows from every receipt of this one.
+	return each(ctx, len(all), func(ctx context.Context, i int) (err error) {
+		*all[i].receipt, _, err = shared.Receipt(ctx, all[i].Key)
 		return err
 	})
 }

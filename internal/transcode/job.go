@@ -48,6 +48,11 @@ type job struct {
 	// draft is the output from the join until it is published, and packed is what that holds if it is a ladder.
 	draft  string
 	packed manifest.Presentation
+	// steering is set where the recipe has a bitrate or a size, and lessons, for each rendition, where it has a quality.
+	steering *plan.Steering
+	lessons  []plan.Lesson
+	// joining is the join of a short video, which is started with its chunks.
+	joining *ffmpeg.Waiting
 	// probing is the reading of the draft, which is started with the join.
 	probing *ffmpeg.Probing
 	// cues are those of the subtitles that wait for their task.
@@ -68,15 +73,15 @@ func (j *job) pending() bool { return j.Err == nil && j.Skipped == "" }
 
 // close ends a job, however far it has got, and tells of its result.
 func (j *job) close() {
-	j.probing.Stop()
 	j.stocktaking.end()
+	j.unloadJoin()
 	if j.draft != "" {
 		_ = os.RemoveAll(j.draft) // a rerun writes over what stays
 	}
 	j.closeStore()
 	if !j.run.DryRun {
 		// The plans of a whole library would add up.
-		j.Plan, j.commands, j.chunks, j.tracks = nil, ffmpeg.Job{}, nil, nil
+		j.Plan, j.commands, j.chunks, j.tracks, j.steering = nil, ffmpeg.Job{}, nil, nil, nil
 		j.packed, j.probing, j.stocktaking, j.header = manifest.Presentation{}, nil, nil, ffmpeg.Header{}
 	}
 	j.run.progress.end(j.meter, j.weight, j.Result)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"headroom/internal/ffmpeg"
+	"headroom/internal/inventory"
 )
 
 // join puts the chunks and the tracks into the draft of the output. Of a ladder it makes a file for each rung, for pack.
@@ -30,20 +31,22 @@ func (j *job) join(ctx context.Context) error {
 	if err := j.store.Put(listKey, j.commands.ChunkList(keys)); err != nil {
 		return j.blameDisk(err, j.store.Root())
 	}
-	if !j.container.Streams() {
+	waiting := j.joining
+	if j.joining = nil; waiting == nil && !j.container.Streams() {
+		j.probing.Stop()
 		j.probing = j.run.tool.ProbeAhead(ctx, j.draft, j.container)
 	}
+	defer waiting.Stop()
 	stock, err := j.sourceStock(ctx)
 	if err != nil {
 		return err
 	}
-	command := j.joinCommand()
-	if stock != nil && stock.Undated() && !j.container.Streams() {
-		command = command.WithTag("creation_time", stock.Recorded.UTC().Format(time.RFC3339))
-	}
+	command := func() ffmpeg.Command { return j.dated(j.joinCommand(), stock) }
 	const what = "joining the chunks"
-	if err := j.persist(ctx, nil, what, func() error { return command.Run(ctx, ffmpeg.Anywhere, nil) }); err != nil {
-		return j.blameDisk(fmt.Errorf("%s: %w", what, err), j.draftDir())
+	if waiting == nil || !waiting.Finish(command()) {
+		if err := j.persist(ctx, nil, what, func() error { return command().Run(ctx, ffmpeg.Anywhere, nil) }); err != nil {
+			return j.blameDisk(fmt.Errorf("%s: %w", what, err), j.draftDir())
+		}
 	}
 	if err := j.flagSubtitles(); err != nil {
 		return err
@@ -55,6 +58,36 @@ func (j *job) join(ctx context.Context) error {
 		j.Bytes = info.Size()
 	}
 	return nil
+}
+
+// loadJoin starts the processes that join and check a short video. They load while the encoders do, which leaves a CPU idle, and then wait.
+func (j *job) loadJoin(ctx context.Context) error {
+	const short = 2000 // frames; beyond that, a tenth of a second does not count
+	if r := j.run; r.sources > 1 || r.shared != nil || j.info == nil || j.Frames > short {
+		return nil
+	}
+	_, draft := j.scratch()
+	command, taking := j.joinCommand(), j.stocktaking
+	j.joining = ffmpeg.RunAhead(ctx, func() ffmpeg.Command {
+		<-taking.done
+		return j.dated(command, taking.stock)
+	})
+	j.probing = j.run.tool.ProbeAhead(ctx, draft, j.container)
+	return nil
+}
+
+func (j *job) unloadJoin() {
+	j.joining.Stop()
+	j.probing.Stop()
+	j.joining, j.probing = nil, nil
+}
+
+// dated is a join that keeps a time of recording which only the stock has.
+func (j *job) dated(join ffmpeg.Command, stock *inventory.Stock) ffmpeg.Command {
+	if stock != nil && stock.Undated() && !j.container.Streams() {
+		return join.WithTag("creation_time", stock.Recorded.UTC().Format(time.RFC3339))
+	}
+	return join
 }
 
 // joinable reports whether all chunks share their parameter sets. With differing ones, every count

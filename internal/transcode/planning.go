@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -51,7 +50,9 @@ func (j *job) findPlan(ctx context.Context) error {
 	case r.shared != nil && r.fleet == nil:
 		return errors.New("no stored plan fits it: the source has changed, or this machine has another encoder; submit it again")
 	default:
-		p, err = j.newPlan(ctx, doubts{})
+		if err = j.checkMetric(ctx, r.Recipe.Video.Quality); err == nil {
+			p, err = j.newPlan(ctx, doubts{})
+		}
 	}
 	if err != nil || p == nil {
 		return err
@@ -66,6 +67,7 @@ func doubtsOf(p *plan.Plan) doubts { return doubts{p.Decoded, p.Source.Video.Sur
 
 // replan starts again from what the decoder shows.
 func (j *job) replan(ctx context.Context, needed doubts) error {
+	j.unloadJoin()
 	p, err := j.storedPlan(ctx)
 	if p != nil {
 		had := doubtsOf(p)
@@ -99,12 +101,7 @@ func (j *job) question(ctx context.Context, source media.Video) (plan.Job, *code
 	if recipe.ReadsFiles(r.Recipe.Video.Filter) {
 		wanted.Run = rand.Text()
 	}
-	if quality := r.Recipe.Video.Quality; quality != nil && quality.Metric != codec.SSIM {
-		if wanted.VMAF = r.tool.HasVMAF(ctx); !wanted.VMAF && quality.Metric == codec.VMAF {
-			err = fmt.Errorf("%s has no libvmaf; pass a build that has it with --ffmpeg, or give --target-quality an SSIM such as 0.98", r.tool.FFmpeg)
-		}
-	}
-	return wanted, chosen.Codec, err
+	return wanted, chosen.Codec, nil
 }
 
 // newPlan returns no plan where a dry run would have to write to get one.
@@ -130,6 +127,11 @@ func (j *job) newPlan(ctx context.Context, doubted doubts) (*plan.Plan, error) {
 	}
 	if err := j.describePicture(ctx, read, doubted.format); err != nil {
 		return nil, err
+	}
+	if wanted.NeedsShots(read.Index) && !r.Sample {
+		if read.Index.Shots, err = r.tool.Shots(ctx, j.inputOf(read.mended), read.Source); err != nil {
+			return nil, err
+		}
 	}
 	p, err := plan.Make(wanted, read.Source, read.Index, j.share(wanted, c, read.Source.Video, len(read.Index.Frames)))
 	if err != nil {
@@ -163,7 +165,7 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 		return err
 	}
 	c := chosen.Codec
-	if err := cmp.Or(j.checkGeneration(c, p.Source), j.checkLosses(p.Losses...)); err != nil {
+	if err := cmp.Or(j.checkGeneration(c, p.Source), j.checkLosses(p.Losses...), j.checkMetric(ctx, target(p.Tasks[0].Rates))); err != nil {
 		return err
 	}
 	if err := j.checkAudioEncoders(ctx, p, chosen.Build); err != nil {
@@ -192,8 +194,9 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 	j.WorkerMemory, j.Threads, j.Hardware = p.Memory, p.Threads, c.Hardware
 	j.chunks, j.tracks = make([]chunk, len(p.Tasks)), make([]store.Receipt, len(p.Tracks))
 	for i, task := range p.Tasks {
-		j.chunks[i].rates = slices.Clone(task.Rates)
+		j.chunks[i].rates, j.chunks[i].estimating = slices.Clone(task.Rates), p.Estimates
 	}
+	j.lessons = make([]plan.Lesson, len(p.Renditions))
 	j.meter = r.progress.add(j.meter, j.weight, p.Frames())
 	return nil
 }

@@ -52,7 +52,7 @@ func (p *Progress) Status() Status {
 	}
 	done := float64(p.endedBytes)
 	for m := range p.active {
-		done += m.frameBytes * float64(m.frames-m.missing)
+		done += m.frameBytes * (m.to*float64(m.frames) - (m.to-m.from)*float64(m.missing))
 	}
 	s.Done = min(1, done/float64(p.totalBytes))
 	if elapsed, earned := time.Since(p.first.at), p.earned-p.first.earned; elapsed > time.Second && earned > 0 {
@@ -69,6 +69,8 @@ type meter struct {
 	progress        *Progress
 	frameBytes      float64
 	frames, missing int
+	// from and to bound the part of the job's work that one pass over its frames is.
+	from, to float64
 }
 
 func (p *Progress) begin(bytes int64, files int) {
@@ -81,10 +83,17 @@ func (p *Progress) begin(bytes int64, files int) {
 func (p *Progress) add(old *meter, bytes int64, frames int) *meter {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	m := &meter{progress: p, frameBytes: float64(bytes) / float64(frames), frames: frames, missing: frames}
+	m := &meter{progress: p, frameBytes: float64(bytes) / float64(frames), frames: frames, missing: frames, to: 1}
 	delete(p.active, old)
 	p.active[m] = true
 	return m
+}
+
+// stage starts a pass over the frames.
+func (m *meter) stage(from, to float64) {
+	m.progress.mu.Lock()
+	defer m.progress.mu.Unlock()
+	m.from, m.to, m.missing = from, to, m.frames
 }
 
 func (m *meter) expect(frames int) {
@@ -109,9 +118,11 @@ func (m *meter) advance(frames int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	m.missing -= frames
-	p.encoded += frames
-	p.earned += m.frameBytes * float64(frames)
-	if p.first.encoded == 0 {
+	if m.to == 1 { // an estimate's frames are not the output's
+		p.encoded += frames
+	}
+	p.earned += m.frameBytes * float64(frames) * (m.to - m.from)
+	if p.first.earned == 0 {
 		p.first.at, p.first.encoded, p.first.earned = time.Now(), p.encoded, p.earned
 	}
 }

@@ -48,6 +48,42 @@ func target(rates []codec.Rate) *codec.Quality {
 	return nil
 }
 
+// checkMetric says if a quality, which may be nil, cannot be measured.
+func (j *job) checkMetric(ctx context.Context, quality *codec.Quality) error {
+	if quality == nil {
+		return nil
+	}
+	return j.run.tool.RequireMetric(ctx, quality.Named().Metric)
+}
+
+// learns reports whether there is a quality to meet, in so many chunks that some can go first.
+func (j *job) learns() bool { return target(j.Plan.Tasks[0].Rates) != nil && j.Plan.Teachers() > 0 }
+
+// learnAndEncode encodes a few chunks from all over the video, and then starts the searches of the rest from what those came to.
+// They learn from those few alone, so that no CRF hangs on which chunk finished first.
+func (j *job) learnAndEncode(ctx context.Context) error {
+	for i := range j.chunks {
+		j.chunks[i].later = true
+	}
+	for n, count := 0, j.Plan.Teachers(); n < count; n++ {
+		j.chunks[(2*n+1)*len(j.chunks)/(2*count)].later = false
+	}
+	if err := j.makePieces(ctx); err != nil {
+		return err
+	}
+	for i := range j.chunks {
+		c := &j.chunks[i]
+		probed := append(slices.Clone(c.receipt.Probed), make([]float64, len(c.rates))...)
+		for n, rate := range c.rates {
+			if !c.later && rate.Quality != nil && n < len(c.receipt.Scores) {
+				j.lessons[n].Learn(*rate.Quality, c.receipt.Scores[n], probed[n])
+			}
+		}
+		c.later = false
+	}
+	return j.makePieces(ctx)
+}
+
 // encodeAtRates is encodeTask for rates that may be qualities to meet. All renditions look for their CRFs in the same encodes.
 func (j *job) encodeAtRates(ctx context.Context, w *pool.Worker, task plan.Task, rates []codec.Rate, key string) (made encoded, err error) {
 	quality := target(rates)
@@ -57,7 +93,7 @@ func (j *job) encodeAtRates(ctx context.Context, w *pool.Worker, task plan.Task,
 	searches, rates := map[int]*plan.Search{}, slices.Clone(rates)
 	for i, rate := range rates {
 		if rate.Quality != nil {
-			searches[i] = plan.NewSearch(j.commands.Codec, *quality)
+			searches[i] = plan.NewSearch(j.commands.Codec, *quality, j.lessons[i])
 		}
 	}
 	// try encodes at the CRFs that the searches have come to, and reports whether judge is content with every score.
@@ -88,16 +124,17 @@ func (j *job) encodeAtRates(ctx context.Context, w *pool.Worker, task plan.Task,
 			return made, err
 		}
 	}
-	for _, search := range searches {
-		search.Widen()
-	}
-	tries := mostEncodes
-	if task.Probe == nil {
-		tries += mostProbes - 1
+	tries, probed := mostEncodes+mostProbes-1, []float64(nil)
+	if task.Probe != nil {
+		tries, probed = mostEncodes, make([]float64, len(rates))
+		for i, search := range searches {
+			probed[i] = search.Widen()
+		}
 	}
 	// Only the first counts towards the progress, which would otherwise run backwards.
 	for meter, settled := j.meter, false; tries > 0 && !settled && err == nil; meter, tries = nil, tries-1 {
 		settled, err = try(task, meter, (*plan.Search).Encoded)
 	}
+	made.probed = probed
 	return made, err
 }

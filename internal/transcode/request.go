@@ -26,6 +26,8 @@ type Request struct {
 	Overwrite bool
 	// FFmpeg is the program, or empty for the one on PATH.
 	FFmpeg string
+	// ScoreFFmpeg measures quality in its place, if set.
+	ScoreFFmpeg string
 	// WorkDir is where the work directories go; by default each lies beside its output.
 	WorkDir string
 	// CPUs, if not empty, narrows the CPUs to use.

@@ -76,6 +76,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if r.tool, err = ffmpeg.Find(r.FFmpeg); err != nil {
 		return err
 	}
+	if r.tool, err = r.tool.WithScorer(r.ScoreFFmpeg); err != nil {
+		return err
+	}
 	r.tool.Patience, r.tool.Relay, r.FullCheck = cmp.Or(r.Patience, r.tool.Patience), r.relay, r.FullCheck || r.Replace
 	r.encoders = encoder.NewChooser(r.tool, r.Recipe)
 	return nil

@@ -48,7 +48,7 @@ func (j *job) steps() []step {
 	case j.container.Streams():
 		return []step{j.plan, j.takeStock, j.encode, j.review, j.join, j.pack, j.reconcileStream, j.verifyStream, j.publishStream}
 	}
-	return []step{j.plan, j.takeStock, j.encode, j.review, j.join, j.weigh, j.verify, j.publish}
+	return []step{j.plan, j.takeStock, j.loadJoin, j.encode, j.review, j.join, j.fit, j.weigh, j.verify, j.publish}
 }
 
 // take stops at the first step that fails, or that finds the source not to be worth the rest.

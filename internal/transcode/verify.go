@@ -107,7 +107,7 @@ func (j *job) reference(rendition int) *verify.Reference {
 // The limits on blur and banding were measured there, and with the built-in encoders.
 func (j *job) coarse() bool {
 	asked, c := j.Plan.Job.Recipe.Video, j.commands.Codec
-	return asked.CRF != nil && *asked.CRF > c.DefaultCRF || asked.Bitrate > 0 || asked.MaxBitrate > 0 || asked.Quality != nil ||
+	return asked.CRF != nil && *asked.CRF > c.DefaultCRF || j.Plan.Budgeted() || asked.MaxBitrate > 0 || asked.Quality != nil ||
 		asked.Params != "" || j.Plan.Job.Streams() || c.Hardware != "" || c.Named != nil
 }
 

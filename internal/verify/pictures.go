@@ -164,6 +164,15 @@ func (r raster) measureAll(source, output io.Reader, each func(measured)) (wante
 // vmafFrames is about the most that VMAF scores: on every frame it would take longer than the encode.
 const vmafFrames = 2000
 
+// vmafStep shares no factor with a pattern of B-frames: it would meet the same kind of frame each time.
+func vmafStep(frames int) int {
+	step := max(1, frames/vmafFrames)
+	for step%2 == 0 || step%3 == 0 || step%5 == 0 {
+		step++
+	}
+	return step
+}
+
 // addVMAF adds that score if ffmpeg can give it. The verdict does not depend on it.
 func (c comparison) addVMAF(ctx context.Context, report *Report) error {
 	if report.Scores == nil || !c.tool.HasVMAF(ctx) {
@@ -171,8 +180,7 @@ func (c comparison) addVMAF(ctx context.Context, report *Report) error {
 	}
 	_, format := layout(c.out.Source.Video)
 	source, _ := c.decoders(ctx, &scans{})
-	// An even step would meet the same place in the encoder's pattern of frames each time.
-	score, err := c.tool.VMAF(ctx, c.out.input(), format, c.ref.frames()/vmafFrames|1, func(w io.Writer) error {
+	score, err := c.tool.VMAF(ctx, c.out.input(), format, vmafStep(c.ref.frames()), func(w io.Writer) error {
 		_, err := source(w)
 		return err
 	})

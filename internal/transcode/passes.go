@@ -1,0 +1,56 @@
+package transcode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"headroom/internal/codec"
+	"headroom/internal/ffmpeg"
+	"headroom/internal/plan"
+	"headroom/internal/pool"
+)
+
+// runPasses writes the draft of a key in as many runs of the encoder as its rates and the effort need. A first pass is made once
+// for all the rates that a task is tried at. Its statistics stay on this machine, so a resumed run, or another machine, makes it again.
+func (j *job) runPasses(ctx context.Context, w *pool.Worker, task plan.Task, rates []codec.Rate, seek int, key string, meter *meter) (ffmpeg.Listing, error) {
+	commands := j.commandsOn(w.Slot())
+	commands.Pass.Stats = j.statsPath(task, seek)
+	finished := filepath.Join(commands.Pass.Stats, "finished")
+	run := func(kind codec.PassKind, rates []codec.Rate, shown bool) (listing ffmpeg.Listing, err error) {
+		first, meter := kind == codec.Estimate || kind == codec.FirstPass, meter
+		if commands.Pass.Kind = kind; first {
+			if err := os.MkdirAll(commands.Pass.Stats, 0o777); err != nil {
+				return listing, err
+			}
+		}
+		if !shown {
+			meter = nil
+		}
+		listing, err = j.follow(ctx, w, commands.Chunk(task, rates, seek, j.draftPath(key), j.sumsPath(key)), key, meter)
+		if first && err == nil {
+			err = os.WriteFile(finished, nil, 0o666)
+		}
+		return listing, err
+	}
+	passes := j.Plan.Passes(j.commands.Codec, task, rates)
+	if _, err := os.Stat(finished); len(passes) > 1 && err != nil {
+		if _, err := run(passes[0].Kind, passes[0].Rates, false); err != nil {
+			return ffmpeg.Listing{}, err
+		}
+	}
+	last := passes[len(passes)-1]
+	listing, err := run(last.Kind, last.Rates, true)
+	// A second pass refuses a bitrate that the frames' headers alone would take.
+	if failure := new(ffmpeg.Error); last.Fallback != nil && errors.As(err, &failure) && failure.Cause == ffmpeg.Declined {
+		meter.advance(-listing.Packets())
+		return run(codec.OnePass, last.Fallback, true)
+	}
+	return listing, err
+}
+
+func (j *job) statsPath(task plan.Task, seek int) string {
+	return j.draftPath(fmt.Sprintf("%s.%d.stats", j.Plan.ChunkKey(task, make([]codec.Rate, len(task.Rates))), seek))
+}

@@ -99,7 +99,8 @@ lint: ## Run the linters and go vet
 cross: ## Vet all the code for macOS and Windows, which compiles the Kubernetes libraries for each
 	for os in darwin windows; do GOOS=$$os go vet ./... || exit; done
 
-bench: ffmpeg build ## Measure against plain ffmpeg; takes SRC=file and BENCH='-codecs h264 -parts speed'
+bench: ffmpeg build ## Measure against plain ffmpeg; takes SRC=file and BENCH='-codecs h264 -parts defaults'
+	@hack/get-vmaf
 	@go run ./hack/bench $(BENCH)
 
 bench-plan: ffmpeg build ## Measure the planning of a three-hour movie; needs Linux, and 6 GB of disk

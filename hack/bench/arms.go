@@ -18,7 +18,7 @@ import (
 	"headroom/internal/stats"
 )
 
-// Setting is a codec at a preset, with the CRFs to try it at.
+// Setting is a codec at a preset, or at the defaults if that is empty, with the CRFs to try it at.
 type Setting struct {
 	Codec  *codec.Codec
 	Preset string
@@ -31,7 +31,11 @@ func (s Setting) plainArgs(crf float64) []string {
 	if s.Codec == codec.VP9 {
 		preset = "-cpu-used"
 	}
-	return slices.Concat([]string{"-c:v", s.Codec.Encoder, preset, s.Preset}, s.Codec.RateArgs(codec.Rate{CRF: &crf}))
+	args := append([]string{"-c:v", s.Codec.Encoder}, s.Codec.RateArgs(codec.Rate{CRF: &crf})...)
+	if s.Preset == "" { // where both programs write what every player shows
+		return append(args, "-pix_fmt", "yuv420p")
+	}
+	return append(args, preset, s.Preset)
 }
 
 // streams has ffmpeg do Headroom's work: every frame once, at an even size, and every sound track.
@@ -45,7 +49,11 @@ func (b *Bench) streams(source footage.Facts) []string {
 
 // plain is one ffmpeg, with its own threads, on all the CPUs.
 func (b *Bench) plain(source footage.Facts, path string, s Setting, crf float64, output string) experiment.Arm {
-	return b.inTurn(b.FFmpeg(slices.Concat([]string{"-i", "file:" + path}, b.streams(source), s.plainArgs(crf), []string{"file:" + output})...))
+	return b.inTurn(b.plainCommand(source, path, s, crf, output))
+}
+
+func (b *Bench) plainCommand(source footage.Facts, path string, s Setting, crf float64, output string) ffmpeg.Command {
+	return b.FFmpeg(slices.Concat([]string{"-i", "file:" + path}, b.streams(source), s.plainArgs(crf), []string{"file:" + output})...)
 }
 
 // inTurn runs commands one after another, each on all the CPUs. They go through a pool only so that, as

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,8 +18,9 @@ import (
 type Bench struct {
 	// The studio's directory also holds the outputs.
 	footage.Studio
-	Host     *host.Host
-	Headroom string
+	Host *host.Host
+	// Scorer is an ffmpeg with libvmaf.
+	Headroom, Scorer string
 	// Container is the outputs' extension, and Audio the audio codec, or "copy", of every arm.
 	Container, Audio string
 }
@@ -111,27 +111,6 @@ func (b *Bench) Compare(ctx context.Context, path string, s Setting) (Comparison
 		c.Trials = append(c.Trials, t)
 	}
 	return c, nil
-}
-
-// Accuracy is how near one encode came to a bitrate.
-type Accuracy struct {
-	Source string  `json:"source"`
-	Codec  string  `json:"codec"`
-	Target int64   `json:"target"`
-	Got    float64 `json:"got"`
-}
-
-// Aim encodes at 360p to a bitrate, and measures the video's bitrate from the output's packets.
-func (b *Bench) Aim(ctx context.Context, path string, s Setting) (Accuracy, error) {
-	a := Accuracy{Source: filepath.Base(path), Codec: s.Codec.Name, Target: 400_000}
-	fmt.Fprintf(b.Log, "%s, %s to %d kb/s\n", a.Source, a.Codec, a.Target/1000)
-	arm := b.headroom(path, s, b.Output("headroom"), new(Usage), "--height", "360", "--bitrate", strconv.FormatInt(a.Target, 10))
-	if _, err := experiment.Round(ctx, 0, arm); err != nil {
-		return a, err
-	}
-	made, err := footage.Read(ctx, b.Tool, b.Output("headroom"))
-	a.Got = 8 * float64(made.Bytes) / made.Length.Seconds()
-	return a, err
 }
 
 // Scaling is one round of a source against the same ten times over.

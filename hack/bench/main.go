@@ -25,13 +25,18 @@ var (
 	headroom = flag.String("headroom", "bin/headroom", "the program to measure")
 	dir      = flag.String("dir", ".bench", "where sources, outputs and results.json go")
 	samples  = flag.String("samples", "../shared/media/bench", "a directory of .mp4 clips to loop, beside the generated shot")
-	only     = flag.String("only", "", "measure only the sources whose names hold this text")
+	only     = flag.String("only", "", "measure only the sources whose names hold one of these texts, with commas between")
 	codecs   = flag.String("codecs", strings.Join(codec.Names(), ","), "the codecs to measure")
-	parts    = flag.String("parts", "speed,bitrate,scaling,ladder,quality,tuning,costs", "what to measure")
+	parts    = flag.String("parts", "defaults,curve,rates,vmaf,short,presets,speed,scaling,ladder,quality,tuning,costs", "what to measure")
 	clips    = flag.String("clips", "../shared/media", "a directory of videos to cut mixed content from, beside generated shots")
 	length   = flag.Duration("length", time.Minute, "how long each source is looped to")
 	presets  = flag.String("presets", "medium,veryfast", "x264's presets for the ladder")
 	against  = flag.String("against", "", "another build of the program, to time this one against")
+	scorer   = flag.String("scorer", ".tools/vmaf/ffmpeg", "an ffmpeg with libvmaf")
+	height   = flag.Int("height", 720, "the height of the clips that are cut from several")
+	rounds   = flag.Int("rounds", 3, "the rounds of the parts rates and presets")
+	copies   = flag.Int("copies", 200, "the number of short clips in the folder")
+	slowest  = flag.String("slowest", "slower", "the slowest of ffmpeg's presets on the curve")
 	keep     = flag.Bool("keep", false, "add to the results of an earlier run")
 	demo     = flag.Bool("demo", false, "run one round of H.264, and keep its output")
 )
@@ -49,7 +54,7 @@ func main() {
 }
 
 func run(ctx context.Context, source string) (err error) {
-	b := &Bench{Headroom: *headroom, Studio: footage.Studio{Dir: *dir, Log: os.Stderr}, Container: "mkv", Audio: "copy"}
+	b := &Bench{Headroom: *headroom, Scorer: *scorer, Studio: footage.Studio{Dir: *dir, Log: os.Stderr}, Container: "mkv", Audio: "copy"}
 	if b.Tool, err = ffmpeg.Find(""); err != nil {
 		return err
 	}
@@ -78,8 +83,8 @@ func runDemo(ctx context.Context, b *Bench, source string) (err error) {
 			return err
 		}
 	}
-	fmt.Fprintln(b.Log, "Transcoding with Headroom, then with plain ffmpeg at the same settings")
-	c, err := b.Compare(ctx, source, Setting{Codec: codec.H264, Preset: "medium", CRFs: []float64{23}})
+	fmt.Fprintln(b.Log, "Transcoding with Headroom and with plain ffmpeg, each at its defaults")
+	c, err := b.Compare(ctx, source, Setting{Codec: codec.H264, CRFs: []float64{23}})
 	if err != nil {
 		return err
 	}
@@ -94,7 +99,7 @@ func runDemo(ctx context.Context, b *Bench, source string) (err error) {
 	fmt.Printf("\nHeadroom ran at %.2f× the speed of plain ffmpeg, on %d CPUs. That is one round; make bench gives the spread.\n",
 		c.Speedup().Mean, b.Host.Supply().CPUs())
 	if t.Plain < 10 && t.Headroom > t.Plain {
-		fmt.Println("Planning, joining and checking take about half a second, which a job this short cannot win back.")
+		fmt.Println("Planning, joining and checking take a few tenths of a second, which a job this short cannot win back.")
 	}
 	fmt.Printf("Next: %s encode in.mp4 -o out.mp4\n", b.Headroom)
 	return nil
@@ -113,13 +118,29 @@ func runBench(ctx context.Context, b *Bench, source string) (err error) {
 		return err
 	}
 	results.Setup = fmt.Sprintf("%d CPUs, ffmpeg %s", b.Host.Supply().CPUs(), build.Version)
+	if err := race(ctx, b, source, &results, func() error { return results.Save(path) }); err != nil {
+		return err
+	}
+	if *against != "" || slices.ContainsFunc(loopedParts, func(part string) bool { return listed(*parts, part) }) {
+		if err := measureLooped(ctx, b, source, &results, path); err != nil {
+			return err
+		}
+	}
+	results.Print(os.Stdout)
+	return results.Save(path)
+}
+
+// loopedParts run on looped samples, and at the presets of the Settings.
+var loopedParts = []string{"speed", "scaling", "ladder", "quality", "tuning", "costs"}
+
+func measureLooped(ctx context.Context, b *Bench, source string, results *Results, path string) error {
 	sources, err := benchSources(ctx, b, source)
 	if err != nil {
 		return err
 	}
 	for _, source := range sources {
 		for _, setting := range Settings {
-			if err := measure(ctx, b, source, setting, &results); err != nil {
+			if err := measure(ctx, b, source, setting, results); err != nil {
 				return err
 			}
 			if err := results.Save(path); err != nil {
@@ -132,14 +153,10 @@ func runBench(ctx context.Context, b *Bench, source string) (err error) {
 			return err
 		}
 	}
-	if err := measureStreaming(ctx, b, sources[0], source, &results); err != nil {
+	if err := measureStreaming(ctx, b, sources[0], source, results); err != nil {
 		return err
 	}
-	if err := measureDetails(ctx, b, sources[0], &results); err != nil {
-		return err
-	}
-	results.Print(os.Stdout)
-	return results.Save(path)
+	return measureDetails(ctx, b, sources[0], results)
 }
 
 func measure(ctx context.Context, b *Bench, source string, setting Setting, results *Results) error {
@@ -159,13 +176,6 @@ func measure(ctx context.Context, b *Bench, source string, setting Setting, resu
 			return err
 		}
 		results.Builds = with(results.Builds, builds)
-	}
-	if listed(*parts, "bitrate") {
-		accuracy, err := b.Aim(ctx, source, setting)
-		if err != nil {
-			return err
-		}
-		results.Accuracies = with(results.Accuracies, accuracy)
 	}
 	return nil
 }
@@ -233,7 +243,7 @@ func benchSources(ctx context.Context, b *Bench, own string) ([]string, error) {
 	}
 	var sources []string
 	for _, clip := range files {
-		if !strings.Contains(filepath.Base(clip), *only) {
+		if !chosen(clip) {
 			continue
 		}
 		looped, err := b.Looped(ctx, clip, *length)

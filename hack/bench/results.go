@@ -22,7 +22,7 @@ type Results struct {
 	Version     int          `json:"version"`
 	Setup       string       `json:"setup"`
 	Comparisons []Comparison `json:"comparisons"`
-	Accuracies  []Accuracy   `json:"accuracies"`
+	Races       []Race       `json:"races,omitempty"`
 	Scalings    []Scaling    `json:"scalings"`
 	Ladders     []Ladder     `json:"ladders,omitempty"`
 	Targets     []Target     `json:"targets,omitempty"`
@@ -60,7 +60,6 @@ func with[T interface{ of() [2]string }](results []T, latest T) []T {
 }
 
 func (c Comparison) of() [2]string { return [2]string{c.Source, c.Codec} }
-func (a Accuracy) of() [2]string   { return [2]string{a.Source, a.Codec} }
 func (l Ladder) of() [2]string     { return [2]string{l.Source, l.Preset} }
 func (t Target) of() [2]string     { return [2]string{t.Source, t.Codec} }
 func (t Tuning) of() [2]string     { return [2]string{t.Change, t.Codec} }
@@ -86,6 +85,11 @@ func (c Comparison) bdRate(quality func(Quality) float64) string {
 // Print writes the results as Markdown tables.
 func (r Results) Print(w io.Writer) {
 	fmt.Fprintln(w, r.Setup)
+	for _, part := range raceParts {
+		if races := r.part(part.name); len(races) > 0 {
+			part.print(w, races)
+		}
+	}
 	var sources []string
 	usages := []Usage{}
 	for _, c := range r.Comparisons {
@@ -101,14 +105,6 @@ func (r Results) Print(w io.Writer) {
 	}
 	if len(usages) > 0 {
 		fmt.Fprintf(w, "\nHeadroom's own process in those runs: %s.\n", worstUsage(usages))
-	}
-	if len(r.Accuracies) > 0 {
-		t := newTable("Source", "Codec", "Target", "Got", "Miss")
-		for _, a := range r.Accuracies {
-			t.AppendRow(table.Row{a.Source, a.Codec, fmt.Sprintf("%d kb/s", a.Target/1000), fmt.Sprintf("%.0f kb/s", a.Got/1000),
-				fmt.Sprintf("%+.1f%%", 100*(a.Got/float64(a.Target)-1))})
-		}
-		fmt.Fprintf(w, "\n%s\n", t.RenderMarkdown())
 	}
 	printLadders(w, r.Ladders)
 	printTargets(w, r.Targets)

@@ -27,6 +27,11 @@ var sets = map[string][]clip{
 		{"battle", "bench/tears-of-steel-800x332.webm", 840, 120, "crop=512:288"},
 		{"dark", "bench/tears-of-steel-800x332.webm", 330, 120, "crop=512:288"},
 	},
+	// These tell a trait of the content from one of the way that its source was coded.
+	"coding": {
+		{"dark-scaled", "bench/tears-of-steel-800x332.webm", 330, 120, "scale=512:212"},
+		{"bunny-vp8", "vp8_vorbis.webm", 240, 120, "crop=512:288"},
+	},
 	"validate": {
 		{"foreman", "open_gop_hevc.mp4", 60, 120, "scale=640:360"},
 		{"chaplin", "single_keyframe.mp4", 0, 120, "null"},

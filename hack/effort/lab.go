@@ -109,7 +109,7 @@ func (l *lab) runBatch(ctx context.Context, c clip, crf float64, anchor setting,
 		o, scored := l.done[t]
 		o.Trial, o.Time = t, unit*float64(times[i])/float64(times[0])
 		if outcomes[i] = o; !scored {
-			scores.Go(func() error { return score(ctx, c, output(i), &outcomes[i]) })
+			scores.Go(func() error { return outcomes[i].measure(ctx, c, output(i)) })
 		}
 	}
 	if err := scores.Wait(); err != nil {

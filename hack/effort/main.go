@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"headroom/hack/score"
 	"headroom/internal/codec"
 )
 
@@ -26,7 +27,7 @@ var (
 	from    = flag.String("from", "", "the setting that the arguments change, as key=value:key=value")
 	price   = flag.Float64("price", 0.25, "the share of bits that e times the speed is worth")
 	rounds  = flag.Int("rounds", 0, "how often to take the changes that pay, and try the rest again")
-	curve   = flag.Bool("curve", false, "judge at three CRFs, and not only at the default")
+	at      = flag.String("at", "middle", "the CRFs to judge at: default, middle (a step above it) or all (those and a second step)")
 	again   = flag.Bool("again", false, "time anew what was tried before")
 )
 
@@ -68,15 +69,16 @@ func run(ctx context.Context) error {
 
 // try judges a setting, and each change to it, the best first.
 func (l *lab) try(ctx context.Context, centre setting, changes []setting) (verdict, []verdict, error) {
-	crfs := curveCRFs(l.codec)[1:2]
-	if *curve {
-		crfs = curveCRFs(l.codec)[1:]
+	all := score.CRFs(l.codec)
+	crfs := map[string][]float64{"default": all[1:2], "middle": all[2:3], "all": all[1:]}[*at]
+	if crfs == nil {
+		return verdict{}, nil, errors.New("-at is default, middle or all")
 	}
 	var settings []setting
 	for _, change := range changes {
 		settings = append(settings, centre.with(change))
 	}
-	for _, crf := range curveCRFs(l.codec) {
+	for _, crf := range all {
 		if !slices.Contains(crfs, crf) {
 			if err := l.run(ctx, crf, "", []setting{""}); err != nil {
 				return verdict{}, nil, err

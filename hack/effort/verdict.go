@@ -7,16 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"headroom/internal/codec"
+	"headroom/hack/score"
 )
-
-// metrics put each score on a scale against which the logarithm of the size is nearly straight.
-var metrics = []func(outcome) float64{
-	func(o outcome) float64 { return codec.Quality{Metric: codec.VMAF}.Decibels(o.VMAF) },
-	func(o outcome) float64 { return codec.Quality{Metric: codec.SSIM}.Decibels(o.SSIM) },
-	func(o outcome) float64 { return o.PSNR },
-	func(o outcome) float64 { return codec.Quality{Metric: codec.VMAF}.Decibels(o.Worst) },
-}
 
 // verdict holds a setting against ffmpeg's defaults. Bits are logarithms of the ratio of sizes at equal quality,
 // by each of the metrics.
@@ -30,36 +22,19 @@ type verdict struct {
 	vmaf, gap float64
 }
 
-// curveCRFs are where the defaults' curve of size against quality is measured: about 1.6 dB apart.
-func curveCRFs(c *codec.Codec) []float64 {
-	step := min(8, math.Round(1.7/c.DecibelsPerCRF))
-	return []float64{c.DefaultCRF - step, c.DefaultCRF, c.DefaultCRF + step, c.DefaultCRF + 2*step}
-}
-
-// extraBits compares an outcome with the size that the curve has at its quality.
-func extraBits(curve []outcome, o outcome, metric func(outcome) float64) float64 {
-	curve = slices.SortedFunc(slices.Values(curve), func(a, b outcome) int { return cmp.Compare(a.Bytes, b.Bytes) })
-	i := 1
-	for i < len(curve)-1 && metric(curve[i]) < metric(o) {
-		i++
-	}
-	low, high := curve[i-1], curve[i]
-	return math.Log(o.Bytes/low.Bytes) - math.Log(high.Bytes/low.Bytes)*(metric(o)-metric(low))/(metric(high)-metric(low))
-}
-
 func (l *lab) judge(s setting, crfs []float64) verdict {
 	v := verdict{setting: s}
 	share := 1 / float64(len(l.clips))
 	for _, c := range l.clips {
-		var curve []outcome
-		for _, crf := range curveCRFs(l.codec) {
-			curve = append(curve, l.done[trial{c.name, "", crf}])
+		var curve []score.Scores
+		for _, crf := range score.CRFs(l.codec) {
+			curve = append(curve, l.done[trial{c.name, "", crf}].Scores)
 		}
 		var bits [4]float64
 		for _, crf := range crfs {
 			o, part := l.done[trial{c.name, s, crf}], 1/float64(len(crfs))
-			for m, metric := range metrics {
-				bits[m] += part * extraBits(curve, o, metric)
+			for m, metric := range score.Metrics {
+				bits[m] += part * score.ExtraBits(curve, o.Scores, metric)
 			}
 			v.speed -= share * part * math.Log(o.Time)
 			gap := o.VMAF - l.done[trial{c.name, "", crf}].VMAF

@@ -41,7 +41,7 @@ func (s Studio) Shot(ctx context.Context, height int, length time.Duration) (str
 		fmt.Sprintf("rotate='0.1*sin(t/5)':ow=%d:oh=%d[camera];", width, height) +
 		"testsrc2=s=256x144:r=25[card];[camera][card]overlay=x='(W-w)*(0.5+0.47*sin(t/2))':y='(H-h)*(0.5+0.45*cos(t/3))',setsar=1"
 	seconds := strconv.Itoa(int(length.Seconds()))
-	return s.derive(ctx, fmt.Sprintf("shot-%dp-%ss.mp4", height, seconds), "-filter_complex", graph, "-f", "lavfi", "-i", "sine=440:r=48000", "-t", seconds, "-r", "25",
+	return s.Derive(ctx, fmt.Sprintf("shot-%dp-%ss.mp4", height, seconds), "-filter_complex", graph, "-f", "lavfi", "-i", "sine=440:r=48000", "-t", seconds, "-r", "25",
 		"-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "-x264-params", "scenecut=0", "-c:a", "aac")
 }
 
@@ -68,7 +68,7 @@ func (s Studio) Mixed(ctx context.Context, dir string) (string, error) {
 		graph += fmt.Sprintf("%s,fps=25,trim=end_frame=%d,scale=480:270:out_range=tv,setsar=1,format=yuv420p[shot%d];", shot, 75+i*29%53, i)
 		labels += fmt.Sprintf("[shot%d]", i)
 	}
-	return s.derive(ctx, fmt.Sprintf("mixed-%d-shots.mp4", len(shots)), append(args, "-filter_complex", fmt.Sprintf("%s%sconcat=%d,setpts=N/25/TB", graph, labels, len(shots)),
+	return s.Derive(ctx, fmt.Sprintf("mixed-%d-shots.mp4", len(shots)), append(args, "-filter_complex", fmt.Sprintf("%s%sconcat=%d,setpts=N/25/TB", graph, labels, len(shots)),
 		"-an", "-sn", "-map_chapters", "-1", "-r", "25", "-c:v", "libx264", "-preset", "veryfast", "-crf", "10")...)
 }
 
@@ -85,11 +85,11 @@ func (s Studio) Looped(ctx context.Context, source string, length time.Duration)
 	name, extension := filepath.Base(source), filepath.Ext(source)
 	name = fmt.Sprintf("%s-x%d%s", strings.TrimSuffix(name, extension), times, extension)
 	_ = os.Remove(filepath.Join(s.Dir, name)) // it may be of another source with that name, and is quickly made
-	return s.derive(ctx, name, "-stream_loop", strconv.Itoa(times-1), "-i", "file:"+source, "-c", "copy")
+	return s.Derive(ctx, name, "-stream_loop", strconv.Itoa(times-1), "-i", "file:"+source, "-c", "copy")
 }
 
-// derive makes a file in the studio's directory, unless an earlier run has.
-func (s Studio) derive(ctx context.Context, name string, args ...string) (string, error) {
+// Derive makes a file in the studio's directory, unless an earlier run has.
+func (s Studio) Derive(ctx context.Context, name string, args ...string) (string, error) {
 	path, draft := filepath.Join(s.Dir, name), filepath.Join(s.Dir, "draft-"+name)
 	if _, err := os.Stat(path); err == nil {
 		return path, nil

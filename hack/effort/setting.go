@@ -9,8 +9,8 @@ import (
 	"headroom/internal/codec"
 )
 
-// setting is key=value pairs for an encoder, in a fixed order. The keys preset, shift (of the CRF) and
-// passes are the fields of a codec.Tuning, ffmpeg names another build to encode with,
+// setting is key=value pairs for an encoder, in a fixed order. The keys preset, shift (of the CRF), passes and
+// moving are the fields of a codec.Tuning, ffmpeg names another build to encode with,
 // and the rest are its Params. Empty, it is ffmpeg's defaults.
 type setting string
 
@@ -43,8 +43,8 @@ func (s setting) with(change setting) setting {
 
 func (s setting) tuning() codec.Tuning {
 	pairs := s.pairs()
-	t := codec.Tuning{Preset: pairs["preset"], TwoPass: pairs["passes"] == "2"}
+	t := codec.Tuning{Preset: pairs["preset"], TwoPass: pairs["passes"] == "2", Moving: pairs["moving"]}
 	t.Shift, _ = strconv.ParseFloat(pairs["shift"], 64) // none is 0
-	t.Params = string(s.with("preset=:shift=:passes=:ffmpeg="))
+	t.Params = string(s.with("preset=:shift=:passes=:moving=:ffmpeg="))
 	return t
 }

@@ -28,6 +28,8 @@ var (
 	baselines = flag.Bool("baselines", true, "also run plain ffmpeg, and segment and concat")
 	height    = flag.Int("height", 144, "scale to this height; 0 keeps the size")
 	preset    = flag.String("preset", "superfast", "the encoders' preset")
+	efforts   = flag.Bool("efforts", true, "also run each of Headroom's efforts, with each codec in turn")
+	presets   = flag.Bool("presets", true, "run Headroom at the preset, and lossless")
 	crf       = flag.Int("crf", 18, "the encoders' CRF")
 	jobs      = flag.Int("jobs", runtime.NumCPU(), "files to work on at once")
 	limit     = flag.Duration("limit", 5*time.Minute, "the longest that one command may take")
@@ -74,7 +76,7 @@ func sweep(ctx context.Context) ([]result, error) {
 	group.SetLimit(*jobs)
 	for i, source := range sources {
 		group.Go(func() (err error) {
-			if results[i], err = try(ctx, source, scratch); err == nil {
+			if results[i], err = try(ctx, i, source, scratch); err == nil {
 				fmt.Fprintf(os.Stderr, "%d/%d %q\n", done.Add(1), len(sources), filepath.Base(source))
 			}
 			return err

@@ -54,8 +54,19 @@ func report(w io.Writer, results []result) bool {
 			lossless++
 		}
 	}
-	fmt.Fprintf(w, "\nA lossless encode has the source's own frame hashes for %d files, and for %d more after a conversion.\n",
-		lossless, len(converted.lines))
+	if *presets {
+		fmt.Fprintf(w, "\nA lossless encode has the source's own frame hashes for %d files, and for %d more after a conversion.\n",
+			lossless, len(converted.lines))
+	}
+	for effort := range results[0].efforts {
+		before := len(faults.lines)
+		for _, r := range results {
+			if fault := r.efforts[effort]; fault != nil {
+				faults.add(r, fault)
+			}
+		}
+		fmt.Fprintf(w, "Faithful at effort %d: %d.\n", effort+1, len(results)-len(faults.lines)+before)
+	}
 	fmt.Fprintf(w, "On the slow path: %d. Others over %d s in one chunk: %d.\n", len(slow.lines), longestUncut, len(uncut.lines))
 	for _, s := range []*section{faults, uncut, slow, converted, others} {
 		if len(s.lines) > 0 {

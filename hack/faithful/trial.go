@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"headroom/internal/codec"
 )
 
 // The ways to transcode a file, as the report names them.
@@ -28,6 +30,8 @@ type result struct {
 	name string
 	// faults has every trial that was run, with nil for a faithful output.
 	faults map[trial]error
+	// efforts has the fault of each, or nil.
+	efforts []error
 	// slowPath is Headroom's reason for taking it, if it did.
 	slowPath string
 	// seconds is the length of the video, and oneChunk says that --chunk 1s did not cut it.
@@ -39,7 +43,7 @@ type result struct {
 }
 
 // try runs every trial on one source. It fails only if they cannot be run.
-func try(ctx context.Context, source, scratch string) (result, error) {
+func try(ctx context.Context, number int, source, scratch string) (result, error) {
 	r := result{name: filepath.Base(source), faults: map[trial]error{}}
 	dir, err := os.MkdirTemp(scratch, "")
 	if err != nil {
@@ -63,6 +67,12 @@ func try(ctx context.Context, source, scratch string) (result, error) {
 			r.faults[trial{way, container}] = err
 		}
 	}
+	if *efforts {
+		r.tryEfforts(ctx, source, dir, number)
+	}
+	if !*presets {
+		return r, ctx.Err()
+	}
 	judge(chunked, func(output string) error { return r.encode(ctx, source, output, append(settings(), "--chunk", "1s")) })
 	judge(byDefault, func(output string) error { return r.encode(ctx, source, output, settings()) })
 	output := filepath.Join(dir, "lossless.mkv")
@@ -82,8 +92,25 @@ func try(ctx context.Context, source, scratch string) (result, error) {
 	return r, ctx.Err()
 }
 
-func settings() []string {
-	args := []string{"--preset", *preset, "--crf", strconv.Itoa(*crf)}
+// tryEfforts takes the codecs and the containers in turn, so that each meets every effort in some of the sources.
+func (r *result) tryEfforts(ctx context.Context, source, dir string, number int) {
+	for effort := 1; effort <= codec.MostEffort; effort++ {
+		c, container := codec.All[(number+effort)%len(codec.All)], containers[(number/len(codec.All)+effort)%len(containers)]
+		output := filepath.Join(dir, "effort"+strconv.Itoa(effort)+container)
+		err := r.encode(ctx, source, output, scaled("--effort", strconv.Itoa(effort), "--codec", c.Name, "--crf", strconv.Itoa(*crf), "--chunk", "1s"))
+		if err == nil {
+			_, err = run(ctx, *checker, source, output)
+		}
+		if err != nil {
+			err = fmt.Errorf("effort %d, %s to %s: %w", effort, c.Name, container, err)
+		}
+		r.efforts = append(r.efforts, err)
+	}
+}
+
+func settings() []string { return scaled("--preset", *preset, "--crf", strconv.Itoa(*crf)) }
+
+func scaled(args ...string) []string {
 	if *height > 0 {
 		args = append(args, "--height", strconv.Itoa(*height))
 	}

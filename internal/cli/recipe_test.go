@@ -24,7 +24,7 @@ var samples = map[string][]string{
 	"video.crf": {"22.5"}, "video.bitrate": {"4M"}, "video.maxBitrate": {"6000000"}, "video.targetQuality": {"{metric: vmaf, score: 93}", "vmaf:93"},
 	"video.width": {"640"}, "video.height": {"360"}, "video.pixelFormat": {"yuv420p10le"}, "video.filter": {"hflip,eq=gamma=2"},
 	"video.deinterlace": {"true"}, "video.toneMap": {"true"}, "video.params": {"a=1:b=2"}, "video.keyint": {"50"}, "video.fixedKeyint": {"true"},
-	"video.filmGrain": {"8"}, "video.upscale": {"true"}, "video.hardware": {"auto"},
+	"video.effort": {"4"}, "video.targetSize": {"25MB"}, "video.filmGrain": {"8"}, "video.upscale": {"true"}, "video.hardware": {"auto"},
 	"audio.tracks": {"eng,3"}, "audio.codec": {"opus"}, "audio.bitrate": {"128k"}, "audio.channels": {"2"}, "audio.map": {"1+2:eng"},
 	"subtitles": {"none"}, "chunk": {`"90"`, "90"},
 	"streaming.segment": {"6s"}, "streaming.manifests": {"[hls, dash]", "hls,dash"},

@@ -35,7 +35,7 @@ var AV1 = &Codec{
 	picturesPerThread: 110,
 	// The default is five times the frame rate rounded up to whole mini-GOPs, and the keyframe.
 	keyint:        func(fps float64) int { return (int(fps)/32+1)*32*5 + 1 },
-	effortPresets: [...]string{"12", "11", "", "6", "4"},
+	effortPresets: [...]string{"11", "11", "", "6", "4"},
 	tunings:       svtTunings,
 	passArgs:      func(args []string, _ Pass) []string { return withOption(args, "-preset", "13") },
 	args:          svtArgs,

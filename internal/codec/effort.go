@@ -18,6 +18,8 @@ type Tuning struct {
 	Shift float64
 	// TwoPass has each chunk analysed before it is encoded.
 	TwoPass bool
+	// Moving is the preset for a single pass, with no Shift, over a chunk that this analysis shows to be in motion.
+	Moving string
 	// Speed is about how many times as fast as those defaults it is, or 0 for a bare preset.
 	Speed float64
 }

@@ -50,12 +50,12 @@ func TestHardwareOptionsAreFFmpegs(t *testing.T) {
 }
 
 func TestQualityReadsEitherScale(t *testing.T) {
-	for text, want := range map[string]Quality{"93": {"", 93}, "0.98": {SSIM, 0.98}, "VMAF=95.5": {VMAF, 95.5}, "ssim: .9": {SSIM, 0.9}} {
+	for text, want := range map[string]Quality{"93": {"", 93}, "0.98": {SSIM, 0.98}, "VMAF=95.5": {VMAF, 95.5}, "ssim: .9": {SSIM, 0.9}, "xpsnr:38": {XPSNR, 38}} {
 		if got, err := ParseQuality(text); err != nil || *got != want {
 			t.Errorf("%q is %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "1", "100", "NaN", "ssim:93", "vmaf:0.9", "psnr:40"} {
+	for _, text := range []string{"", "1", "100", "NaN", "ssim:93", "vmaf:0.9", "psnr:40", "xpsnr:93"} {
 		if got, err := ParseQuality(text); err == nil {
 			t.Errorf("%q is taken for %v", text, got)
 		}

@@ -11,6 +11,8 @@ type Pass struct {
 	Kind PassKind
 	// Stats is the directory in which a first pass leaves what it learned for the second.
 	Stats string
+	// Preset, if set, replaces that of the Tuning: it is its Moving.
+	Preset string
 }
 
 // PassKind tells the runs apart.
@@ -28,7 +30,7 @@ const (
 
 // PassArgs is args, as Args made them, for a pass.
 func (c *Codec) PassArgs(args []string, pass Pass) []string {
-	if pass.Kind == OnePass {
+	if pass.Kind == OnePass && pass.Preset == "" {
 		return args
 	}
 	return c.passArgs(slices.Clone(args), pass)

@@ -2,6 +2,10 @@ package codec
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -54,8 +58,24 @@ func vpxPassArgs(args []string, pass Pass) []string {
 	if pass.Kind == Estimate {
 		return append(withOption(args, "-cpu-used", "8"), "-deadline", "realtime", "-lag-in-frames:v", "0")
 	}
+	if pass.Preset != "" {
+		return withOption(args, "-cpu-used", pass.Preset)
+	}
 	number := map[PassKind]string{FirstPass: "1", SecondPass: "2"}[pass.Kind]
 	return append(args, "-pass", number, "-passlogfile", filepath.Join(pass.Stats, "log"))
+}
+
+// InMotion reports whether libvpx's first pass over so many frames shows that much of the picture moves. Its second pass builds
+// on a hidden frame from the future, which saves a fifth of the bits where the picture is steady, and costs as much where it is not.
+func InMotion(stats []byte, frames int) (bool, error) {
+	// ffmpeg writes them in base64. There is a record of doubles for each frame, and one of their sums.
+	const moved, mostMoved = 7, 0.35
+	records, err := base64.StdEncoding.AppendDecode(nil, stats)
+	size := len(records) / (frames + 1)
+	if err != nil || size < 8*(moved+1) || len(records)%(frames+1) != 0 {
+		return false, fmt.Errorf("the statistics of the first pass are not those of %d frames", frames)
+	}
+	return math.Float64frombits(binary.NativeEndian.Uint64(records[frames*size+8*moved:])) > mostMoved*float64(frames), nil
 }
 
 func vpxArgs(s Settings) []string {

@@ -94,6 +94,7 @@ var checks = []check{
 	{"governor", needsGovernors, slowGovernors},
 	{"huge-pages", needsHugePages, hugePages},
 	{"missing-encoder", needsFFmpeg, missingEncoders},
+	{"old-encoder", needsFFmpeg, oldEncoders},
 }
 
 // Examine makes every check.

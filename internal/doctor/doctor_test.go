@@ -216,6 +216,9 @@ var cases = map[string]struct {
 		"says never":                func(n *Node) { n.Tuning.TransparentHugePages = "never" },
 		"64 GiB of free huge pages": func(n *Node) { n.Tuning.IdleHugePages = 64 << 30 },
 	}, []change{func(n *Node) { n.Tuning.TransparentHugePages, n.Tuning.IdleHugePages = "always", 1<<30 }}},
+	"old-encoder": {map[string]change{
+		"has SVT-AV1 1.4.1": func(n *Node) { n.FFmpeg.Libraries = map[string]string{"av1": "1.4.1"} },
+	}, []change{func(n *Node) { n.FFmpeg.Libraries = map[string]string{"av1": "4.2.0", "vp9": "1.12.0"} }}},
 	"missing-encoder": {map[string]change{
 		"built without libsvtav1": func(n *Node) { n.FFmpeg.Lacks = []*codec.Codec{codec.AV1} },
 		"Pods bring their own":    func(n *Node) { n.FFmpeg.Unusable = errors.New("absent") },

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"strings"
 
 	"headroom/internal/codec"
 )
@@ -13,6 +14,8 @@ type FFmpeg struct {
 	Unusable error
 	// Lacks are the codecs whose encoders it was built without.
 	Lacks []*codec.Codec
+	// Libraries has the version of each encoder that it has, by the codec's name.
+	Libraries map[string]string
 }
 
 func needsFFmpeg(n Node) string {
@@ -37,4 +40,18 @@ func missingEncoders(n Node) (found []Finding) {
 		})
 	}
 	return found
+}
+
+// oldEncoders has the figures of docs/effort.md. The newer x264, x265 and libvpx have not shown themselves much faster.
+func oldEncoders(n Node) []Finding {
+	version := n.FFmpeg.Libraries[codec.AV1.Name]
+	if !strings.HasPrefix(version, "0.") && !strings.HasPrefix(version, "1.") {
+		return nil
+	}
+	return []Finding{{
+		Severity: Note, Summary: "A newer SVT-AV1 is much faster",
+		Evidence: fmt.Sprintf("%s has SVT-AV1 %s.", n.FFmpeg.Path, version),
+		Cost:     "At equal size and quality, SVT-AV1 4.2 was measured at 1.3 to 1.6 times the speed of 1.4, the more so at slower presets.",
+		Fix:      "For AV1, pass a newer ffmpeg with --ffmpeg, such as conda-forge's.",
+	}}
 }

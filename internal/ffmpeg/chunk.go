@@ -63,8 +63,11 @@ func (j Job) encoderArgs(t plan.Task, r plan.Rendition, rate codec.Rate) []strin
 	if t.Borrows {
 		encoder = WorkerArgs(j.Codec, r.BorrowingArgs)
 	}
+	if j.Pass.Preset == "" {
+		rate = j.Codec.Shifted(rate, r.Shift)
+	}
 	_, device := j.Codec.DeviceArgs(j.Device)
-	return slices.Concat(colourArgs(r.Colour), j.Codec.RateArgs(j.Codec.Shifted(rate, r.Shift)), withHeaderApart(j.Codec.PassArgs(encoder, j.Pass)), device)
+	return slices.Concat(colourArgs(r.Colour), j.Codec.RateArgs(rate), withHeaderApart(j.Codec.PassArgs(encoder, j.Pass)), device)
 }
 
 // withHeaderApart adds to an encoder's options. tee cannot tell it that NUT wants its header apart, and only the last -flags counts.

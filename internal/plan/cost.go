@@ -54,7 +54,7 @@ func (p *Plan) newCutter(index *media.Index, c *codec.Codec) *cutter {
 		decode:     float64(source.Width*source.Height) / effort,
 		start:      startCost * 1280 * 720 / effort,
 		borrowCost: c.BorrowCost,
-		cadence:    c.KeepsCadence && !p.Job.tuning(c).TwoPass,
+		cadence:    c.KeepsCadence,
 		longest:    longestChunk,
 		keys:       keyframes(index),
 	}

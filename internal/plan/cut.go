@@ -67,7 +67,7 @@ func (c *cutter) layOut(workers int) []int {
 	}
 	// One chunk for each keyframe interval adds no keyframe, and a loan of CPUs evens out a last round that is not full.
 	if pieces := ceilDiv(c.frames, c.keyint); c.loan > 0 && pieces <= 4*workers {
-		layouts = append(layouts, c.evenly(pieces))
+		layouts = append(layouts, c.evenly(pieces), c.evenly(max(pieces, workers/2)))
 	}
 	for i, cuts := range layouts {
 		layouts[i] = c.refine(cuts, workers)

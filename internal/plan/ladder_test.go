@@ -156,7 +156,7 @@ func TestSearchMeetsAnyReachableTarget(t *testing.T) {
 		c, target := rapid.SampledFrom(codec.All).Draw(t, "codec"), codec.Quality{Metric: codec.SSIM, Score: 0.98}
 		answer := rapid.Float64Range(c.DefaultCRF-12, c.DefaultCRF+12).Draw(t, "answer")
 		slope, bias := c.DecibelsPerCRF*rapid.Float64Range(0.3, 2).Draw(t, "slope"), rapid.Float64Range(-2, 2).Draw(t, "the probe's bias")
-		s := NewSearch(c, target)
+		s := NewSearch(c, target, Lesson{})
 		score := func(bias float64) float64 {
 			return 1 - math.Pow(10, -(target.Decibels(target.Score)+bias+slope*(answer-s.CRF))/10)
 		}
@@ -177,7 +177,7 @@ func TestSearchMeetsAnyReachableTarget(t *testing.T) {
 
 func TestSearchGivesUpUnderACapAndOnBlack(t *testing.T) {
 	for score, want := range map[float64]int{0.9: 2, 1: 3} {
-		s, encodes := NewSearch(codec.H264, codec.Quality{Metric: codec.SSIM, Score: 0.98}), 1
+		s, encodes := NewSearch(codec.H264, codec.Quality{Metric: codec.SSIM, Score: 0.98}, Lesson{}), 1
 		for ; !s.Encoded(score) && encodes < 9; encodes++ {
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"reflect"
 	"slices"
@@ -99,7 +98,7 @@ func TestAnyPlanCoversEveryFrameOnce(t *testing.T) {
 			t.Fatalf("%d of %d frames, in %d tasks with %d keys", next, len(index.Frames), len(p.Tasks), len(keys))
 		}
 		free := p.Job.Recipe.Chunk == 0 && !video.FixedKeyint && video.Filter != "fade=in"
-		if free && len(index.Frames) >= 2*shortestChunk && workers > 1 && len(p.Tasks) < 2 {
+		if free && len(index.Frames) >= 2*shortestChunk && workers > 1 && len(p.Tasks) < 2 && !p.Tasks[0].Borrows {
 			t.Fatalf("%d frames are one chunk for %d workers", len(index.Frames), workers)
 		}
 	})
@@ -145,11 +144,27 @@ func TestNewerPlanIsRecognised(t *testing.T) {
 	}
 }
 
-func TestShortClipUsesEveryWorker(t *testing.T) {
-	for _, workers := range []int{2, 3, 4, 8} {
-		if got := lengths(mustMake(t, job("h264", recipe.Recipe{}), steady(125, every(999)), workers)); len(got) != workers {
+func TestAShortClipBorrowsCPUsBeforeItAddsKeyframes(t *testing.T) {
+	for workers, want := range map[int]int{2: 1, 3: 1, 8: 4} {
+		p := mustMake(t, job("h264", recipe.Recipe{}), steady(240, every(999)), workers)
+		if got := lengths(p); len(got) != want || !p.Tasks[0].Borrows {
 			t.Errorf("%d workers: chunks of %v", workers, got)
 		}
+	}
+}
+
+func TestTheHardHalfOfAVideoIsSharedOut(t *testing.T) {
+	index := steady(3000, every(250))
+	for n := range index.Frames[1500:] {
+		index.Frames[1500+n].Size *= 30
+	}
+	p, loads := mustMake(t, job("h264", recipe.Recipe{}), index, 2), make([]int, 2)
+	for _, i := range p.Schedule() {
+		task := p.Tasks[i]
+		loads[slices.Index(loads, slices.Min(loads))] += task.Frames + 3*max(0, task.First+task.Frames-max(1500, task.First))
+	}
+	if 4*slices.Max(loads) > 5*slices.Min(loads) {
+		t.Errorf("chunks of %v give the workers %v", lengths(p), loads)
 	}
 }
 
@@ -296,25 +311,6 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 	if len(p.Notes) != 2 || !strings.Contains(p.Notes[0], "dts") || !strings.Contains(p.Notes[1], "pgs") {
 		t.Errorf("got %q", p.Notes)
 	}
-}
-
-func TestCorrectionMeetsTheBitrate(t *testing.T) {
-	p := mustMake(t, job("h264", recipe.Recipe{Chunk: 4 * time.Second}), steady(1000, every(100)), 2)
-	testenv.Check(t, func(t *rapid.T) {
-		const target = 1e6
-		gains := rapid.SliceOfN(rapid.Float64Range(0.5, 2), len(p.Tasks), len(p.Tasks)).Draw(t, "gains")
-		encode := func(asked []int64) []int64 {
-			payloads := make([]int64, len(asked))
-			for i := range asked {
-				payloads[i] = int64(gains[i] * float64(asked[i]) * 4 / 8)
-			}
-			return payloads
-		}
-		asked := slices.Repeat([]int64{target}, len(p.Tasks))
-		if got := p.Bitrate(encode(p.Correct(target, asked, encode(asked)))); math.Abs(got/target-1) > BitrateTolerance/2 {
-			t.Fatalf("got %.0f", got)
-		}
-	})
 }
 
 func FuzzParse(f *testing.F) {

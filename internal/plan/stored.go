@@ -66,7 +66,7 @@ func Parse(data []byte) (*Plan, error) {
 // It reports false, and changes nothing, if those hold other pictures than it asks for.
 func (p *Plan) Continue(old *Plan) bool {
 	samePictures := func(a, b Rendition) bool {
-		a.Args, a.BorrowingArgs, a.Shift, a.TwoPass = b.Args, b.BorrowingArgs, b.Shift, b.TwoPass
+		a.Args, a.BorrowingArgs, a.Shift, a.TwoPass, a.Moving = b.Args, b.BorrowingArgs, b.Shift, b.TwoPass, b.Moving
 		return digest(a) == digest(b)
 	}
 	if p.TimeBase != old.TimeBase || !slices.Equal(p.Times, old.Times) || !slices.EqualFunc(p.Renditions, old.Renditions, samePictures) {

@@ -107,3 +107,16 @@ func TestLengthsAndCRFsAreReadAsTyped(t *testing.T) {
 		}
 	}
 }
+
+func TestASizeIsReadAsPeopleWriteIt(t *testing.T) {
+	for text, want := range map[string]int64{"25MB": 25e6, "25 mb": 25e6, "25M": 25e6, "1.5GB": 15e8, "0.125G": 125e6, "700MiB": 700 << 20, "4Gi": 4 << 30, "500000": 5e5} {
+		if got, err := ParseSize(text); got != want {
+			t.Errorf("%q is %d, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "0", "-5MB", "1,5GB", "1.500MB", "25MB/s", "1e9", "9999TB"} {
+		if got, err := ParseSize(text); err == nil {
+			t.Errorf("%q is taken for %d", text, got)
+		}
+	}
+}

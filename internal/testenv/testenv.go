@@ -37,6 +37,16 @@ func Root() string {
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
+// Scorer is an ffmpeg with libvmaf and XPSNR.
+func Scorer(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(Root(), ".tools", "vmaf", "ffmpeg")
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, "an ffmpeg with libvmaf (hack/get-vmaf)")
+	}
+	return path
+}
+
 // Shared is the path of a file among other people's samples, which lie beside the checkout and are not part of it.
 func Shared(t *testing.T, name string) string {
 	t.Helper()

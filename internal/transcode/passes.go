@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -42,6 +43,14 @@ func (j *job) runPasses(ctx context.Context, w *pool.Worker, task plan.Task, rat
 		}
 	}
 	last := passes[len(passes)-1]
+	// A bitrate needs the second pass, whatever the picture.
+	if moving := j.Plan.Renditions[0].Moving; moving != "" && last.Kind == codec.SecondPass && rates[0].Bitrate == 0 {
+		if moves, err := inMotion(commands.Pass.Stats, task.Frames); err != nil {
+			return ffmpeg.Listing{}, err
+		} else if moves {
+			last.Kind, commands.Pass.Preset = codec.OnePass, moving
+		}
+	}
 	listing, err := run(last.Kind, last.Rates, true)
 	// A second pass refuses a bitrate that the frames' headers alone would take.
 	if failure := new(ffmpeg.Error); last.Fallback != nil && errors.As(err, &failure) && failure.Cause == ffmpeg.Declined {
@@ -49,6 +58,23 @@ func (j *job) runPasses(ctx context.Context, w *pool.Worker, task plan.Task, rat
 		return run(codec.OnePass, last.Fallback, true)
 	}
 	return listing, err
+}
+
+// inMotion goes by the top rendition. ffmpeg numbers the files of statistics by their streams, each version in its own way.
+func inMotion(dir string, frames int) (bool, error) {
+	names, err := fs.Glob(os.DirFS(dir), "*.log")
+	if err != nil || len(names) == 0 {
+		return false, plan.Mismatch("the first pass left no statistics")
+	}
+	stats, err := os.ReadFile(filepath.Join(dir, names[0]))
+	if err != nil {
+		return false, err
+	}
+	moves, err := codec.InMotion(stats, frames)
+	if err != nil {
+		return false, plan.Mismatch(err.Error())
+	}
+	return moves, nil
 }
 
 func (j *job) statsPath(task plan.Task, seek int) string {

@@ -6,9 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strconv"
 	"testing"
+
+	"headroom/internal/testenv"
 )
 
 func TestWrongPicturesAreCaught(t *testing.T) {
@@ -93,24 +94,20 @@ func TestScoresAreFFmpegs(t *testing.T) {
 	}
 }
 
-// The stand-in runs the real command with the psnr filter in libvmaf's place, and words the result as libvmaf does.
-// So this shows that the filter is given the right pairs of frames, and nothing of libvmaf itself.
 func TestVMAFIsGivenTheRightFrames(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("the stand-in is a shell script")
-	}
 	b := newBench(t)
+	b.tool.Scorer = testenv.Scorer(t)
 	source := b.make(moving + h264 + "source.mkv")
-	output := b.make("-i source.mkv -vf scale=120:72" + h264 + "out.mp4")
-	b.write("stand-in", `#!/usr/bin/env bash
-case "$*" in
-*-filters*) echo ' ... libvmaf VV->V Calculate the VMAF between two video streams.' ;;
-*libvmaf=*) ffmpeg "${@/libvmaf=*/psnr}" 2>&1 | sed 's/PSNR.*average:/VMAF score: /' >&2 ;;
-*) exec ffmpeg "$@" ;;
-esac`)
-	b.tool.FFmpeg = filepath.Join(b.dir, "stand-in")
-	if report := b.full(source, output); report.Scores.VMAF == nil || math.Abs(*report.Scores.VMAF-report.Scores.PSNR) > 0.001 {
-		t.Errorf("got %v, notes %q", report.Scores, report.Notes)
+	score := func(options string) float64 {
+		report := b.full(source, b.make("-y -i source.mkv -c:v libx264 "+options+" out.mp4"))
+		if report.Scores == nil || report.Scores.VMAF == nil {
+			t.Fatalf("got %v, notes %q", report.Scores, report.Notes)
+		}
+		return *report.Scores.VMAF
+	}
+	// Frames that are paired one off score far lower than any of these.
+	if same, coarse := score("-qp 0"), score("-crf 26"); same < 97 || coarse > same-1 || coarse < 70 {
+		t.Errorf("a lossless copy scores %g, and a coarse one %g", same, coarse)
 	}
 }
 

@@ -153,10 +153,11 @@ func tryFFmpeg(ctx context.Context, program string) *doctor.FFmpeg {
 	if err != nil {
 		return &doctor.FFmpeg{Unusable: err}
 	}
-	tried := &doctor.FFmpeg{Path: tool.FFmpeg}
+	tried := &doctor.FFmpeg{Path: tool.FFmpeg, Libraries: map[string]string{}}
 	for _, c := range codec.All {
 		build, err := tool.Try(ctx, c, "")
 		if tried.Version = build.Version; err == nil {
+			tried.Libraries[c.Name] = build.Library
 			continue
 		}
 		if !errors.Is(err, ffmpeg.ErrNoEncoder) {

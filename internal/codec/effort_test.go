@@ -1,0 +1,60 @@
+package codec
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+var measured = map[*Codec]string{H264: "164 r3095 baee400", HEVC: "3.5+1-f0c1022b6", AV1: "1.4.1", VP9: "1.12.0"}
+
+func TestOnlyAMeasuredEncoderGetsSettingsOfOurOwn(t *testing.T) {
+	for c, version := range measured {
+		for effort := 1; effort <= MostEffort; effort++ {
+			if c.Tuning(effort, Settings{Version: version}).Speed == 0 {
+				t.Errorf("%s has no effort %d", c.Name, effort)
+			}
+			for name, s := range map[string]Settings{
+				"an unknown version": {Version: "9" + version}, "no version": {}, "a tune": {Version: version, Tune: "grain"},
+				"the baseline profile": {Version: version, Profile: "baseline"}, "psy-rd": {Version: version, Params: "ref=2:psy-rd=1.2"},
+			} {
+				got := c.Tuning(effort, s)
+				if got != (Tuning{Preset: got.Preset}) || (got.Preset == "") != (effort == DefaultEffort) || got.Preset != "" && !slices.Contains(c.Presets, got.Preset) {
+					t.Errorf("%s, effort %d, %s: got %+v", c.Name, effort, name, got)
+				}
+			}
+		}
+	}
+}
+
+func TestNoEffortTurnsDownPsychovisualTuning(t *testing.T) {
+	for _, c := range All {
+		for _, known := range c.tunings {
+			for _, tuning := range known.efforts {
+				for _, word := range []string{"psy", "aq-", "tune", "mbtree", "cutree", "keyint"} {
+					if strings.Contains(tuning.Params, word) {
+						t.Errorf("%s sets %s: %s", c.Name, word, tuning.Params)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestTheUsersParametersWinOverAnEffort(t *testing.T) {
+	s := Settings{Threads: 1, Params: "subme=9", Version: measured[H264]}
+	if args := H264.Args(H264.Tuning(DefaultEffort, s).Under(s)); !strings.HasSuffix(args[len(args)-1], ":subme=9") || strings.Count(args[len(args)-1], "subme") != 2 {
+		t.Errorf("got %q", args)
+	}
+}
+
+func TestAShiftKeepsACRFOnItsScale(t *testing.T) {
+	for asked, want := range map[float64]float64{0: 0, 0.5: 0.5, 1: 1, 23: 22.4, 51: 50.4} {
+		if got := *H264.Shifted(Rate{CRF: &asked}, -0.6).CRF; got != want {
+			t.Errorf("%g becomes %g", asked, got)
+		}
+	}
+	if *AV1.Shifted(Rate{}, 2).CRF != 37 || *AV1.Shifted(Rate{CRF: new(63.0)}, 2).CRF != 63 || H264.Shifted(Rate{Bitrate: 1e6}, 1).CRF != nil {
+		t.Error("the default moves, the scale's end holds, and a bitrate gets no CRF")
+	}
+}

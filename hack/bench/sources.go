@@ -53,11 +53,15 @@ func presetSources(ctx context.Context, b *Bench) ([]string, error) {
 	return append(paths, halves, long), err
 }
 
-// realSources are read as they are, but for the film, of which the first half minute is taken.
+// realSources are read as they are, but for the film, of which the first half minute is taken, and the smallest
+// clip, which is played twice: ffmpeg is through it in two seconds, and the part "short" is for such jobs.
 func realSources(ctx context.Context, b *Bench) (paths []string, err error) {
 	for _, name := range realClips {
 		paths = append(paths, filepath.Join(*clips, name))
 	}
 	paths[3], err = b.Derive(ctx, "tears-of-steel-30s.webm", "-i", "file:"+paths[3], "-t", "30", "-c", "copy")
+	if err == nil {
+		paths[6], err = b.Looped(ctx, paths[6], 15*time.Second)
+	}
 	return paths, err
 }

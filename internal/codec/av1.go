@@ -31,7 +31,7 @@ var AV1 = &Codec{
 	bits:              0.55,
 	defaultPreset:     "8",
 	cost:              [2]float64{5, 2000},
-	pictures:          [2]float64{180, 300},
+	pictures:          [2]float64{240, 360},
 	picturesPerThread: 110,
 	// The default is five times the frame rate rounded up to whole mini-GOPs, and the keyframe.
 	keyint:        func(fps float64) int { return (int(fps)/32+1)*32*5 + 1 },

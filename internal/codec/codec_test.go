@@ -19,7 +19,7 @@ func TestArgs(t *testing.T) {
 	}{
 		"x264 on one CPU has one thread":     {H264, Settings{Threads: 1}, "-threads 1 "},
 		"x264 on four has six":               {H264, Settings{Threads: 4}, "-threads 6 "},
-		"x264 that borrows has two":          {H264, Settings{Threads: 1, Borrows: true}, "-threads 2 "},
+		"x264 that borrows has three":        {H264, Settings{Threads: 1, Borrows: true}, "-threads 3 "},
 		"the user's parameters come last":    {H264, Settings{Threads: 1, Params: "ref=1"}, "stitchable=1:ref=1"},
 		"x265 on one CPU has no pool":        {HEVC, Settings{Threads: 1, Borrows: true}, "pools=none:frame-threads=2"},
 		"x265's pool is the slot":            {HEVC, Settings{Threads: 6}, "pools=6:"},

@@ -81,15 +81,20 @@ func withHeaderApart(encoder []string) []string {
 
 // decoding are the arguments that open the source for a task, and write its checksums to the file at sums, if that is not empty.
 func (j Job) decoding(t plan.Task, attempt int, sums string) []string {
-	args := j.opening(t, attempt, strconv.Itoa(j.Plan.Threads))
+	threads := j.Plan.Threads
+	if t.Borrows { // a decoder in the main thread would starve an encoder that has twice the CPUs
+		threads *= 2
+	}
+	args := j.opening(t, attempt, threads)
 	if sums != "" {
 		args = append(args, j.sumsOutput(t, sums)...)
 	}
 	return append(args, "-map_metadata", "-1", "-map_chapters", "-1")
 }
 
-func (j Job) opening(t plan.Task, attempt int, threads string) []string {
-	args := slices.Concat(wary, []string{"-max_error_rate", "1", "-filter_threads", threads, "-threads", threads})
+func (j Job) opening(t plan.Task, attempt, decoders int) []string {
+	filters := strconv.Itoa(min(decoders, j.Plan.Threads))
+	args := slices.Concat(wary, []string{"-max_error_rate", "1", "-filter_threads", filters, "-threads", strconv.Itoa(decoders)})
 	if attempt < len(t.Seeks) {
 		args = append(args, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", seconds(t.Seeks[attempt]))
 	}

@@ -42,7 +42,7 @@ func (j Job) Inspect(t plan.Task, path string) Command {
 
 // SumAll is the command that decodes the video from its start, and writes a checksum of every frame to the file at path.
 func (j Job) SumAll(path string) Command {
-	return j.Tool.ffmpeg(j.opening(plan.Task{}, 0, "0"), j.sumsOf(j.picked(0, j.Plan.Frames()-1), path))
+	return j.Tool.ffmpeg(j.opening(plan.Task{}, 0, 0), j.sumsOf(j.picked(0, j.Plan.Frames()-1), path))
 }
 
 // ReadSums gives the checksums in a file by frame number, and removes the file.

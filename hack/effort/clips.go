@@ -26,15 +26,13 @@ var sets = map[string][]clip{
 		{"screen", "bench/screen-720p.mp4", 30, 120, "crop=512:288:64:64"},
 		{"battle", "bench/tears-of-steel-800x332.webm", 840, 120, "crop=512:288"},
 		{"dark", "bench/tears-of-steel-800x332.webm", 330, 120, "crop=512:288"},
-	},
-	// These tell a trait of the content from one of the way that its source was coded.
-	"coding": {
-		{"dark-scaled", "bench/tears-of-steel-800x332.webm", 330, 120, "scale=512:212"},
-		{"bunny-vp8", "vp8_vorbis.webm", 240, 120, "crop=512:288"},
+		// A window on the grid of the source's own blocks, as in any transcode at the same size, rewards other settings.
+		{"film", "bench/tears-of-steel-800x332.webm", 144, 300, "crop=512:288:144:16"},
+		{"grass", "bench/park-720p.mp4", 0, 200, "crop=512:288:640:400"},
+		{"chaplin", "single_keyframe.mp4", 0, 130, "null"},
 	},
 	"validate": {
 		{"foreman", "open_gop_hevc.mp4", 60, 120, "scale=640:360"},
-		{"chaplin", "single_keyframe.mp4", 0, 120, "null"},
 		{"flv", "h264_aac.flv", 150, 120, "null"},
 		{"portrait", "hevc_portrait.ts", 0, 120, "crop=352:512"},
 		{"city", "fragmented_full_range.mp4", 0, 240, "null"},

@@ -56,10 +56,14 @@ func svtParallelism(s Settings) int {
 	if s.Capped { // with more, no two runs give the same bytes
 		return 1
 	}
+	cpus := s.Threads
+	if s.Short {
+		cpus = s.reach()
+	}
 	var major, minor int
 	if _, err := fmt.Sscanf(s.Version, "%d.%d", &major, &minor); err == nil && major*100+minor < 203 {
-		return s.reach()
+		return cpus
 	}
-	level, _ := slices.BinarySearch([]int{1, 2, 5, 11, 23}, s.reach())
+	level, _ := slices.BinarySearch([]int{1, 2, 5, 11, 23}, cpus)
 	return level + 1
 }

@@ -103,7 +103,10 @@ type Settings struct {
 	Threads int
 	// Borrows adds the threads to use as many CPUs again, should a neighbour fall idle.
 	// It must leave the parameter sets as they are.
-	Borrows    bool
+	Borrows bool
+	// Short says that the last round of chunks is much of the video. A borrower then has all the threads that ffmpeg
+	// would give it on those CPUs, although they cost a little until the loan comes.
+	Short      bool
 	Interlaced bool
 	HDR        media.HDR
 	// PixelFormat and Colour are for a program, which cannot learn them from ffmpeg.

@@ -59,7 +59,10 @@ var H264 = &Codec{
 
 func x264Args(s Settings) []string {
 	// Frame threads wait on each other, so x264 fills several CPUs only with its own default of 1.5 threads each.
-	threads := s.reach() * 3 / 2
+	threads := max(s.Threads*3/2, s.reach())
+	if s.Short {
+		threads = s.reach() * 3 / 2
+	}
 	if s.Capped {
 		threads = 1 // under a cap, each thread goes by how far the others have got, so that no two runs give the same bytes
 	}

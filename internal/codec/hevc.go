@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,7 +28,7 @@ var HEVC = &Codec{
 	},
 	DetectsScenes: true,
 	BorrowCost:    0.03,
-	LoanGain:      0.7,
+	LoanGain:      0.85,
 	Version:       regexp.MustCompile(`HEVC encoder version (\S+)`),
 
 	DefaultCRF: 28, DecibelsPerCRF: 0.4, SearchedCRFs: [2]float64{8, 45}, SizePerCRF: 0.13, EstimateRatio: 0.9,
@@ -52,10 +53,12 @@ var HEVC = &Codec{
 
 func x265Args(s Settings) []string {
 	// x265 sizes its pool by the machine, not by the CPUs it may use. Without a pool it also drops
-	// wavefront rows, which cost bits and are of no use on one CPU.
+	// wavefront rows, which cost bits and are of no use on one CPU. A loan is then worth only a third of a CPU.
 	pool := "pools=none:frame-threads=" + strconv.Itoa(s.reach())
 	if s.Threads > 1 {
 		pool = "pools=" + strconv.Itoa(s.reach())
+	} else if s.Short {
+		pool = fmt.Sprintf("pools=%d:frame-threads=%[1]d", s.reach())
 	}
 	if s.Averaged { // the rate of a frame would hang on how far those before it have got
 		pool = strings.Split(pool, ":")[0] + ":frame-threads=1"

@@ -5,27 +5,27 @@ import "regexp"
 // These are what hack/effort found; docs/effort.md has the method. None may go beyond the references of
 // the encoder's default, which would raise the level, or turn down adaptive quantisation or a psychovisual strength.
 
-// x264's lookahead is poor at placing B-frames, so a fixed pattern is both faster and smaller. A lower qcomp lets
-// its macroblock tree move more bits to what later frames refer to. Below subme=6 there is no RD, and so no psy-RD:
+// A fixed pattern of B-frames wins on some footage, and costs a tenth on film that was coded before. A lower qcomp lets
+// x264's macroblock tree move more bits to what later frames refer to. Below subme=6 there is no RD, and so no psy-RD:
 // dct-decimate=0 then keeps the faint coefficients that grain is made of.
 var x264Tunings = []tunings{{regexp.MustCompile(`^16[45]\b`), [...]Tuning{
-	{Speed: 4, Shift: -1.3, Params: "subme=1:ref=1:me=dia:b-adapt=0:weightp=1:qcomp=0.5:rc-lookahead=20:partitions=i8x8,i4x4"},
-	{Speed: 2.6, Shift: -0.9, Params: "subme=2:ref=1:me=dia:b-adapt=0:weightp=1:qcomp=0.53:dct-decimate=0"},
-	{Speed: 1.8, Shift: -0.5, Params: "subme=3:ref=2:mixed-refs=0:me=dia:b-adapt=0:weightp=1:qcomp=0.55:dct-decimate=0"},
-	{Speed: 0.9, Shift: -0.1, Params: "subme=8:trellis=2:me=dia:b-adapt=0:weightp=1:qcomp=0.55:dct-decimate=0:direct=auto:rc-lookahead=50"},
+	{Speed: 3.3, Shift: -1.3, Params: "subme=1:ref=1:me=dia:weightp=1:qcomp=0.5:rc-lookahead=20:partitions=i8x8,i4x4"},
+	{Speed: 2.1, Shift: -0.8, Params: "subme=3:ref=1:me=dia:weightp=1:qcomp=0.5:dct-decimate=0"},
+	{Speed: 1.6, Shift: -0.7, Params: "subme=4:mixed-refs=0:me=dia:weightp=1:qcomp=0.5:dct-decimate=0"},
+	{Speed: 0.9, Shift: -0.3, Params: "subme=8:trellis=2:me=dia:weightp=1:qcomp=0.52:dct-decimate=0:direct=auto:rc-lookahead=50"},
 	{Speed: 0.55, Shift: 0.2, Params: "subme=9:trellis=2:ref=4:b-adapt=2:bframes=5:qcomp=0.55:dct-decimate=0:direct=auto:rc-lookahead=60"},
 }}}
 
 // x265 keeps psy-RD down to rd=2. Intra blocks in B-frames are worth a tenth of the bits in fast motion.
 const (
-	x265Quick = "rd=2:fast-intra=1:ref=1:b-adapt=0:bframes=3:limit-refs=3:"
-	x265Slow  = "rskip=2:b-adapt=0:bframes=3:limit-refs=3:me=hex:b-intra=1:"
+	x265Quick = "rd=2:fast-intra=1:b-adapt=1:bframes=3:limit-refs=3:lookahead-slices=0:"
+	x265Slow  = "rskip=2:b-adapt=1:bframes=3:limit-refs=3:lookahead-slices=0:me=hex:b-intra=1:"
 )
 
 var x265Tunings = []tunings{{regexp.MustCompile(`^(3\.[56]|4\.[0-3])\b`), [...]Tuning{
-	{Speed: 2.3, Shift: -1, Params: x265Quick + "b-intra=0:ctu=32:min-cu-size=16:me=dia:subme=1:sao=0:max-merge=2:rc-lookahead=12"},
-	{Speed: 1.7, Shift: -0.4, Params: x265Quick + "b-intra=0:me=dia:subme=1:sao=0:rc-lookahead=20"},
-	{Speed: 1.5, Params: x265Quick + "b-intra=1:selective-sao=2:limit-sao=1:rc-lookahead=30"},
+	{Speed: 2.3, Shift: -1, Params: x265Quick + "ref=1:b-intra=0:ctu=32:min-cu-size=16:me=dia:subme=1:sao=0:max-merge=2:rc-lookahead=12"},
+	{Speed: 1.7, Shift: -0.3, Params: x265Quick + "ref=1:b-intra=1:ctu=32:me=dia:subme=1:selective-sao=1:limit-sao=1:rc-lookahead=20"},
+	{Speed: 1.5, Params: x265Quick + "ref=2:b-intra=1:selective-sao=2:limit-sao=1:rc-lookahead=30"},
 	{Speed: 0.9, Shift: 1.4, Preset: "slow", Params: x265Slow + "rskip-edge-threshold=3:rd=3:rect=0:ref=2:subme=2:rc-lookahead=40:fast-intra=1:selective-sao=2:early-skip=1"},
 	{Speed: 0.45, Shift: 1.8, Preset: "slow", Params: x265Slow + "rskip-edge-threshold=2:ref=3:rc-lookahead=50"},
 }}}

@@ -36,6 +36,8 @@ type Plan struct {
 	Workers int `json:"workers,omitempty"`
 	// Effort is the one that the encoder is set up for, or 0 for its own preset.
 	Effort int `json:"effort,omitempty"`
+	// Short is that of codec.Settings.
+	Short bool `json:"short,omitempty"`
 	// Estimates says that a cheap pass over the chunks shares out the recipe's bitrate or size.
 	Estimates bool `json:"estimates,omitempty"`
 	// TimeBase is that of the encoder and the chunks.
@@ -103,6 +105,7 @@ func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan,
 	}
 	p.Times = append(p.Times, p.Times[len(p.Times)-1]+index.LastHold())
 	p.Effort, p.Estimates = job.Recipe.Video.EffortInUse(), p.estimates(c)
+	p.Short = p.borrows(c, shape) && p.Frames() <= shortVideo*shape.Workers
 	if err := cmp.Or(p.checkVideo(c), p.addRenditions(c), p.addTracks(container), p.checkSize()); err != nil {
 		return nil, err
 	}
@@ -136,13 +139,21 @@ func timeBase(source media.Rational, index *media.Index) media.Rational {
 	return base
 }
 
+// shortVideo is in frames for each worker.
+const shortVideo = 5000
+
+// borrows reports whether the last chunks are to use the CPUs of the workers that have run out of them.
+func (p *Plan) borrows(c *codec.Codec, shape Shape) bool {
+	return shape.Alone && shape.Workers > 1 && c.Named == nil && c.Hardware == "" && p.Job.Recipe.Video.Quality == nil
+}
+
 func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 	// Sound takes a worker too. In a large pool, a chunk that waited for it would hold up all the others.
 	sounds := len(slices.DeleteFunc(slices.Clone(p.Tracks), func(t Track) bool { return !t.Sound() }))
 	shape.Workers -= min(sounds, shape.Workers/8)
 	video, rates := p.video(), p.rates(c)
 	cutter := p.newCutter(index, c)
-	borrows := shape.Alone && shape.Workers > 1 && c.Named == nil && c.Hardware == "" && video.Quality == nil
+	borrows := p.borrows(c, shape)
 	if borrows && !p.Job.OneThread(c) {
 		cutter.loan = c.LoanGain
 	}

@@ -74,7 +74,7 @@ func (p *Plan) Continue(old *Plan) bool {
 	}
 	p.Job, p.Renditions, p.Tasks = old.Job, old.Renditions, old.Tasks
 	p.Threads, p.Memory, p.Workers = old.Threads, old.Memory, old.Workers
-	p.Effort, p.Estimates = old.Effort, old.Estimates
+	p.Effort, p.Short, p.Estimates = old.Effort, old.Short, old.Estimates
 	return true
 }
 

@@ -867,6 +867,11 @@ func (in *Video) DeepCopyInto(out *Video) {
 		*out = new(intstr.IntOrString)
 		**out = **in
 	}
+	if in.TargetSize != nil {
+		in, out := &in.TargetSize, &out.TargetSize
+		*out = new(intstr.IntOrString)
+		**out = **in
+	}
 	if in.MaxBitrate != nil {
 		in, out := &in.MaxBitrate, &out.MaxBitrate
 		*out = new(intstr.IntOrString)

@@ -49,18 +49,18 @@ func (l *lab) encode(ctx context.Context, c clip, t trial, output string) (total
 		return 0, err
 	}
 	for _, kind := range passes {
-		pass, shift := codec.Pass{Kind: kind, Stats: stats}, tuning.Shift
+		pass := codec.Pass{Kind: kind, Stats: stats}
 		if kind == codec.SecondPass && tuning.Moving != "" {
 			log, _ := os.ReadFile(stats + "/log-0.log") // InMotion tells of one that is not there
 			if moves, err := codec.InMotion(log, c.frames); err != nil {
 				return 0, err
 			} else if moves {
-				pass, shift = codec.Pass{Preset: tuning.Moving}, 0
+				pass.Moving = tuning.Moving
 			}
 		}
 		own := l.codec.Args(tuning.Under(codec.Settings{Threads: 1, Version: l.version}))
 		args := slices.Concat([]string{"-i", c.path()}, l.codec.PassArgs(own, pass),
-			l.codec.RateArgs(l.codec.Shifted(codec.Rate{CRF: &t.CRF}, shift)), []string{"-f", format, output})
+			l.codec.RateArgs(l.codec.Shifted(codec.Rate{CRF: &t.CRF}, pass.Shift(tuning.Shift))), []string{"-f", format, output})
 		took, _, err := cpuTime(ctx, cmp.Or(t.Setting.pairs()["ffmpeg"], *encoder), args...)
 		if err != nil {
 			return 0, err

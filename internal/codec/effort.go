@@ -18,7 +18,7 @@ type Tuning struct {
 	Shift float64
 	// TwoPass has each chunk analysed before it is encoded.
 	TwoPass bool
-	// Moving is the preset for a single pass, with no Shift, over a chunk that this analysis shows to be in motion.
+	// Moving is the preset for a chunk that this analysis shows to be InMotion.
 	Moving string
 	// Speed is about how many times as fast as those defaults it is, or 0 for a bare preset.
 	Speed float64
@@ -32,7 +32,7 @@ type tunings struct {
 
 // ownPreset matches the user's parameters that need one of the encoder's own presets under them: they
 // tune what an effort may have turned off, or take over the rate control that it is made for.
-var ownPreset = regexp.MustCompile(`(?:^|:)(?:psy[\w-]*|crf|qp|lossless|pass|deadline|quality|lag-in-frames|pred-struct|rc|preset|cpu-used|speed)=`)
+var ownPreset = regexp.MustCompile(`(?:^|:)(?:psy[\w-]*|crf|qp|lossless|pass|deadline|quality|lag-in-frames|auto-alt-ref|pred-struct|rc|preset|cpu-used|speed)=`)
 
 // Tuning gives the settings of an effort. They are the nearest of the encoder's own presets for a version that was
 // never measured, for a device, and where the user's settings were written for such a preset.
@@ -60,6 +60,8 @@ func (c *Codec) Shifted(r Rate, shift float64) Rate {
 		crf = *r.CRF
 	}
 	if shift != 0 && r.Bitrate == 0 && crf >= 1 {
+		// Low on the scale, a step changes the quantiser by far more than in the middle.
+		shift = max(shift, -math.Ceil(crf/4))
 		r.CRF = new(min(max(math.Round(100*(crf+shift))/100, 1), c.MaxCRF))
 	}
 	return r

@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"encoding/base64"
+	"encoding/binary"
 	"slices"
 	"strings"
 	"testing"
@@ -56,5 +58,23 @@ func TestAShiftKeepsACRFOnItsScale(t *testing.T) {
 	}
 	if *AV1.Shifted(Rate{}, 2).CRF != 37 || *AV1.Shifted(Rate{CRF: new(63.0)}, 2).CRF != 63 || H264.Shifted(Rate{Bitrate: 1e6}, 1).CRF != nil {
 		t.Error("the default moves, the scale's end holds, and a bitrate gets no CRF")
+	}
+}
+
+func TestMotionIsReadFromTheSumsOfAFirstPass(t *testing.T) {
+	// Version 1.12 has 26 doubles in a record, and 1.17 has 27.
+	for _, doubles := range []int{26, 27} {
+		for moved, want := range map[float64]bool{2: false, 8: true} {
+			records := make([]float64, 11*doubles)
+			records[10*doubles+7] = moved
+			raw, _ := binary.Append(nil, binary.NativeEndian, records)
+			stats := base64.StdEncoding.AppendEncode(nil, raw)
+			if got, err := InMotion(stats, 10); got != want || err != nil {
+				t.Errorf("%g of 10 frames moved: got %v, %v", moved, got, err)
+			}
+			if _, err := InMotion(stats, 6); err == nil {
+				t.Error("the statistics of 10 frames pass for those of 6")
+			}
+		}
 	}
 }

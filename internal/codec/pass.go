@@ -11,8 +11,16 @@ type Pass struct {
 	Kind PassKind
 	// Stats is the directory in which a first pass leaves what it learned for the second.
 	Stats string
-	// Preset, if set, replaces that of the Tuning: it is its Moving.
-	Preset string
+	// Moving is that of the Tuning, in the second pass over a chunk that is InMotion.
+	Moving string
+}
+
+// Shift is that of a Tuning in this pass.
+func (p Pass) Shift(usual float64) float64 {
+	if p.Moving != "" {
+		return movingShift
+	}
+	return usual
 }
 
 // PassKind tells the runs apart.
@@ -30,7 +38,7 @@ const (
 
 // PassArgs is args, as Args made them, for a pass.
 func (c *Codec) PassArgs(args []string, pass Pass) []string {
-	if pass.Kind == OnePass && pass.Preset == "" {
+	if pass.Kind == OnePass {
 		return args
 	}
 	return c.passArgs(slices.Clone(args), pass)

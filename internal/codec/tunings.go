@@ -45,5 +45,5 @@ var vpxTunings = []tunings{{regexp.MustCompile(`^1\.1[2-7]\.`), [...]Tuning{
 	{Speed: 2.4, Shift: -1, Preset: "5", Params: "frame-parallel=0"},
 	{Speed: 1.9, Shift: 2, Preset: "4", TwoPass: true, Moving: "3", Params: "frame-parallel=0:auto-alt-ref=3:enable-tpl=0:arnr-maxframes=3"},
 	{Speed: 1.2, Shift: 3, Preset: "2", TwoPass: true, Moving: "2", Params: "frame-parallel=0:auto-alt-ref=6:arnr-maxframes=5"},
-	{Speed: 0.6, Shift: 3, Preset: "1", TwoPass: true, Moving: "0", Params: "frame-parallel=0:auto-alt-ref=6:arnr-maxframes=5"},
+	{Speed: 0.6, Shift: 3, Preset: "1", TwoPass: true, Moving: "1", Params: "frame-parallel=0:auto-alt-ref=6:arnr-maxframes=5"},
 }}}

@@ -15,6 +15,9 @@ import (
 
 const vp9CRF = 32
 
+// movingShift makes up for the finer frames that a second pass has only with hidden ones.
+const movingShift = -6
+
 // VP9 is VP9 through libvpx. Its presets are the values of -cpu-used.
 var VP9 = &Codec{
 	Name:         "vp9",
@@ -58,8 +61,8 @@ func vpxPassArgs(args []string, pass Pass) []string {
 	if pass.Kind == Estimate {
 		return append(withOption(args, "-cpu-used", "8"), "-deadline", "realtime", "-lag-in-frames:v", "0")
 	}
-	if pass.Preset != "" {
-		return withOption(args, "-cpu-used", pass.Preset)
+	if pass.Moving != "" {
+		args = withOption(withOption(args, "-cpu-used", pass.Moving), "-auto-alt-ref:v", "0")
 	}
 	number := map[PassKind]string{FirstPass: "1", SecondPass: "2"}[pass.Kind]
 	return append(args, "-pass", number, "-passlogfile", filepath.Join(pass.Stats, "log"))

@@ -63,9 +63,7 @@ func (j Job) encoderArgs(t plan.Task, r plan.Rendition, rate codec.Rate) []strin
 	if t.Borrows {
 		encoder = WorkerArgs(j.Codec, r.BorrowingArgs)
 	}
-	if j.Pass.Preset == "" {
-		rate = j.Codec.Shifted(rate, r.Shift)
-	}
+	rate = j.Codec.Shifted(rate, j.Pass.Shift(r.Shift))
 	_, device := j.Codec.DeviceArgs(j.Device)
 	return slices.Concat(colourArgs(r.Colour), j.Codec.RateArgs(rate), withHeaderApart(j.Codec.PassArgs(encoder, j.Pass)), device)
 }

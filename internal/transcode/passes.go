@@ -43,12 +43,11 @@ func (j *job) runPasses(ctx context.Context, w *pool.Worker, task plan.Task, rat
 		}
 	}
 	last := passes[len(passes)-1]
-	// A bitrate needs the second pass, whatever the picture.
-	if moving := j.Plan.Renditions[0].Moving; moving != "" && last.Kind == codec.SecondPass && rates[0].Bitrate == 0 {
+	if moving := j.Plan.Renditions[0].Moving; moving != "" && last.Kind == codec.SecondPass {
 		if moves, err := inMotion(commands.Pass.Stats, task.Frames); err != nil {
 			return ffmpeg.Listing{}, err
 		} else if moves {
-			last.Kind, commands.Pass.Preset = codec.OnePass, moving
+			commands.Pass.Moving = moving
 		}
 	}
 	listing, err := run(last.Kind, last.Rates, true)

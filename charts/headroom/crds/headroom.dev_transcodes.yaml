@@ -250,6 +250,12 @@ spec:
                         description: Deinterlace makes one whole picture of each interlaced
                           frame.
                         type: boolean
+                      effort:
+                        description: Effort runs from 1 (fastest) to 5 (smallest).
+                          The default, 3, has the quality and size of ffmpeg's defaults.
+                        maximum: 5
+                        minimum: 1
+                        type: integer
                       encoder:
                         description: Encoder is the name of an Encoder resource, to
                           use in place of the codec's usual one.
@@ -314,8 +320,9 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: 'Preset is the encoder''s speed: ultrafast to
-                          placebo (h264, hevc), 13 to 0 (av1), or 8 to 0 (vp9).'
+                        description: 'Preset is the encoder''s own speed, in place
+                          of effort: ultrafast to placebo (h264, hevc), 13 to 0 (av1),
+                          or 8 to 0 (vp9).'
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]{0,63}$
                         x-kubernetes-int-or-string: true
                       profile:
@@ -328,9 +335,8 @@ spec:
                           in place of crf.
                         properties:
                           metric:
-                            description: Metric is vmaf or ssim. By default a score
-                              under 1 is an SSIM, and any other is VMAF where ffmpeg
-                              has that.
+                            description: Metric is vmaf, ssim or xpsnr. By default
+                              a score under 1 is an SSIM, and any other is VMAF.
                             maxLength: 64
                             pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
                             type: string
@@ -342,6 +348,16 @@ spec:
                         required:
                         - score
                         type: object
+                      targetSize:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: TargetSize is the most that the whole file may
+                          take, such as 25MB, in place of crf.
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: give a size such as 25MB
+                          rule: type(self) == string || self > 0
                       toneMap:
                         description: ToneMap turns HDR10 and HLG into SDR.
                         type: boolean

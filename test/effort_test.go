@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -72,7 +73,7 @@ func TestABitrateGoesToTheHardScenes(t *testing.T) {
 			t.Parallel()
 			// The statistics of a first pass lie in the work directory, and their path is among the encoder's parameters.
 			output := filepath.Join(t.TempDir(), "it's a:b=c", "out.mkv")
-			made := parse(t, run(t, "headroom", encodeArgs(source, output, "--effort 1 --bitrate 200k --chunk 4s --codec "+name)...))
+			made := parse(t, run(t, "headroom", encodeArgs(source, output, "--bitrate 200k --chunk 4s --codec "+name)...))
 			var quarters [4]float64
 			for n, size := range probe(t, output, "packet=size") {
 				quarters[n/100] += number(t, size)
@@ -101,7 +102,7 @@ func TestATargetSizeIsFilledAndNeverExceeded(t *testing.T) {
 			}
 		})
 	}
-	for size, want := range map[string]string{"50kB": "leaves no room for the video", "81kB": "gets it no smaller"} {
+	for size, want := range map[string]string{"50kB": "leaves no room for the video", "86kB": "gets it no smaller"} {
 		output := filepath.Join(t.TempDir(), "out.mp4")
 		exit, said := attempt(t, encodeArgs(source, output, "--effort 1 --target-size "+size)...)
 		if _, err := os.Stat(output); exit != 2 || err == nil || !strings.Contains(said, want) {
@@ -133,10 +134,9 @@ func TestAScoreIsMetInEachShot(t *testing.T) {
 		t.Parallel()
 		output, _ := encode(t, source, "out.mp4", "--target-quality xpsnr:34 --score-ffmpeg "+scorer)
 		const shot = "trim=start_frame=200:end_frame=310"
-		frames := strings.Fields(run(t, scorer, "-v", "error", "-i", source, "-i", output, "-lavfi", "[0:v]"+shot+"[a];[1:v]"+shot+"[b];[a][b]xpsnr=stats_file=-", "-f", "null", "-"))
-		at := slices.Index(frames, "(minimum:")
-		if at < 0 || math.Abs(number(t, strings.TrimSuffix(frames[at+1], ")"))-34) > 0.31 {
-			t.Errorf("got %q", frames[max(0, len(frames)-14):])
+		log, err := exec.CommandContext(t.Context(), scorer, "-i", source, "-i", output, "-lavfi", "[0:v]"+shot+"[a];[1:v]"+shot+"[b];[a][b]xpsnr", "-f", "null", "-").CombinedOutput()
+		if match := regexp.MustCompile(`minimum: ([\d.]+)`).FindSubmatch(log); err != nil || match == nil || math.Abs(number(t, string(match[1]))-34) > 0.31 {
+			t.Errorf("got %q, %v", match, err)
 		}
 	})
 }

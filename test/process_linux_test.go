@@ -76,7 +76,7 @@ func TestOneKeyframeKeepsEachCPUBusy(t *testing.T) {
 	onlyOnce(t)
 	a, b := twoCPUs(t)
 	dir := t.TempDir()
-	start(t, clip(t, "one-keyframe.mp4"), dir+"/out.mp4", fmt.Sprintf("--preset placebo --upscale --height 720 --threads 1 --cpus %d,%d", a, b))
+	start(t, clip(t, "one-keyframe.mp4"), dir+"/out.mp4", fmt.Sprintf("--preset placebo --upscale --height 720 --keyint 30 --threads 1 --cpus %d,%d", a, b))
 	await(t, "an encoder pinned to each CPU", func() bool {
 		on := map[string]bool{}
 		return threadsAll(dir, 2, 1, func(thread procfs.Proc) bool { on[cpusOf(thread)] = true; return true }) &&

@@ -54,13 +54,17 @@ func (p *Plan) sizeBitrate() int64 {
 }
 
 func (p *Plan) checkSize() error {
+	return p.CheckSize(p.ContainerBytes() + p.TrackBytes(func(Track) bool { return true }))
+}
+
+// CheckSize says if so many bytes beside the video leave no room for it.
+func (p *Plan) CheckSize(others int64) error {
 	size := p.Job.Recipe.Video.TargetSize
-	if size == 0 || p.sizeBitrate() >= leastBitrate {
+	if size == 0 || 8*p.Budget(others).aim()/p.At(p.Frames()).Seconds() >= leastBitrate {
 		return nil
 	}
 	return fmt.Errorf("--target-size %s leaves no room for the video: the other tracks and the container take about %s; "+
-		"give more, or pass --audio-bitrate or --audio-tracks", humanize.Bytes(uint64(size)),
-		humanize.Bytes(uint64(p.ContainerBytes()+p.TrackBytes(func(Track) bool { return true }))))
+		"give more, or pass --audio-bitrate or --audio-tracks", humanize.Bytes(uint64(size)), humanize.Bytes(uint64(others)))
 }
 
 // rateParam matches the parameters with which a user sets up the encoder's own rate control, as for a constant bitrate.

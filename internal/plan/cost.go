@@ -16,7 +16,7 @@ const (
 	// startCost is that of starting ffmpeg and filling the encoder's pipeline, in frames of 720p decoded.
 	startCost = 100
 	// keyframeCost is the time worth spending to save one keyframe, which takes the bits of tens of frames.
-	keyframeCost = 50
+	keyframeCost = 80
 )
 
 // cutter weighs the places where a video could be cut.

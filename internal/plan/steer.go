@@ -69,6 +69,12 @@ func (p *Plan) Steer(c *codec.Codec, budget Budget, estimates []int64) *Steering
 	return s
 }
 
+// Mended says that a chunk was encoded again from other pictures, and came to so many bytes. Its earlier sizes mean nothing.
+func (s *Steering) Mended(i int, bytes int64) {
+	c := &s.chunks[i]
+	c.attempts, s.seen, s.corrected = []attempt{{c.last().rate, float64(max(1, bytes))}}, nil, 0
+}
+
 // Took records the bytes that a chunk came to at a rate.
 func (s *Steering) Took(i int, rate codec.Rate, bytes int64) {
 	s.chunks[i].attempts = append(s.chunks[i].attempts, attempt{rate, float64(max(1, bytes))})
@@ -81,8 +87,9 @@ func (s *Steering) Unjoinable() bool {
 	case s.secondPass > 0:
 		s.secondPass = 0
 		for i := range s.chunks {
-			c := &s.chunks[i]
-			c.attempts = slices.DeleteFunc(c.attempts, func(a attempt) bool { return a.rate.Bitrate > 0 })
+			if c := &s.chunks[i]; !byCRF(c.last().rate) {
+				c.attempts = nil
+			}
 		}
 	case s.plan.Estimates || s.uniform:
 		return false
@@ -141,15 +148,26 @@ func (s *Steering) unencoded() (left []int) {
 	return left
 }
 
-// slope is what a step of CRF takes from the logarithm of a chunk's size.
-func (s *Steering) slope(c steered) float64 {
+// curve gives a point on a chunk's curve of size against CRF, the nearest to a size of those that are known,
+// and what a step of CRF takes from the logarithm of the size there. Grain has a cliff, where that is several times the usual.
+func (s *Steering) curve(c steered, weight, want float64) (near attempt, slope float64) {
 	usual := s.codec.SizePerCRF
-	if n := len(c.attempts); n > 1 && byCRF(c.attempts[n-1].rate) && byCRF(c.attempts[n-2].rate) {
-		if a, b := c.attempts[n-2], c.attempts[n-1]; math.Abs(*a.rate.CRF-*b.rate.CRF)*usual > 0.04 {
-			return min(max(math.Log(a.bytes/b.bytes)/(*b.rate.CRF-*a.rate.CRF), usual/3), usual*2)
-		}
+	known := slices.DeleteFunc(slices.Clone(c.attempts), func(a attempt) bool { return !byCRF(a.rate) })
+	if len(known) == 0 {
+		return attempt{codec.Rate{CRF: &s.codec.DefaultCRF}, weight}, usual
 	}
-	return usual
+	off := func(a attempt) float64 { return math.Log(a.bytes / want) }
+	slices.SortStableFunc(known, func(a, b attempt) int { return cmp.Compare(math.Abs(off(a)), math.Abs(off(b))) })
+	near = known[0]
+	// The other point lies beyond the size if any does, and else far enough away to show a slope.
+	other := slices.IndexFunc(known, func(a attempt) bool { return off(a)*off(near) < 0 && *a.rate.CRF != *near.rate.CRF })
+	if other < 0 {
+		other = slices.IndexFunc(known, func(a attempt) bool { return math.Abs(*a.rate.CRF-*near.rate.CRF)*usual > 0.02 })
+	}
+	if other < 0 {
+		return near, usual
+	}
+	return near, min(max(math.Log(near.bytes/known[other].bytes)/(*known[other].rate.CRF-*near.rate.CRF), usual/3), usual*8)
 }
 
 func byCRF(r codec.Rate) bool { return r.Bitrate == 0 }
@@ -230,18 +248,16 @@ func (s *Steering) rates(chunks []int, weights []float64, want func(int) float64
 
 // rate is the one that should bring a chunk to a size, and the size to expect of it.
 func (s *Steering) rate(c steered, weight, want float64) (rate codec.Rate, expected float64) {
-	bitrate, known := 8*want/c.seconds, attempt{codec.Rate{CRF: &s.codec.DefaultCRF}, weight}
-	if len(c.attempts) > 0 {
-		if last := c.last(); byCRF(last.rate) {
-			known = last
-		} else {
-			bitrate = float64(last.rate.Bitrate) * min(max(want/last.bytes, 0.25), 4)
-		}
+	want = max(want, 1) // the other tracks may have taken the whole budget
+	bitrate := 8 * want / c.seconds
+	if len(c.attempts) > 0 && !byCRF(c.last().rate) {
+		bitrate = float64(c.last().rate.Bitrate) * min(max(want/c.last().bytes, 0.25), 4)
 	}
 	if !s.plan.Estimates {
 		return codec.Rate{Bitrate: int64(min(max(bitrate, leastBitrate), 2e9))}, want
 	}
-	grain, slope := 100.0, s.slope(c)
+	known, slope := s.curve(c, weight, want)
+	grain := 100.0
 	if s.codec.WholeCRF {
 		grain = 1
 	}
@@ -264,79 +280,4 @@ func (s *Steering) missedBy(c steered) func(attempt) bool {
 	return func(a attempt) bool {
 		return !byCRF(a.rate) && math.Abs(math.Log(8*a.bytes/c.seconds/float64(a.rate.Bitrate))) > 0.4
 	}
-}
-
-// correct encodes again the fewest frames that can take up the miss.
-func (s *Steering) correct(now []attempt) Round {
-	if s.uniform {
-		return s.sameForAll(now)
-	}
-	weights, aim := s.weights(), s.Budget.aim()
-	miss, fair := aim-total(now), aim/sum(weights)
-	sign, furthest := math.Copysign(1, miss), fair*math.Pow(unevenness, math.Copysign(1, miss))
-	room := func(i int) float64 {
-		return sign * (weights[i]*furthest - now[i].bytes) / float64(s.plan.Tasks[i].Frames+shortestUnit/4)
-	}
-	order := s.plan.Schedule()
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(room(b), room(a)) })
-	var best Round
-	nearest, had, share := math.Abs(miss), 0.0, 0.0
-	for n, i := range order {
-		had, share = had+now[i].bytes, share+weights[i]
-		scale := (had + miss) / share
-		// A worker that would be idle may as well take a chunk, so that each changes less.
-		if last := n+1 == len(order); !last && (sign*(furthest-scale) < 0 || !s.codec.WholeCRF && (n+1)%max(1, s.plan.Workers) != 0 && len(order) > 4*(n+1)) {
-			continue
-		}
-		round, expected := s.rates(order[:n+1], weights, func(i int) float64 { return weights[i] * scale })
-		off := math.Abs(had + miss - expected)
-		if off < nearest*0.9 {
-			best, nearest = round, off
-		}
-		if off < (s.Budget.High-s.Budget.Low)/4 {
-			break
-		}
-	}
-	return changes(best, now)
-}
-
-// sameForAll scales the mean of the chunks' bitrates.
-func (s *Steering) sameForAll(now []attempt) Round {
-	var bits, seconds float64
-	for i, a := range now {
-		bits, seconds = bits+float64(a.rate.Bitrate)*s.chunks[i].seconds, seconds+s.chunks[i].seconds
-	}
-	bitrate := bits / seconds * min(max(s.Budget.aim()/total(now), 0.25), 4)
-	round := Round{}
-	for i := range now {
-		round[i] = codec.Rate{Bitrate: int64(min(max(bitrate, leastBitrate), 2e9))}
-	}
-	return changes(round, now)
-}
-
-// best goes back to the round that came nearest. For a size, any under it is nearer than one over it.
-func (s *Steering) best(now []attempt) Round {
-	distance := func(state []attempt) float64 {
-		if state == nil {
-			return math.Inf(1)
-		} else if s.plan.Job.Recipe.Video.TargetSize > 0 && total(state) > s.Budget.High {
-			return 1 + s.Budget.miss(total(state))
-		}
-		return s.Budget.miss(total(state))
-	}
-	round := Round{}
-	for i, a := range slices.MinFunc(s.seen, func(a, b []attempt) int { return cmp.Compare(distance(a), distance(b)) }) {
-		round[i] = a.rate
-	}
-	return changes(round, now)
-}
-
-// changes leaves out the chunks that have their rate already.
-func changes(round Round, now []attempt) Round {
-	for i, rate := range round {
-		if digest(rate) == digest(now[i].rate) {
-			delete(round, i)
-		}
-	}
-	return round
 }

@@ -101,6 +101,26 @@ func TestSteeringEndsWhereTheEncoderCannotFollow(t *testing.T) {
 	})
 }
 
+func TestSteeringFindsItsWayDownTheCliffOfGrain(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		e := anyEncoder(t, recipe.Video{Rate: codec.Rate{Bitrate: 7e5}}, 2000)
+		e.slopes[0], e.hardness[0] = 4, 5e6
+		budget := e.plan.Budget(0)
+		if e.steer(t, budget); budget.miss(sum(e.sizes)) > 0 {
+			t.Fatalf("%.0f bytes are outside %v", sum(e.sizes), budget)
+		}
+	})
+}
+
+func TestSteeringGivesTheWorstCRFWhereTheAudioTookEverything(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		e := anyEncoder(t, recipe.Video{TargetSize: 5e6}, 1000)
+		if e.steer(t, e.plan.Budget(6e6)); slices.ContainsFunc(e.rates, func(r codec.Rate) bool { return *r.CRF != e.codec.MaxCRF }) {
+			t.Fatalf("got %v", e.rates)
+		}
+	})
+}
+
 func TestTheUsersOwnRateControlGetsABareBitrate(t *testing.T) {
 	for params, want := range map[string]bool{"": true, "ref=2": true, "nal-hrd=cbr": false, "ref=2:vbv-maxrate=900:vbv-bufsize=900": false} {
 		p := mustMake(t, job("h264", recipe.Recipe{Video: recipe.Video{Rate: codec.Rate{Bitrate: 9e5}, Params: params}}), steady(900, every(50)), 2)

@@ -39,11 +39,14 @@ func ParseBitrate(text string) (int64, error) {
 // sizeText leaves out commas, and a point before three digits: either could mark thousands or a fraction.
 var sizeText = regexp.MustCompile(`^(\d+(\.\d\d?)?|0\.\d+) ?(?i:[kmgt]i?)?[bB]?$`)
 
+// leastSize is in bytes. Less is a slip, such as 25 for 25MB.
+const leastSize = 10_000
+
 // ParseSize reads bytes: 25MB is 25 million, and 25MiB is 25 × 1024 × 1024.
 func ParseSize(text string) (int64, error) {
 	size, err := humanize.ParseBytes(strings.TrimSpace(text))
-	if err != nil || !sizeText.MatchString(strings.TrimSpace(text)) || size == 0 || size > 100e12 {
-		return 0, fmt.Errorf("%q is not a size up to 100TB; write it like 25MB, 1.5GB or 700MiB", text)
+	if err != nil || !sizeText.MatchString(strings.TrimSpace(text)) || size < leastSize || size > 100e12 {
+		return 0, fmt.Errorf("%q is not a size from 10kB to 100TB; write it like 25MB, 1.5GB or 700MiB", text)
 	}
 	return int64(size), nil
 }

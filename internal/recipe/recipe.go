@@ -144,8 +144,8 @@ func spelled(format media.PixelFormat) media.PixelFormat {
 
 var paramList = regexp.MustCompile(`^[\w-]+=(?:\\.|[^:\\])+(?::[\w-]+=(?:\\.|[^:\\])+)*$`)
 
-// leastCap is in bits a second, and leastSize in bytes.
-const leastCap, leastSize = 10_000, 10_000
+// leastCap is in bits a second.
+const leastCap = 10_000
 
 func (v Video) checkEffort() error {
 	switch {
@@ -163,8 +163,6 @@ func (v Video) checkRate() error {
 	switch {
 	case v.TargetSize != 0 && (v.CRF != nil || v.Bitrate != 0 || v.MaxBitrate != 0 || v.Quality != nil):
 		return errors.New("--target-size sets the rate; leave out --crf, --bitrate, --max-bitrate and --target-quality")
-	case v.TargetSize != 0 && v.TargetSize < leastSize:
-		return fmt.Errorf("--target-size counts bytes, and %d is too few; write it like 25MB", v.TargetSize)
 	case v.CRF != nil && v.Bitrate != 0:
 		return errors.New("--crf and --bitrate each set the rate; give one of them")
 	case v.Bitrate != 0 && v.Bitrate < 1000:

@@ -27,14 +27,34 @@ func (j *job) meetBudget(ctx context.Context) error {
 		for i := range j.chunks {
 			estimates, j.chunks[i].estimating = append(estimates, j.chunks[i].receipt.Estimate), false
 		}
+		if err := j.Plan.CheckSize(j.otherBytes()); err != nil { // now that the audio is made
+			return refuse(err)
+		}
 		j.meter.stage(estimateShare, 1)
 	}
 	for i := range j.chunks {
 		j.chunks[i].later = true
 	}
 	j.steering = j.Plan.Steer(j.commands.Codec, j.budget(), estimates)
-	if err := j.steer(ctx, j.budget); err != nil {
-		return err
+	return j.steer(ctx, j.budget)
+}
+
+// settleBudget steers on from the chunks that were encoded again for a seam, and tells of a bitrate that was missed.
+func (j *job) settleBudget(ctx context.Context) error {
+	if j.steering == nil {
+		return nil
+	}
+	mended := false
+	for i, c := range j.chunks {
+		if c.played != nil {
+			j.steering.Mended(i, c.receipt.Payload)
+			mended = true
+		}
+	}
+	if mended {
+		if err := j.steer(ctx, j.budget); err != nil {
+			return err
+		}
 	}
 	target, got := float64(j.run.Recipe.Video.Bitrate), 8*float64(j.payload())/j.Duration.Seconds()
 	if target > 0 && math.Abs(got/target-1) > plan.Tolerance {
@@ -43,13 +63,15 @@ func (j *job) meetBudget(ctx context.Context) error {
 	return nil
 }
 
-// budget goes by the tracks that have been made, and by estimates of the rest of the file.
-func (j *job) budget() plan.Budget {
+func (j *job) budget() plan.Budget { return j.Plan.Budget(j.otherBytes()) }
+
+// otherBytes goes by the tracks that have been made, and by estimates of the rest of the file.
+func (j *job) otherBytes() int64 {
 	others := j.Plan.ContainerBytes() + j.Plan.TrackBytes(func(t plan.Track) bool { return !t.Apart() })
 	for _, receipt := range j.tracks {
 		others += receipt.Size
 	}
-	return j.Plan.Budget(others)
+	return others
 }
 
 // steer encodes the rounds that the steering asks for.
@@ -96,7 +118,7 @@ func (j *job) fit(ctx context.Context) error {
 		if over && tries < joins || tries == 0 {
 			budget.Low *= 1 - 0.05*float64(tries) // under it is better than none
 			j.steering.Retry()
-			if err := j.take(ctx, func(ctx context.Context) error { return j.steer(ctx, func() plan.Budget { return budget }) }, j.proveSeams); err != nil {
+			if err := j.steer(ctx, func() plan.Budget { return budget }); err != nil {
 				return err
 			}
 		}

@@ -20,7 +20,7 @@ func (j *job) encode(ctx context.Context) error {
 		if j.team != nil { // the machine that joins has every receipt, and proves the seams
 			return j.take(ctx, j.makeChunks)
 		}
-		return j.take(ctx, j.makeChunks, j.proveSeams)
+		return j.take(ctx, j.makeChunks, j.proveSeams, j.settleBudget)
 	})
 }
 

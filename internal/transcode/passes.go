@@ -19,7 +19,9 @@ import (
 func (j *job) runPasses(ctx context.Context, w *pool.Worker, task plan.Task, rates []codec.Rate, seek int, key string, meter *meter) (ffmpeg.Listing, error) {
 	commands := j.commandsOn(w.Slot())
 	commands.Pass.Stats = j.statsPath(task, seek)
-	finished := filepath.Join(commands.Pass.Stats, "finished")
+	finished := func(kind codec.PassKind) string {
+		return filepath.Join(commands.Pass.Stats, fmt.Sprint("finished-", kind))
+	}
 	run := func(kind codec.PassKind, rates []codec.Rate, shown bool) (listing ffmpeg.Listing, err error) {
 		first, meter := kind == codec.Estimate || kind == codec.FirstPass, meter
 		if commands.Pass.Kind = kind; first {
@@ -32,12 +34,12 @@ func (j *job) runPasses(ctx context.Context, w *pool.Worker, task plan.Task, rat
 		}
 		listing, err = j.follow(ctx, w, commands.Chunk(task, rates, seek, j.draftPath(key), j.sumsPath(key)), key, meter)
 		if first && err == nil {
-			err = os.WriteFile(finished, nil, 0o666)
+			err = os.WriteFile(finished(kind), nil, 0o666)
 		}
 		return listing, err
 	}
 	passes := j.Plan.Passes(j.commands.Codec, task, rates)
-	if _, err := os.Stat(finished); len(passes) > 1 && err != nil {
+	if _, err := os.Stat(finished(passes[0].Kind)); len(passes) > 1 && err != nil {
 		if _, err := run(passes[0].Kind, passes[0].Rates, false); err != nil {
 			return ffmpeg.Listing{}, err
 		}
@@ -76,6 +78,11 @@ func inMotion(dir string, frames int) (bool, error) {
 	return moves, nil
 }
 
+// statsPath names where decoding starts, since a false keyframe gives other pictures.
 func (j *job) statsPath(task plan.Task, seek int) string {
-	return j.draftPath(fmt.Sprintf("%s.%d.stats", j.Plan.ChunkKey(task, make([]codec.Rate, len(task.Rates))), seek))
+	from := "start"
+	if seek < len(task.Seeks) {
+		from = fmt.Sprint(task.Seeks[seek].Microseconds())
+	}
+	return j.draftPath(fmt.Sprintf("%s.%s.stats", j.Plan.ChunkKey(task, make([]codec.Rate, len(task.Rates))), from))
 }

@@ -50,6 +50,9 @@ func (j *job) predict(ctx context.Context) error {
 		return err
 	}
 	f := &Forecast{Forecast: j.Plan.Predict(j.commands.Codec, j.trials)}
+	if j.Plan.Estimates { // which the samples do without
+		f.Work = time.Duration(float64(f.Work) / (1 - estimateShare))
+	}
 	workers := j.run.shape.Workers
 	if j.run.sources == 1 {
 		workers = min(workers, j.Chunks)

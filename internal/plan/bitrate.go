@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 
 	"github.com/dustin/go-humanize"
@@ -75,6 +76,15 @@ func (p *Plan) estimates(c *codec.Codec) bool {
 	// A step of a whole CRF changes a size by about 5%, so it takes a few chunks to land between two steps.
 	tooCoarse := c.WholeCRF && Pieces(c, p.video(), p.Source.Video, p.Frames()) < 3
 	return p.Budgeted() && c.Named == nil && c.Hardware == "" && !tooCoarse && !rateParam.MatchString(p.Job.Recipe.Video.Params)
+}
+
+// estimateCRF is a guess at the one that the budget allows, since the chunks' sizes fall at different slopes from there.
+// Footage of middling hardness takes about half the usual cap at the default CRF.
+func (p *Plan) estimateCRF(c *codec.Codec) float64 {
+	width, height := OutputSize(p.video(), p.Source.Video)
+	usual := float64(c.UsualCap(width*height, p.fps())) / 2
+	steps := math.Log(usual/float64(max(1, p.Tasks[0].Rates[0].Bitrate))) / c.SizePerCRF
+	return c.DefaultCRF + math.Round(min(max(steps, -c.MaxCRF/5), c.MaxCRF/5))
 }
 
 // EstimateKey names the estimate of the chunk with this key.

@@ -124,6 +124,15 @@ func (c *cutter) cost(from, to int) float64 {
 
 // keyframes is how many the encoder pays for in the chunk [from, to).
 func (c *cutter) keyframes(from, to int) float64 {
+	// The longest gaps may be shots too, where a source's keyframes are few or follow its scenes.
+	_, onScene := slices.BinarySearch(c.scenes, from)
+	if _, onKey := slices.BinarySearch(c.keys, from); onKey && !onScene && from > 0 && (len(c.scenes) > 0 || len(c.keys) <= 5) {
+		return c.knownKeyframes(from, to) - 0.3
+	}
+	return c.knownKeyframes(from, to)
+}
+
+func (c *cutter) knownKeyframes(from, to int) float64 {
 	at, onScene := slices.BinarySearch(c.scenes, from)
 	if !c.restarts {
 		if onScene {

@@ -11,7 +11,7 @@ type Pass struct {
 
 // Passes lists those that make a task's chunk at some rates. The last one writes it.
 func (p *Plan) Passes(c *codec.Codec, t Task, rates []codec.Rate) []Pass {
-	estimate := Pass{Kind: codec.Estimate, Rates: []codec.Rate{{CRF: &c.DefaultCRF}}}
+	estimate := Pass{Kind: codec.Estimate, Rates: []codec.Rate{{CRF: new(p.estimateCRF(c))}}}
 	switch r := rates[0]; {
 	case t.Estimate:
 		return []Pass{estimate}

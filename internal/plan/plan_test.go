@@ -208,6 +208,15 @@ func TestCutsMoveToScenes(t *testing.T) {
 	}
 }
 
+func TestScenesOfOneLengthAreCutAtToo(t *testing.T) {
+	for _, video := range []recipe.Video{{}, {Rate: codec.Rate{Bitrate: 1e6}}} {
+		p := mustMake(t, job("h264", recipe.Recipe{Video: video}), steady(576, every(144)), 2)
+		if slices.ContainsFunc(p.Tasks, func(task Task) bool { return task.First%144 != 0 }) {
+			t.Errorf("chunks of %v", lengths(p))
+		}
+	}
+}
+
 func TestWorkersEndTogether(t *testing.T) {
 	for _, workers := range []int{2, 8, 64} {
 		p := mustMake(t, job("hevc", recipe.Recipe{}), steady(180000, every(48)), workers)

@@ -56,6 +56,10 @@ func median(values []float64) float64 {
 // NewSearch starts from what the other chunks came to, or else from the encoder's default.
 func NewSearch(c *codec.Codec, target codec.Quality, lesson Lesson) *Search {
 	s := &Search{codec: c, target: target, slope: c.DecibelsPerCRF, CRF: c.DefaultCRF}
+	if target.Metric == codec.VMAF { // which falls faster than the others, from about 96 at the default CRF
+		s.slope *= 1.4
+		s.CRF = s.rounded(s.CRF + (target.Decibels(96)-target.Decibels(target.Score))/s.slope)
+	}
 	if len(lesson.crfs) > 0 {
 		s.CRF = s.rounded(median(lesson.crfs))
 	}

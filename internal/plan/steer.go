@@ -27,6 +27,8 @@ type Steering struct {
 	plan   *Plan
 	codec  *codec.Codec
 	chunks []steered
+	// crf is that of the estimates.
+	crf float64
 	// Budget may be changed between rounds.
 	Budget Budget
 	// secondPass is the highest bitrate that a second pass is given.
@@ -40,7 +42,7 @@ type Steering struct {
 
 type steered struct {
 	seconds float64
-	// estimate is the bytes of the cheap pass, at the default CRF. Without one it is the length.
+	// estimate is the bytes of the cheap pass. Without one it is the length.
 	estimate float64
 	// attempts end with the one that stands.
 	attempts []attempt
@@ -56,7 +58,7 @@ type Round map[int]codec.Rate
 
 // Steer starts on a budget, with the sizes of the chunks' estimates if the plan has those.
 func (p *Plan) Steer(c *codec.Codec, budget Budget, estimates []int64) *Steering {
-	s := &Steering{plan: p, codec: c, Budget: budget, chunks: make([]steered, len(p.Tasks))}
+	s := &Steering{plan: p, codec: c, crf: p.estimateCRF(c), Budget: budget, chunks: make([]steered, len(p.Tasks))}
 	for i, t := range p.Tasks {
 		seconds := max(1e-3, (p.At(t.First+t.Frames) - p.At(t.First)).Seconds())
 		if s.chunks[i] = (steered{seconds: seconds, estimate: seconds}); p.Estimates {
@@ -154,7 +156,7 @@ func (s *Steering) curve(c steered, weight, want float64) (near attempt, slope f
 	usual := s.codec.SizePerCRF
 	known := slices.DeleteFunc(slices.Clone(c.attempts), func(a attempt) bool { return !byCRF(a.rate) })
 	if len(known) == 0 {
-		return attempt{codec.Rate{CRF: &s.codec.DefaultCRF}, weight}, usual
+		return attempt{codec.Rate{CRF: &s.crf}, weight}, usual
 	}
 	off := func(a attempt) float64 { return math.Log(a.bytes / want) }
 	slices.SortStableFunc(known, func(a, b attempt) int { return cmp.Compare(math.Abs(off(a)), math.Abs(off(b))) })
@@ -178,7 +180,7 @@ func (s *Steering) weights() []float64 {
 	var real, estimated float64
 	for i, c := range s.chunks {
 		if len(c.attempts) > 0 && byCRF(c.last().rate) {
-			weights[i] = c.last().bytes * math.Exp(s.codec.SizePerCRF*(*c.last().rate.CRF-s.codec.DefaultCRF))
+			weights[i] = c.last().bytes * math.Exp(s.codec.SizePerCRF*(*c.last().rate.CRF-s.crf))
 			real, estimated = real+weights[i], estimated+c.estimate
 		}
 	}

@@ -45,7 +45,7 @@ func (e *encoder) size(i int, rate codec.Rate) float64 {
 func (e *encoder) steer(t *rapid.T, budget Budget) {
 	estimates := make([]int64, len(e.sizes))
 	for i := range estimates {
-		estimates[i] = int64(e.size(i, codec.Rate{CRF: &e.codec.DefaultCRF}) / e.codec.EstimateRatio * rapid.Float64Range(0.85, 1.15).Draw(t, "estimate"))
+		estimates[i] = int64(e.size(i, codec.Rate{CRF: new(e.plan.estimateCRF(e.codec))}) / e.codec.EstimateRatio * rapid.Float64Range(0.85, 1.15).Draw(t, "estimate"))
 	}
 	s := e.plan.Steer(e.codec, budget, estimates)
 	for rounds, round := 0, s.Next(); len(round) > 0; rounds, round = rounds+1, s.Next() {

@@ -58,7 +58,7 @@ func (p *Plan) newCutter(index *media.Index, c *codec.Codec) *cutter {
 		longest:    longestChunk,
 		keys:       keyframes(index),
 	}
-	if cut.scenes = scenes(cut.keys); p.Estimates {
+	if cut.scenes = withUnlikeGOPs(scenes(cut.keys), cut.keys, index.Frames); p.Estimates {
 		cut.longest = min(longestChunk, cut.frames/steeredChunks)
 	}
 	return cut
@@ -85,19 +85,38 @@ func Pieces(c *codec.Codec, v recipe.Video, source media.Video, frames int) int 
 }
 
 // work takes the source's own bits as the hint they are: busy frames take longer, but far from in proportion.
-// The median of a second or so leaves out the keyframes, and the pattern of the B-frames.
 func work(frames []media.Frame) []float64 {
-	const block, floor = 24, 0.15
+	const floor = 0.15
 	var sizes []float64
 	for part := range slices.Chunk(frames, block) {
-		part = slices.SortedFunc(slices.Values(part), func(a, b media.Frame) int { return cmp.Compare(a.Size, b.Size) })
-		sizes = append(sizes, math.Sqrt(float64(part[len(part)*2/3].Size)+1))
+		sizes = append(sizes, math.Sqrt(usualSize(part)))
 	}
 	sums, mean := make([]float64, len(frames)+1), sum(sizes)/float64(len(sizes))
 	for i := range frames {
 		sums[i+1] = sums[i] + floor + (1-floor)*sizes[i/block]/mean
 	}
 	return sums
+}
+
+// block is a second or so, in frames.
+const block = 24
+
+// usualSize leaves out the keyframes among some frames, and the smallest of their B-frames.
+func usualSize(frames []media.Frame) float64 {
+	frames = slices.SortedFunc(slices.Values(frames), func(a, b media.Frame) int { return cmp.Compare(a.Size, b.Size) })
+	return float64(frames[len(frames)*2/3].Size) + 1
+}
+
+// withUnlikeGOPs adds to the scenes each keyframe after a long gap at which the frames change their size: shots can be of one length.
+func withUnlikeGOPs(scenes, keys []int, frames []media.Frame) []int {
+	for i, key := range keys[1:] {
+		if key-keys[i] >= 4*block && key+block <= len(frames) &&
+			math.Abs(math.Log(usualSize(frames[key-block:key])/usualSize(frames[key:key+block]))) > math.Log(1.6) {
+			scenes = append(scenes, key)
+		}
+	}
+	slices.Sort(scenes)
+	return slices.Compact(scenes)
 }
 
 // scenes picks the keyframes that came early. The source's encoder had a reason for them: a cut.
@@ -124,15 +143,6 @@ func (c *cutter) cost(from, to int) float64 {
 
 // keyframes is how many the encoder pays for in the chunk [from, to).
 func (c *cutter) keyframes(from, to int) float64 {
-	// The longest gaps may be shots too, where a source's keyframes are few or follow its scenes.
-	_, onScene := slices.BinarySearch(c.scenes, from)
-	if _, onKey := slices.BinarySearch(c.keys, from); onKey && !onScene && from > 0 && (len(c.scenes) > 0 || len(c.keys) <= 5) {
-		return c.knownKeyframes(from, to) - 0.3
-	}
-	return c.knownKeyframes(from, to)
-}
-
-func (c *cutter) knownKeyframes(from, to int) float64 {
 	at, onScene := slices.BinarySearch(c.scenes, from)
 	if !c.restarts {
 		if onScene {

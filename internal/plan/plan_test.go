@@ -210,7 +210,11 @@ func TestCutsMoveToScenes(t *testing.T) {
 
 func TestScenesOfOneLengthAreCutAtToo(t *testing.T) {
 	for _, video := range []recipe.Video{{}, {Rate: codec.Rate{Bitrate: 1e6}}} {
-		p := mustMake(t, job("h264", recipe.Recipe{Video: video}), steady(576, every(144)), 2)
+		index := steady(576, every(144))
+		for n := range index.Frames {
+			index.Frames[n].Size *= int32(1 + n/144%2)
+		}
+		p := mustMake(t, job("h264", recipe.Recipe{Video: video}), index, 2)
 		if slices.ContainsFunc(p.Tasks, func(task Task) bool { return task.First%144 != 0 }) {
 			t.Errorf("chunks of %v", lengths(p))
 		}

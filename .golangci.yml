@@ -29,6 +29,7 @@ linters:
             - strings
             - time
             - unicode
+            - github.com/dustin/go-humanize
             - golang.org/x/text/language
             - k8s.io/utils/cpuset
             - headroom/internal/loss

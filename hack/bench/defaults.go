@@ -58,14 +58,14 @@ func printDefaults(w io.Writer, races []Race) {
 		var mean [len(score.Metrics)]float64
 		gaps, worst := make([]float64, len(own)), math.Inf(-1)
 		for i, r := range own {
-			rates, row := r.bdRates(), table.Row{c.Name, r.Source, r.speed("Headroom", "ffmpeg")}
+			rates, row := r.bdRates(), table.Row{c.Name, r.Source, r.speed("Headroom")}
 			for m, rate := range rates {
 				mean[m], row = mean[m]+rate/float64(len(own)), append(row, percent(math.Log1p(rate)))
 			}
 			gaps[i], worst = r.laps("Headroom")[0].VMAF-r.laps("ffmpeg")[0].VMAF, max(worst, slices.Max(rates[:3]))
 			clips.AppendRow(append(row, fmt.Sprintf("%+.1f", gaps[i])))
 		}
-		row := table.Row{c.Name, over(own, func(r Race) float64 { return r.speed("Headroom", "ffmpeg").Mean })}
+		row := table.Row{c.Name, over(own, func(r Race) float64 { return r.speed("Headroom").Mean })}
 		for _, rate := range mean {
 			row = append(row, percent(math.Log1p(rate)))
 		}

@@ -46,10 +46,10 @@ func (r Race) laps(arm string) []Lap {
 	return slices.DeleteFunc(slices.Clone(r.Results), func(l Lap) bool { return l.Arm != arm })
 }
 
-// speed is that of one arm over another's, in the rounds that both ran.
-func (r Race) speed(arm, against string) stats.Spread {
+// speed is that of one arm over ffmpeg's, in the rounds that both ran.
+func (r Race) speed(arm string) stats.Spread {
 	var ratios []float64
-	for i, base := range r.laps(against) {
+	for i, base := range r.laps("ffmpeg") {
 		if own := r.laps(arm); i < len(own) {
 			ratios = append(ratios, base.Seconds/own[i].Seconds)
 		}

@@ -59,7 +59,7 @@ func printRates(w io.Writer, races []Race) {
 	t := newTable("Codec", "Program", "Speed", "Miss", "VMAF-NEG", "Worst 1%", "SSIM", "PSNR")
 	for _, r := range races {
 		for _, l := range r.Results[:3] {
-			row := table.Row{r.Codec, l.Arm, r.speed(l.Arm, "ffmpeg"), fmt.Sprintf("%+.1f%%", 100*l.Miss), "", "", "", ""}
+			row := table.Row{r.Codec, l.Arm, r.speed(l.Arm), fmt.Sprintf("%+.1f%%", 100*l.Miss), "", "", "", ""}
 			if l.Bytes > 0 {
 				row = append(row[:4], fmt.Sprintf("%.2f", l.VMAF), fmt.Sprintf("%.1f", l.Worst), fmt.Sprintf("%.4f", l.SSIM), fmt.Sprintf("%.2f", l.PSNR))
 			}

@@ -52,7 +52,7 @@ func (b *Bench) Folder(ctx context.Context, source clip, count int) (Race, error
 func printTimed(w io.Writer, races []Race) {
 	t := newTable("Source", "Codec", "Seconds", "Against ffmpeg")
 	for _, r := range races {
-		t.AppendRow(table.Row{r.Source, r.Codec, fmt.Sprintf("%.1f", over(r.laps("Headroom"), func(l Lap) float64 { return l.Seconds }).Mean), r.speed("Headroom", "ffmpeg")})
+		t.AppendRow(table.Row{r.Source, r.Codec, fmt.Sprintf("%.1f", over(r.laps("Headroom"), func(l Lap) float64 { return l.Seconds }).Mean), r.speed("Headroom")})
 	}
 	fmt.Fprintf(w, "\n%s\n", t.RenderMarkdown())
 }

@@ -41,7 +41,7 @@ func openLab(ctx context.Context, c *codec.Codec, clips []clip) (*lab, error) {
 	}
 	l.version = build.Library
 	for range 3 {
-		took, _, err := cpuTime(ctx, *encoder, "-i", clips[0].path(), "-f", "null", "-")
+		took, err := cpuTime(ctx, *encoder, "-i", clips[0].path(), "-f", "null", "-")
 		if err != nil {
 			return nil, err
 		}

@@ -27,14 +27,14 @@ type outcome struct {
 	score.Scores
 }
 
-// cpuTime runs ffmpeg, and returns the CPU time that it took and its log.
-func cpuTime(ctx context.Context, program string, args ...string) (time.Duration, []byte, error) {
+// cpuTime runs ffmpeg, and returns the CPU time that it took.
+func cpuTime(ctx context.Context, program string, args ...string) (time.Duration, error) {
 	command := exec.CommandContext(ctx, program, append([]string{"-hide_banner", "-nostdin", "-nostats", "-y"}, args...)...)
 	log, err := command.CombinedOutput()
 	if err != nil {
-		return 0, nil, fmt.Errorf("%v: %w: %s", command.Args, err, log)
+		return 0, fmt.Errorf("%v: %w: %s", command.Args, err, log)
 	}
-	return command.ProcessState.UserTime() + command.ProcessState.SystemTime(), log, nil
+	return command.ProcessState.UserTime() + command.ProcessState.SystemTime(), nil
 }
 
 // encode writes a bare bitstream on one thread, and returns the CPU time beyond ffmpeg's own start.
@@ -61,7 +61,7 @@ func (l *lab) encode(ctx context.Context, c clip, t trial, output string) (total
 		own := l.codec.Args(tuning.Under(codec.Settings{Threads: 1, Version: l.version}))
 		args := slices.Concat([]string{"-i", c.path()}, l.codec.PassArgs(own, pass),
 			l.codec.RateArgs(l.codec.Shifted(codec.Rate{CRF: &t.CRF}, pass.Shift(tuning.Shift))), []string{"-f", format, output})
-		took, _, err := cpuTime(ctx, cmp.Or(t.Setting.pairs()["ffmpeg"], *encoder), args...)
+		took, err := cpuTime(ctx, cmp.Or(t.Setting.pairs()["ffmpeg"], *encoder), args...)
 		if err != nil {
 			return 0, err
 		}

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -31,8 +30,9 @@ const (
 	OnePass PassKind = iota
 	// Estimate is a cheap encode, whose size says how hard the chunk is. Where a codec has a SecondPass, it is the first.
 	Estimate
-	// FirstPass and SecondPass are the encoder's own.
+	// FirstPass is the encoder's own analysis.
 	FirstPass
+	// SecondPass encodes by that.
 	SecondPass
 )
 
@@ -70,7 +70,7 @@ func x26xPasses(option, first, second string) func([]string, Pass) []string {
 			own = params("pass=2", second)
 		}
 		at := slices.Index(args, option) + 1
-		args[at] = params(args[at], own, "stats="+paramEscape(filepath.Join(pass.Stats, "log")))
+		args[at] = params(args[at], own, "stats="+paramEscape(pass.Stats+"/log"))
 		return args
 	}
 }

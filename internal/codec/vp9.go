@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -65,7 +64,7 @@ func vpxPassArgs(args []string, pass Pass) []string {
 		args = withOption(withOption(args, "-cpu-used", pass.Moving), "-auto-alt-ref:v", "0")
 	}
 	number := map[PassKind]string{FirstPass: "1", SecondPass: "2"}[pass.Kind]
-	return append(args, "-pass", number, "-passlogfile", filepath.Join(pass.Stats, "log"))
+	return append(args, "-pass", number, "-passlogfile", pass.Stats+"/log")
 }
 
 // InMotion reports whether libvpx's first pass over so many frames shows that much of the picture moves. Its second pass builds

@@ -177,11 +177,11 @@ func byCRF(r codec.Rate) bool { return r.Bitrate == 0 }
 // weights are the chunks' sizes at one quality, by what is known of each. A chunk's fair share goes by them.
 func (s *Steering) weights() []float64 {
 	weights := make([]float64, len(s.chunks))
-	var real, estimated float64
+	var encoded, estimated float64
 	for i, c := range s.chunks {
 		if len(c.attempts) > 0 && byCRF(c.last().rate) {
 			weights[i] = c.last().bytes * math.Exp(s.codec.SizePerCRF*(*c.last().rate.CRF-s.crf))
-			real, estimated = real+weights[i], estimated+c.estimate
+			encoded, estimated = encoded+weights[i], estimated+c.estimate
 		}
 	}
 	// The prior counts for half a chunk, so that a nearly empty one does not decide for all.
@@ -191,7 +191,7 @@ func (s *Steering) weights() []float64 {
 	}
 	for i, c := range s.chunks {
 		if weights[i] == 0 {
-			weights[i] = c.estimate * (real + prior*s.codec.EstimateRatio) / (estimated + prior)
+			weights[i] = c.estimate * (encoded + prior*s.codec.EstimateRatio) / (estimated + prior)
 		}
 	}
 	return weights

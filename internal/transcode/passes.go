@@ -10,6 +10,7 @@ import (
 
 	"headroom/internal/codec"
 	"headroom/internal/ffmpeg"
+	"headroom/internal/files"
 	"headroom/internal/plan"
 	"headroom/internal/pool"
 )
@@ -84,5 +85,5 @@ func (j *job) statsPath(task plan.Task, seek int) string {
 	if seek < len(task.Seeks) {
 		from = fmt.Sprint(task.Seeks[seek].Microseconds())
 	}
-	return j.draftPath(fmt.Sprintf("%s.%s.stats", j.Plan.ChunkKey(task, make([]codec.Rate, len(task.Rates))), from))
+	return files.Absolute(j.draftPath(fmt.Sprintf("%s.%s.stats", j.Plan.ChunkKey(task, make([]codec.Rate, len(task.Rates))), from)))
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -42,6 +43,18 @@ func printDryRun(w io.Writer, report transcode.Report) {
 	}
 }
 
+// printRate explains why the commands may lack the number that the user gave.
+func printRate(w io.Writer, p *plan.Plan) {
+	c, err := p.Job.Encoder.Find()
+	switch rate := p.Tasks[0].Rates[0]; {
+	case p.Estimates:
+		fmt.Fprintf(w, "  the chunks' rates follow from the cheap passes below, and come to ffmpeg's -b:v %d on average\n", rate.Bitrate)
+	case err == nil && p.Renditions[0].Shift != 0 && rate.Bitrate == 0 && rate.Quality == nil:
+		fmt.Fprintf(w, "  effort %d shifts the CRF by %+g, for the quality that -crf %g has with ffmpeg's defaults\n",
+			p.Effort, p.Renditions[0].Shift, *cmp.Or(rate.CRF, &c.DefaultCRF))
+	}
+}
+
 func printPlan(w io.Writer, r transcode.Result) {
 	p := r.Plan
 	fmt.Fprintf(w, "\nPlan: %s\n", printable(r.Source+" -> "+r.Output))
@@ -52,6 +65,7 @@ func printPlan(w io.Writer, r transcode.Result) {
 	video := p.Source.Video
 	fmt.Fprintf(w, "  stream %d, %d frames of %dx%d %s, to %s %s, in up to %s a worker\n", p.Source.Number(video.Stream), r.Frames, video.Width, video.Height,
 		video.Codec, r.Codec, p.Renditions[0].PixelFormat, memoryText(p.Memory))
+	printRate(w, p)
 	for i, rung := range p.Renditions {
 		if rung.Name != "" {
 			fmt.Fprintf(w, "  rung %s is %dx%d, at up to %s, in %s\n", rung.Name, rung.Size.Width, rung.Size.Height,

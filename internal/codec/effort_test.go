@@ -34,7 +34,7 @@ func TestNoEffortTurnsDownPsychovisualTuning(t *testing.T) {
 		for _, known := range c.tunings {
 			for _, tuning := range known.efforts {
 				for _, word := range []string{"psy", "aq-", "tune", "mbtree", "cutree", "keyint"} {
-					if strings.Contains(tuning.Params, word) {
+					if strings.Contains(strings.ReplaceAll(tuning.Params, "psy-rd=1,", ""), word) {
 						t.Errorf("%s sets %s: %s", c.Name, word, tuning.Params)
 					}
 				}

@@ -5,13 +5,16 @@ import "regexp"
 // These are what hack/effort found; docs/effort.md has the method. None may go beyond the references of
 // the encoder's default, which would raise the level, or turn down adaptive quantisation or a psychovisual strength.
 
+// x264Grain keeps faint coefficients where there is no psy-RD to do so, which is below subme=6. It turns on
+// psy-trellis, and takes back the finer chroma that comes with that.
+const x264Grain = "dct-decimate=0:psy-rd=1,0.15:chroma-qp-offset=1"
+
 // A fixed pattern of B-frames wins on some footage, and costs a tenth on film that was coded before. A lower qcomp lets
-// x264's macroblock tree move more bits to what later frames refer to. Below subme=6 there is no RD, and so no psy-RD:
-// dct-decimate=0 then keeps the faint coefficients that grain is made of.
+// x264's macroblock tree move more bits to what later frames refer to.
 var x264Tunings = []tunings{{regexp.MustCompile(`^16[45]\b`), [...]Tuning{
 	{Speed: 3.3, Shift: -1.3, Params: "subme=1:ref=1:me=dia:weightp=1:qcomp=0.5:rc-lookahead=20:partitions=i8x8,i4x4"},
-	{Speed: 2.1, Shift: -0.8, Params: "subme=3:ref=1:me=dia:weightp=1:qcomp=0.5:dct-decimate=0"},
-	{Speed: 1.6, Shift: -0.7, Params: "subme=4:mixed-refs=0:me=dia:weightp=1:qcomp=0.5:dct-decimate=0"},
+	{Speed: 2.1, Shift: -0.8, Params: "subme=3:ref=1:me=dia:weightp=1:qcomp=0.5:" + x264Grain},
+	{Speed: 1.6, Shift: -0.7, Params: "subme=4:mixed-refs=0:me=dia:weightp=1:qcomp=0.5:" + x264Grain},
 	{Speed: 0.9, Shift: -0.3, Params: "subme=8:trellis=2:me=dia:weightp=1:qcomp=0.52:dct-decimate=0:direct=auto:rc-lookahead=50"},
 	{Speed: 0.55, Shift: 0.2, Params: "subme=9:trellis=2:ref=4:b-adapt=2:bframes=5:qcomp=0.55:dct-decimate=0:direct=auto:rc-lookahead=60"},
 }}}

@@ -55,6 +55,15 @@ func TestEveryEffortJoinsWithinFFmpegsProfileAndLevel(t *testing.T) {
 	}
 }
 
+func TestAV1TakesASourceOfOver240FramesASecond(t *testing.T) {
+	t.Parallel()
+	source := filepath.Join(t.TempDir(), "in.mp4")
+	run(t, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc2=s=128x72:r=960:d=0.05", "-pix_fmt", "yuv420p", source)
+	if _, made := encode(t, source, "out.mp4", "--codec av1 --verify full"); made.Outputs[0].Frames != 48 {
+		t.Errorf("got %d frames", made.Outputs[0].Frames)
+	}
+}
+
 func TestAPresetIsTheEncodersOwn(t *testing.T) {
 	t.Parallel()
 	source, plain := scenes(t), filepath.Join(t.TempDir(), "plain.mkv")

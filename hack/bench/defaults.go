@@ -16,6 +16,7 @@ import (
 )
 
 // realClips are below the directory of -clips. hack/effort searches on parts of all but open_gop_hevc, h264_aac and hevc_portrait.
+// The last two have had a say in the default effort of x265.
 var realClips = []string{
 	"bench/park-720p.mp4", "bench/big-buck-bunny-720p.mp4", "bench/screen-720p.mp4", "bench/tears-of-steel-800x332.webm", "bench/lake-1080p.mp4",
 	"open_gop_hevc.mp4", "single_keyframe.mp4", "h264_aac.flv", "hevc_portrait.ts",

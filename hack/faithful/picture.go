@@ -15,6 +15,7 @@ type picture struct {
 	Index         int
 	Width, Height int
 	Format        string `json:"pix_fmt"`
+	Transfer      string `json:"color_transfer"`
 	Disposition   struct {
 		Cover int `json:"attached_pic"`
 	}
@@ -33,7 +34,7 @@ func probe(ctx context.Context, path string) (picture, error) {
 		file    struct{ Streams []picture }
 		largest picture
 	)
-	err := ffprobe(ctx, path, "v", "stream=index,width,height,pix_fmt:stream_disposition=attached_pic", &file)
+	err := ffprobe(ctx, path, "v", "stream=index,width,height,pix_fmt,color_transfer:stream_disposition=attached_pic", &file)
 	for _, p := range file.Streams {
 		if p.Disposition.Cover == 0 && p.Width*p.Height > largest.Width*largest.Height {
 			largest = p

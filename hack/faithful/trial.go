@@ -68,7 +68,7 @@ func try(ctx context.Context, number int, source, scratch string) (result, error
 		}
 	}
 	if *efforts {
-		r.tryEfforts(ctx, source, dir, number)
+		r.tryEfforts(ctx, picture, dir, number)
 	}
 	if !*presets {
 		return r, ctx.Err()
@@ -93,9 +93,13 @@ func try(ctx context.Context, number int, source, scratch string) (result, error
 }
 
 // tryEfforts takes the codecs and the containers in turn, so that each meets every effort in some of the sources.
-func (r *result) tryEfforts(ctx context.Context, source, dir string, number int) {
+func (r *result) tryEfforts(ctx context.Context, p picture, dir string, number int) {
+	source, codecs := p.path, codec.All
+	if p.Transfer == "smpte2084" || p.Transfer == "arib-std-b67" { // the others give up HDR, or its metadata, with a warning
+		codecs = []*codec.Codec{codec.HEVC, codec.AV1}
+	}
 	for effort := 1; effort <= codec.MostEffort; effort++ {
-		c, container := codec.All[(number+effort)%len(codec.All)], containers[(number/len(codec.All)+effort)%len(containers)]
+		c, container := codecs[(number+effort)%len(codecs)], containers[(number/len(codec.All)+effort)%len(containers)]
 		output := filepath.Join(dir, "effort"+strconv.Itoa(effort)+container)
 		err := r.encode(ctx, source, output, scaled("--effort", strconv.Itoa(effort), "--codec", c.Name, "--crf", strconv.Itoa(*crf), "--chunk", "1s"))
 		if err == nil {

@@ -45,6 +45,8 @@ func svtArgs(s Settings) []string {
 	return slices.Concat(
 		option("-preset", s.Preset),
 		option("-svtav1-params", params("lp="+strconv.Itoa(svtParallelism(s)), when(s.Tune != "", "tune="+s.Tune),
+			// It refuses a higher rate. The frames' times pass through as they are.
+			when(s.FrameRate > 240, "fps-num=240:fps-denom=1"),
 			// The grain is coded too, since the denoiser takes detail with it.
 			when(s.FilmGrain > 0, fmt.Sprintf("film-grain=%d:film-grain-denoise=0", s.FilmGrain)),
 			hdrParams(s.HDR, "mastering-display", "content-light", 1, 1), s.Params)),

@@ -94,6 +94,8 @@ type Settings struct {
 	FixedKeyint bool
 	// BusiestSecond is the most frames that a second has. It is set only under a cap, for a video whose stated rate misleads.
 	BusiestSecond int
+	// FrameRate is the one that the source states.
+	FrameRate float64
 	// Capped says that the bitrate has a cap, and Averaged that it has a target. Some encoders then give
 	// other bytes in each run, unless they do without some of their threads.
 	Capped, Averaged bool

@@ -19,7 +19,8 @@ var x264Tunings = []tunings{{regexp.MustCompile(`^16[45]\b`), [...]Tuning{
 	{Speed: 0.55, Shift: 0.2, Params: "subme=9:trellis=2:ref=4:b-adapt=2:bframes=5:qcomp=0.55:dct-decimate=0:direct=auto:rc-lookahead=60"},
 }}}
 
-// x265 keeps psy-RD down to rd=2. Intra blocks in B-frames are worth a tenth of the bits in fast motion.
+// x265 keeps psy-RD down to rd=2. Intra blocks in B-frames are worth a tenth of the bits in fast motion. The default
+// effort keeps the full search for B-frames, and all of SAO: without them, some footage takes a tenth more bits.
 const (
 	x265Quick = "rd=2:fast-intra=1:b-adapt=1:bframes=3:limit-refs=3:lookahead-slices=0:"
 	x265Slow  = "rskip=2:b-adapt=1:bframes=3:limit-refs=3:lookahead-slices=0:me=hex:b-intra=1:"
@@ -28,7 +29,7 @@ const (
 var x265Tunings = []tunings{{regexp.MustCompile(`^(3\.[56]|4\.[0-3])\b`), [...]Tuning{
 	{Speed: 2.3, Shift: -1, Params: x265Quick + "ref=1:b-intra=0:ctu=32:min-cu-size=16:me=dia:subme=1:sao=0:max-merge=2:rc-lookahead=12"},
 	{Speed: 1.7, Shift: -0.3, Params: x265Quick + "ref=1:b-intra=1:ctu=32:me=dia:subme=1:selective-sao=1:limit-sao=1:rc-lookahead=20"},
-	{Speed: 1.5, Params: x265Quick + "ref=2:b-intra=1:selective-sao=2:limit-sao=1:rc-lookahead=30"},
+	{Speed: 1.25, Shift: 0.1, Params: "rd=2:fast-intra=1:limit-refs=3:lookahead-slices=0:ref=2:b-intra=1:rc-lookahead=30"},
 	{Speed: 0.9, Shift: 1.4, Preset: "slow", Params: x265Slow + "rskip-edge-threshold=3:rd=3:rect=0:ref=2:subme=2:rc-lookahead=40:fast-intra=1:selective-sao=2:early-skip=1"},
 	{Speed: 0.45, Shift: 1.8, Preset: "slow", Params: x265Slow + "rskip-edge-threshold=2:ref=3:rc-lookahead=50"},
 }}}

@@ -47,6 +47,7 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 	settings := codec.Settings{
 		Tune: v.Tune, Profile: v.Profile, Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
 		FilmGrain: v.FilmGrain, Threads: p.Threads, Version: p.Job.Encoder.Library, Averaged: p.Budgeted(), Short: p.Short,
+		FrameRate:  source.FrameRate.Float(),
 		Interlaced: source.Interlaced() && !recipe.Deinterlaces(v.Chain()),
 	}
 	if settings.Capped = p.Job.capped(); settings.Capped {

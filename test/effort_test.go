@@ -55,6 +55,21 @@ func TestEveryEffortJoinsWithinFFmpegsProfileAndLevel(t *testing.T) {
 	}
 }
 
+func TestCalmChunksJoinWithTheOthers(t *testing.T) {
+	source := scenes(t)
+	for _, flags := range []string{"--effort 3", "--effort 4", "--effort 5", "--bitrate 200k"} {
+		t.Run(flags, func(t *testing.T) {
+			t.Parallel()
+			flags := "--codec hevc --chunk 2s --audio-codec copy " + flags
+			commands := run(t, "headroom", append([]string{"encode", source, "-o", filepath.Join(t.TempDir(), "out.mp4"), "--dry-run"}, strings.Fields(flags)...)...)
+			if calm := strings.Count(commands, "b-adapt=0"); calm == 0 || calm == strings.Count(commands, "libx265") {
+				t.Errorf("%d chunks are calm: %s", calm, commands)
+			}
+			encode(t, source, "out.mp4", flags+" --verify full")
+		})
+	}
+}
+
 func TestAV1TakesASourceOfOver240FramesASecond(t *testing.T) {
 	t.Parallel()
 	source := filepath.Join(t.TempDir(), "in.mp4")

@@ -15,11 +15,10 @@ import (
 	"headroom/internal/stats"
 )
 
-// realClips are below the directory of -clips. hack/effort searches on parts of all but open_gop_hevc, h264_aac and hevc_portrait.
-// The last two have had a say in the default effort of x265.
+// realClips are below the directory of -clips. The last two have had no say in any setting, and open_gop_hevc none but in x265's.
 var realClips = []string{
 	"bench/park-720p.mp4", "bench/big-buck-bunny-720p.mp4", "bench/screen-720p.mp4", "bench/tears-of-steel-800x332.webm", "bench/lake-1080p.mp4",
-	"open_gop_hevc.mp4", "single_keyframe.mp4", "h264_aac.flv", "hevc_portrait.ts",
+	"open_gop_hevc.mp4", "single_keyframe.mp4", "h264_aac.flv", "hevc_portrait.ts", "data_tracks.mp4", "vfr_late_audio.mov",
 }
 
 // Defaults holds Headroom against ffmpeg with no preset for either, in a round for each of three CRFs from the default up.

@@ -54,14 +54,20 @@ func presetSources(ctx context.Context, b *Bench) ([]string, error) {
 }
 
 // realSources are read as they are, but for the film, of which the first half minute is taken, and the smallest
-// clip, which is played twice: ffmpeg is through it in two seconds, and the part "short" is for such jobs.
+// clips, which are played twice: ffmpeg is through them in two seconds, and the part "short" is for such jobs. The scenes come last.
 func realSources(ctx context.Context, b *Bench) (paths []string, err error) {
 	for _, name := range realClips {
 		paths = append(paths, filepath.Join(*clips, name))
 	}
 	paths[3], err = b.Derive(ctx, "tears-of-steel-30s.webm", "-i", "file:"+paths[3], "-t", "30", "-c", "copy")
-	if err == nil {
-		paths[6], err = b.Looped(ctx, paths[6], 15*time.Second)
+	for _, small := range []int{6, 9, 10} {
+		if err == nil {
+			paths[small], err = b.Looped(ctx, paths[small], 15*time.Second)
+		}
 	}
-	return paths, err
+	if err != nil {
+		return nil, err
+	}
+	joined, err := scenes(24*time.Second)(ctx, b)
+	return append(paths, joined...), err
 }

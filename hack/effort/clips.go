@@ -17,24 +17,23 @@ type clip struct {
 	filter        string
 }
 
-// sets has the clips that settings are searched on, and those that are kept out to validate them.
+// sets has the clips that settings are searched on, and those that are kept out to validate them. A window lies on the grid
+// of its source's own blocks, as in any transcode at the same size. One that is scaled stands for footage that was never coded.
 var sets = map[string][]clip{
 	"tune": {
-		{"park", "bench/park-720p.mp4", 48, 120, "crop=512:288"},
-		{"lake", "bench/lake-1080p.mp4", 50, 120, "crop=512:288"},
-		{"bunny", "bench/big-buck-bunny-720p.mp4", 0, 120, "scale=512:288"},
-		{"screen", "bench/screen-720p.mp4", 30, 120, "crop=512:288:64:64"},
-		{"battle", "bench/tears-of-steel-800x332.webm", 840, 120, "crop=512:288"},
-		{"dark", "bench/tears-of-steel-800x332.webm", 330, 120, "crop=512:288"},
-		// A window on the grid of the source's own blocks, as in any transcode at the same size, rewards other settings.
-		{"film", "bench/tears-of-steel-800x332.webm", 144, 300, "crop=512:288:144:16"},
-		{"grass", "bench/park-720p.mp4", 0, 200, "crop=512:288:640:400"},
-		{"chaplin", "single_keyframe.mp4", 0, 130, "null"},
+		{"grass", "bench/park-720p.mp4", 0, 120, "crop=448:256:448:384"},
+		{"park", "bench/park-720p.mp4", 100, 120, "scale=854:480,crop=448:256"},
+		{"lake", "bench/lake-1080p.mp4", 50, 120, "crop=448:256:704:384"},
+		{"bunny", "bench/big-buck-bunny-720p.mp4", 0, 120, "crop=448:256:256:256"},
+		{"screen", "bench/screen-720p.mp4", 30, 120, "crop=448:256:64:64"},
+		{"film", "bench/tears-of-steel-800x332.webm", 240, 200, "crop=448:256:192:0"},
+		{"battle", "bench/tears-of-steel-800x332.webm", 840, 100, "crop=448:256:192:0"},
+		{"flv", "h264_aac.flv", 150, 160, "crop=448:256:64:64"},
+		{"portrait", "hevc_portrait.ts", 0, 140, "crop=320:384:192:448"},
 	},
 	"validate": {
-		{"foreman", "open_gop_hevc.mp4", 60, 120, "scale=640:360"},
-		{"flv", "h264_aac.flv", 150, 120, "null"},
-		{"portrait", "hevc_portrait.ts", 0, 120, "crop=352:512"},
+		{"foreman", "open_gop_hevc.mp4", 60, 120, "crop=640:384:320:192"},
+		{"chaplin", "single_keyframe.mp4", 0, 130, "null"},
 		{"city", "fragmented_full_range.mp4", 0, 240, "null"},
 	},
 }

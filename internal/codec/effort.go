@@ -3,6 +3,7 @@ package codec
 import (
 	"math"
 	"regexp"
+	"slices"
 )
 
 // Efforts run from 1, the fastest, to MostEffort, the smallest. The default has the quality and the size of ffmpeg's defaults.
@@ -20,6 +21,8 @@ type Tuning struct {
 	TwoPass bool
 	// Moving is the preset for a chunk that this analysis shows to be InMotion.
 	Moving string
+	// Calm are further parameters for a chunk that a fixed pattern of B-frames suits, with the user's on top. They change no header.
+	Calm string
 	// Speed is about how many times as fast as those defaults it is, or 0 for a bare preset.
 	Speed float64
 }
@@ -40,11 +43,25 @@ func (c *Codec) Tuning(effort int, s Settings) Tuning {
 	if c.Hardware == "" && s.Tune == "" && s.Profile != "baseline" && !ownPreset.MatchString(s.Params) {
 		for _, known := range c.tunings {
 			if known.versions.MatchString(s.Version) {
-				return known.efforts[effort-1]
+				t := known.efforts[effort-1]
+				t.Calm = when(t.Calm != "" && !frameTypes.MatchString(s.Params), params(t.Calm, s.Params))
+				return t
 			}
 		}
 	}
 	return Tuning{Preset: c.effortPresets[effort-1]}
+}
+
+// frameTypes matches the user's parameters that have a say in where B-frames go.
+var frameTypes = regexp.MustCompile(`(?:^|:)(?:no-)?(?:b[-_]adapt|bframe)`)
+
+// WhenCalm is args, as Args made them, with the Calm of a Tuning.
+func WhenCalm(args []string, calm string) []string {
+	args = slices.Clone(args)
+	if at := slices.Index(args, "-x265-params"); at >= 0 {
+		args[at+1] = params(args[at+1], calm)
+	}
+	return args
 }
 
 // Under is s on top of the tuning, so that the user's parameters win.

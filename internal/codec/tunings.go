@@ -9,29 +9,33 @@ import "regexp"
 // psy-trellis, and takes back the finer chroma that comes with that.
 const x264Grain = "dct-decimate=0:psy-rd=1,0.15:chroma-qp-offset=1"
 
-// A fixed pattern of B-frames wins on some footage, and costs a tenth on film that was coded before. A lower qcomp lets
-// x264's macroblock tree move more bits to what later frames refer to.
+// x264's search for B-frames is cheap, and a fixed pattern costs a tenth on film that was coded before. A lower qcomp lets
+// its macroblock tree move more bits to what later frames refer to.
 var x264Tunings = []tunings{{regexp.MustCompile(`^16[45]\b`), [...]Tuning{
-	{Speed: 3.3, Shift: -1.3, Params: "subme=1:ref=1:me=dia:weightp=1:qcomp=0.5:rc-lookahead=20:partitions=i8x8,i4x4"},
-	{Speed: 2.1, Shift: -0.8, Params: "subme=3:ref=1:me=dia:weightp=1:qcomp=0.5:" + x264Grain},
-	{Speed: 1.6, Shift: -0.7, Params: "subme=4:mixed-refs=0:me=dia:weightp=1:qcomp=0.5:" + x264Grain},
-	{Speed: 0.9, Shift: -0.3, Params: "subme=8:trellis=2:me=dia:weightp=1:qcomp=0.52:dct-decimate=0:direct=auto:rc-lookahead=50"},
+	{Speed: 3.3, Shift: -1.8, Params: "subme=1:ref=1:me=dia:weightp=1:qcomp=0.5:rc-lookahead=20:partitions=i8x8,i4x4"},
+	{Speed: 2.1, Shift: -0.5, Params: "subme=3:bframes=5:ref=1:me=dia:weightp=1:qcomp=0.5:partitions=p8x8,i8x8,i4x4:" + x264Grain},
+	{Speed: 1.6, Shift: -0.4, Params: "subme=4:bframes=5:mixed-refs=0:me=dia:weightp=1:qcomp=0.5:" + x264Grain},
+	{Speed: 0.95, Shift: -0.5, Params: "trellis=2:bframes=5:me=dia:weightp=1:qcomp=0.5:dct-decimate=0:direct=auto:rc-lookahead=50"},
 	{Speed: 0.55, Shift: 0.2, Params: "subme=9:trellis=2:ref=4:b-adapt=2:bframes=5:qcomp=0.55:dct-decimate=0:direct=auto:rc-lookahead=60"},
 }}}
 
-// x265 keeps psy-RD down to rd=2. Intra blocks in B-frames are worth a tenth of the bits in fast motion. The default
-// effort keeps the full search for B-frames, and all of SAO: without them, some footage takes a tenth more bits.
+// x265's search for B-frames takes a fifth of its time. A fixed pattern of three does as well in a calm chunk, and costs up to a sixth
+// of the bits in others. Its quick search does worse than either. Intra blocks in B-frames are worth a tenth in fast motion.
+// x265 keeps psy-RD down to rd=2.
 const (
-	x265Quick = "rd=2:fast-intra=1:b-adapt=1:bframes=3:limit-refs=3:lookahead-slices=0:"
-	x265Slow  = "rskip=2:b-adapt=1:bframes=3:limit-refs=3:lookahead-slices=0:me=hex:b-intra=1:"
+	x265Pattern = "b-adapt=0:bframes=3"
+	x265Shared  = "limit-refs=3:lookahead-slices=0:limit-sao=1:"
+	x265Hasty   = x265Pattern + ":fast-intra=1:me=dia:max-merge=2"
+	x265Quick   = x265Shared + x265Hasty + ":rd=2:ref=1:subme=1:ctu=32:"
+	x265Slow    = x265Shared + "me=hex:b-intra=1:selective-sao=2:rc-lookahead=40:ref=3"
 )
 
 var x265Tunings = []tunings{{regexp.MustCompile(`^(3\.[56]|4\.[0-3])\b`), [...]Tuning{
-	{Speed: 2.3, Shift: -1, Params: x265Quick + "ref=1:b-intra=0:ctu=32:min-cu-size=16:me=dia:subme=1:sao=0:max-merge=2:rc-lookahead=12"},
-	{Speed: 1.7, Shift: -0.3, Params: x265Quick + "ref=1:b-intra=1:ctu=32:me=dia:subme=1:selective-sao=1:limit-sao=1:rc-lookahead=20"},
-	{Speed: 1.25, Shift: 0.1, Params: "rd=2:fast-intra=1:limit-refs=3:lookahead-slices=0:ref=2:b-intra=1:rc-lookahead=30"},
-	{Speed: 0.9, Shift: 1.4, Preset: "slow", Params: x265Slow + "rskip-edge-threshold=3:rd=3:rect=0:ref=2:subme=2:rc-lookahead=40:fast-intra=1:selective-sao=2:early-skip=1"},
-	{Speed: 0.45, Shift: 1.8, Preset: "slow", Params: x265Slow + "rskip-edge-threshold=2:ref=3:rc-lookahead=50"},
+	{Speed: 2.4, Shift: -0.9, Params: x265Quick + "b-intra=0:min-cu-size=16:sao=0:rc-lookahead=12"},
+	{Speed: 1.8, Shift: -0.4, Params: x265Quick + "b-intra=1:selective-sao=1:rc-lookahead=15"},
+	{Speed: 1.3, Shift: 0.1, Calm: x265Hasty, Params: x265Shared + "rd=2:b-intra=1:selective-sao=2:rc-lookahead=30"},
+	{Speed: 0.85, Shift: 1.3, Preset: "slow", Calm: x265Pattern, Params: x265Slow + ":rd=3:rect=0:subme=2:fast-intra=1:early-skip=1"},
+	{Speed: 0.5, Shift: 1.9, Preset: "slow", Calm: x265Pattern, Params: x265Slow},
 }}}
 
 // SVT-AV1's presets leave little to find. Preset 12 of this version now and then codes a block wrongly.

@@ -9,49 +9,64 @@ import (
 	"headroom/internal/recipe"
 )
 
-// Probing is a Probe whose processes are started before the file is there, and wait for its name.
-// Loading ffprobe's libraries takes longer than reading a short video's packets, and can use an idle CPU meanwhile.
-type Probing struct {
-	written, done chan struct{}
-	cancel        context.CancelFunc
-	probed        *Probed
-	err           error
+// Ahead is work whose processes are started before their input is there, and wait for it.
+// Loading ffmpeg's libraries takes longer than joining or reading a short video, and can use an idle CPU meanwhile.
+type Ahead[T any] struct {
+	ready, done chan struct{}
+	cancel      context.CancelFunc
+	result      T
+	err         error
 }
 
-// ProbeAhead starts on a file on a disk that is still being written, in a container.
-func (t Tool) ProbeAhead(ctx context.Context, path string, container *recipe.Container) *Probing {
-	p := &Probing{written: make(chan struct{}), done: make(chan struct{})}
-	ctx, p.cancel = context.WithCancel(ctx)
+func ahead[T any](ctx context.Context, work func(ctx context.Context, ready gate) (T, error)) *Ahead[T] {
+	a := &Ahead[T]{ready: make(chan struct{}), done: make(chan struct{})}
+	ctx, a.cancel = context.WithCancel(ctx)
 	go func() {
-		defer close(p.done)
-		defer p.cancel()
-		p.probed, p.err = t.probeBehind(ctx, p.written, path, container.ISO())
+		defer close(a.done)
+		defer a.cancel()
+		a.result, a.err = work(ctx, a.ready)
 	}()
-	return p
+	return a
 }
 
-// Finish says that the file is whole, and gives what Probe would. It may be called once.
-func (p *Probing) Finish() (*Probed, error) {
-	close(p.written)
-	<-p.done
-	return p.probed, p.err
+// Finish says that the input is whole, and waits for the result. It may be called once.
+func (a *Ahead[T]) Finish() (T, error) {
+	close(a.ready)
+	<-a.done
+	return a.result, a.err
 }
 
-// Stop ends the processes, if there are any. The Probing may be nil.
-func (p *Probing) Stop() {
-	if p != nil {
-		p.cancel()
-		<-p.done
+// Stop ends the processes, if there are any. The Ahead may be nil.
+func (a *Ahead[T]) Stop() {
+	if a != nil {
+		a.cancel()
+		<-a.done
 	}
 }
 
+// RunAhead starts a command as soon as it is known, and holds back its standard input. The result is the command that ran.
+func RunAhead(ctx context.Context, command func() Command) *Ahead[Command] {
+	return ahead(ctx, func(ctx context.Context, ready gate) (Command, error) {
+		c := command()
+		c.gate = ready
+		return c, c.Run(ctx, Anywhere, nil)
+	})
+}
+
+// ProbeAhead is Probe for a file on a disk that is yet to be written, in a container.
+func (t Tool) ProbeAhead(ctx context.Context, path string, container *recipe.Container) *Ahead[*Probed] {
+	return ahead(ctx, func(ctx context.Context, written gate) (*Probed, error) {
+		return t.probeBehind(ctx, written, path, container.ISO())
+	})
+}
+
 func (t Tool) probeBehind(ctx context.Context, written gate, path string, hasTables bool) (_ *Probed, err error) {
-	ahead := t
-	ahead.gate = written
-	begin := ahead.beginCensus(ctx, nil, path, nil)
+	gated := t
+	gated.gate = written
+	begin := gated.beginCensus(ctx, nil, path, nil)
 	var c *census
 	if !hasTables {
-		c, err = ahead.countPackets(ctx, path, begin)
+		c, err = gated.countPackets(ctx, path, begin)
 	} else if _, err = begin(); err == nil {
 		c, err = t.takeCensus(ctx, path, begin)
 	}
@@ -61,43 +76,6 @@ func (t Tool) probeBehind(ctx context.Context, written gate, path string, hasTab
 		return t.Probe(ctx, path)
 	}
 	return t.conclude(ctx, c, path, nil)
-}
-
-// Waiting is a process that has been started, and waits for its standard input.
-type Waiting struct {
-	released, done chan struct{}
-	cancel         context.CancelFunc
-	args           []string
-	err            error
-}
-
-// RunAhead starts a command as soon as it is known, so that its libraries load while a CPU is idle.
-func RunAhead(ctx context.Context, command func() Command) *Waiting {
-	w := &Waiting{released: make(chan struct{}), done: make(chan struct{})}
-	ctx, w.cancel = context.WithCancel(ctx)
-	go func() {
-		defer close(w.done)
-		defer w.cancel()
-		c := command()
-		c.gate, w.args = w.released, c.Args
-		w.err = c.Run(ctx, Anywhere, nil)
-	}()
-	return w
-}
-
-// Finish lets the process go on, and reports whether it has done the work of a command. It may be called once.
-func (w *Waiting) Finish(c Command) bool {
-	close(w.released)
-	<-w.done
-	return w.err == nil && slices.Equal(w.args, c.Args)
-}
-
-// Stop ends the process, if there is one. The Waiting may be nil.
-func (w *Waiting) Stop() {
-	if w != nil {
-		w.cancel()
-		<-w.done
-	}
 }
 
 // reading is an ffprobe of a source. Behind a gate, that is a file on a disk whose name it takes on standard input.

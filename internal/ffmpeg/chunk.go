@@ -63,6 +63,9 @@ func (j Job) encoderArgs(t plan.Task, r plan.Rendition, rate codec.Rate) []strin
 	if t.Borrows {
 		encoder = WorkerArgs(j.Codec, r.BorrowingArgs)
 	}
+	if t.Calm {
+		encoder = codec.WhenCalm(encoder, r.Calm)
+	}
 	rate = j.Codec.Shifted(rate, j.Pass.Shift(r.Shift))
 	_, device := j.Codec.DeviceArgs(j.Device)
 	return slices.Concat(colourArgs(r.Colour), j.Codec.RateArgs(rate), withHeaderApart(j.Codec.PassArgs(encoder, j.Pass)), device)

@@ -65,6 +65,8 @@ type Task struct {
 	Cost int `json:"cost"`
 	// Borrows marks a task of the last round, which can use the CPUs of a worker that has run out of work.
 	Borrows bool `json:"borrows"`
+	// Calm says that the encoder gets the renditions' Calm parameters.
+	Calm bool `json:"calm,omitempty"`
 	// Rates holds the rate for each of the plan's renditions.
 	Rates []codec.Rate `json:"rates"`
 	// Probe is the part to try CRFs on, where a rate is a quality to meet.
@@ -191,6 +193,7 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 
 func (p *Plan) task(cutter *cutter, index *media.Index, first, frames int, rates []codec.Rate) Task {
 	t := Task{First: first, Frames: frames, Cost: int(cutter.cost(first, first+frames)), Rates: rates}
+	t.Calm = p.Renditions[0].Calm != "" && p.calm(cutter, index.Frames, first, first+frames)
 	from, _ := p.Window(t)
 	t.Seeks = seeks(p.Source, index, from)
 	return t

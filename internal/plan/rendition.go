@@ -28,10 +28,11 @@ type Rendition struct {
 	// Args are the encoder's options apart from the rate. BorrowingArgs replace them in a task that borrows.
 	Args          []string `json:"args"`
 	BorrowingArgs []string `json:"borrowing_args"`
-	// Shift, TwoPass and Moving are those of the effort's codec.Tuning.
+	// Shift, TwoPass, Moving and Calm are those of the effort's codec.Tuning.
 	Shift   float64 `json:"crf_shift,omitempty"`
 	TwoPass bool    `json:"two_pass,omitempty"`
 	Moving  string  `json:"moving_preset,omitempty"`
+	Calm    string  `json:"calm_params,omitempty"`
 }
 
 func (p *Plan) addRenditions(c *codec.Codec) error {
@@ -85,7 +86,7 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 	}
 	settings.PixelFormat, settings.Colour = format, r.Colour
 	tuning := v.Tuning(c, p.Effort, settings.Version)
-	settings, r.Shift, r.TwoPass, r.Moving = tuning.Under(settings), tuning.Shift, tuning.TwoPass, tuning.Moving
+	settings, r.Shift, r.TwoPass, r.Moving, r.Calm = tuning.Under(settings), tuning.Shift, tuning.TwoPass, tuning.Moving, tuning.Calm
 	r.Args = c.Args(settings)
 	settings.Borrows = true
 	r.BorrowingArgs = c.Args(settings)

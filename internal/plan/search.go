@@ -145,5 +145,7 @@ func (p *Plan) probe(cutter *cutter, index *media.Index, t Task) *Task {
 	if 3*frames > t.Frames {
 		return nil
 	}
-	return new(p.task(cutter, index, t.First+(t.Frames-frames)/2, frames, t.Rates))
+	probe := p.task(cutter, index, t.First+(t.Frames-frames)/2, frames, t.Rates)
+	probe.Calm = t.Calm
+	return &probe
 }

@@ -21,6 +21,9 @@ func (p *Plan) ChunkKey(t Task, rates []codec.Rate) string {
 	if len(rates) > 1 {
 		parts = append(parts, p.Renditions[1:], rates[1:])
 	}
+	if t.Calm {
+		parts = append(parts, "calm")
+	}
 	return digest(parts...) + ".nut"
 }
 
@@ -66,7 +69,7 @@ func Parse(data []byte) (*Plan, error) {
 // It reports false, and changes nothing, if those hold other pictures than it asks for.
 func (p *Plan) Continue(old *Plan) bool {
 	samePictures := func(a, b Rendition) bool {
-		a.Args, a.BorrowingArgs, a.Shift, a.TwoPass, a.Moving = b.Args, b.BorrowingArgs, b.Shift, b.TwoPass, b.Moving
+		a.Args, a.BorrowingArgs, a.Shift, a.TwoPass, a.Moving, a.Calm = b.Args, b.BorrowingArgs, b.Shift, b.TwoPass, b.Moving, b.Calm
 		return digest(a) == digest(b)
 	}
 	if p.TimeBase != old.TimeBase || !slices.Equal(p.Times, old.Times) || !slices.EqualFunc(p.Renditions, old.Renditions, samePictures) {

@@ -52,9 +52,9 @@ type job struct {
 	steering *plan.Steering
 	lessons  []plan.Lesson
 	// joining is the join of a short video, which is started with its chunks.
-	joining *ffmpeg.Waiting
-	// probing is the reading of the draft, which is started with the join.
-	probing *ffmpeg.Probing
+	joining *ffmpeg.Ahead[ffmpeg.Command]
+	// probing is the reading of the draft, which is started with the join, or with the plan of a short video.
+	probing *ffmpeg.Ahead[*ffmpeg.Probed]
 	// cues are those of the subtitles that wait for their task.
 	cues cueCache
 	// header is the source's, where this run has probed it.

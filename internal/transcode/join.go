@@ -32,8 +32,7 @@ func (j *job) join(ctx context.Context) error {
 		return j.blameDisk(err, j.store.Root())
 	}
 	waiting := j.joining
-	if j.joining = nil; waiting == nil && !j.container.Streams() {
-		j.probing.Stop()
+	if j.joining = nil; j.probing == nil && !j.container.Streams() {
 		j.probing = j.run.tool.ProbeAhead(ctx, j.draft, j.container)
 	}
 	defer waiting.Stop()
@@ -43,7 +42,7 @@ func (j *job) join(ctx context.Context) error {
 	}
 	command := func() ffmpeg.Command { return j.dated(j.joinCommand(), stock) }
 	const what = "joining the chunks"
-	if waiting == nil || !waiting.Finish(command()) {
+	if !ranAhead(waiting, command()) {
 		if err := j.persist(ctx, nil, what, func() error { return command().Run(ctx, ffmpeg.Anywhere, nil) }); err != nil {
 			return j.blameDisk(fmt.Errorf("%s: %w", what, err), j.draftDir())
 		}
@@ -60,19 +59,38 @@ func (j *job) join(ctx context.Context) error {
 	return nil
 }
 
-// loadJoin starts the processes that join and check a short video. They load while the encoders do, which leaves a CPU idle, and then wait.
+// ranAhead lets a join that waits go on, if there is one, and reports whether it has done the work of a command.
+func ranAhead(waiting *ffmpeg.Ahead[ffmpeg.Command], command ffmpeg.Command) bool {
+	if waiting == nil {
+		return false
+	}
+	ran, err := waiting.Finish()
+	return err == nil && slices.Equal(ran.Args, command.Args)
+}
+
+// short reports whether the job is one file's, and so small that a tenth of a second counts.
+func (j *job) short() bool {
+	r := j.run
+	return r.writes() && r.sources == 1 && r.shared == nil && j.info != nil && j.identity.Size < 100e6 && !j.container.Streams()
+}
+
+// loadCheck starts what reads a short video's draft. It loads while the source is probed, which leaves a CPU idle, and then waits.
+func (j *job) loadCheck(ctx context.Context) {
+	if _, draft := j.scratch(); j.short() {
+		j.probing = j.run.tool.ProbeAhead(ctx, draft, j.container)
+	}
+}
+
+// loadJoin does the same for the join, which loads while the encoders do.
 func (j *job) loadJoin(ctx context.Context) error {
-	const short = 2000 // frames; beyond that, a tenth of a second does not count
-	if r := j.run; r.sources > 1 || r.shared != nil || j.info == nil || j.Frames > short {
+	if !j.short() {
 		return nil
 	}
-	_, draft := j.scratch()
 	command, taking := j.joinCommand(), j.stocktaking
 	j.joining = ffmpeg.RunAhead(ctx, func() ffmpeg.Command {
 		<-taking.done
 		return j.dated(command, taking.stock)
 	})
-	j.probing = j.run.tool.ProbeAhead(ctx, draft, j.container)
 	return nil
 }
 

@@ -25,6 +25,7 @@ func (j *job) plan(ctx context.Context) error {
 	j.foreseeEncoder(ctx)
 	err := j.openStore()
 	if err == nil {
+		j.loadCheck(ctx)
 		err = j.findPlan(ctx)
 	}
 	if r := j.run; err == nil && r.writes() && r.shared == nil {

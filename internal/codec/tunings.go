@@ -19,21 +19,20 @@ var x264Tunings = []tunings{{regexp.MustCompile(`^16[45]\b`), [...]Tuning{
 	{Speed: 0.55, Shift: 0.2, Params: "subme=9:trellis=2:ref=4:b-adapt=2:bframes=5:qcomp=0.55:dct-decimate=0:direct=auto:rc-lookahead=60"},
 }}}
 
-// x265's search for B-frames takes a fifth of its time. A fixed pattern of three does as well in a calm chunk, and costs up to a sixth
+// x265's search for B-frames takes a fifth of its time. A fixed pattern does as well in a calm chunk, and costs up to a sixth
 // of the bits in others. Its quick search does worse than either. Intra blocks in B-frames are worth a tenth in fast motion.
-// x265 keeps psy-RD down to rd=2.
+// x265 keeps psy-RD down to rd=2. The header holds bframes and ref, so those are the same for all chunks.
 const (
-	x265Pattern = "b-adapt=0:bframes=3"
+	x265Pattern = "b-adapt=0:pbratio=1.2"
 	x265Shared  = "limit-refs=3:lookahead-slices=0:limit-sao=1:"
-	x265Hasty   = x265Pattern + ":fast-intra=1:me=dia:max-merge=2"
-	x265Quick   = x265Shared + x265Hasty + ":rd=2:ref=1:subme=1:ctu=32:"
+	x265Quick   = x265Shared + "b-adapt=0:bframes=3:fast-intra=1:me=dia:max-merge=2:rd=2:ref=1:subme=1:ctu=32:"
 	x265Slow    = x265Shared + "me=hex:b-intra=1:selective-sao=2:rc-lookahead=40:ref=3"
 )
 
 var x265Tunings = []tunings{{regexp.MustCompile(`^(3\.[56]|4\.[0-3])\b`), [...]Tuning{
 	{Speed: 2.4, Shift: -0.9, Params: x265Quick + "b-intra=0:min-cu-size=16:sao=0:rc-lookahead=12"},
 	{Speed: 1.8, Shift: -0.4, Params: x265Quick + "b-intra=1:selective-sao=1:rc-lookahead=15"},
-	{Speed: 1.3, Shift: 0.1, Calm: x265Hasty, Params: x265Shared + "rd=2:b-intra=1:selective-sao=2:rc-lookahead=30"},
+	{Speed: 1.3, Shift: 0.1, Calm: x265Pattern + ":fast-intra=1:me=dia", Params: x265Shared + "rd=2:b-intra=1:selective-sao=2:rc-lookahead=30"},
 	{Speed: 0.85, Shift: 1.3, Preset: "slow", Calm: x265Pattern, Params: x265Slow + ":rd=3:rect=0:subme=2:fast-intra=1:early-skip=1"},
 	{Speed: 0.5, Shift: 1.9, Preset: "slow", Calm: x265Pattern, Params: x265Slow},
 }}}

@@ -31,13 +31,17 @@ func (j Job) Score(ctx context.Context, runner Runner, t plan.Task, attempt int,
 	report := func(rendition int, kind string) string {
 		return fmt.Sprintf("%s.%d.%s.part", filepath.Base(chunk), rendition, kind)
 	}
+	shown := "null" // libvmaf takes for each of these frames the one of the source that has its time
+	if step > 1 {
+		shown = fmt.Sprintf("select='mod(n+1,%d)'", plan.ScoreBlock)
+	}
 	graph := j.cascade("[1:0]null")
 	for i := range renditions {
 		graph += fmt.Sprintf(";[0:%d]%s[made%[1]d];[rung%[1]d]%[2]s[given%[1]d];", i, paired)
 		switch metric {
 		case codec.VMAF:
-			graph += fmt.Sprintf("[given%d]split[a%[1]d][b%[1]d];[made%[1]d][a%[1]d]psnr=stats_file=%s[c%[1]d];"+
-				"[c%[1]d][b%[1]d]libvmaf@rung%[1]d=n_subsample=%[3]d:log_fmt=json:log_path=%s", i, report(i, "psnr"), step, report(i, "vmaf"))
+			graph += fmt.Sprintf("[given%d]split[a%[1]d][b%[1]d];[made%[1]d][a%[1]d]psnr=stats_file=%s,%s[c%[1]d];"+
+				"[c%[1]d][b%[1]d]libvmaf@rung%[1]d=n_subsample=%[4]d:log_fmt=json:log_path=%s", i, report(i, "psnr"), shown, step, report(i, "vmaf"))
 			if j.Plan.Threads > 1 {
 				graph += ":n_threads=" + threads
 			}
@@ -68,13 +72,13 @@ func (j Job) Score(ctx context.Context, runner Runner, t plan.Task, attempt int,
 		return nil, fmt.Errorf("ffmpeg gave no %s score; pass --crf in place of --target-quality, or another --score-ffmpeg", metric)
 	}
 	for i := 0; i < len(scores) && metric == codec.VMAF && err == nil; i++ {
-		scores[i], err = readVMAF(filepath.Join(scorer.Dir, report(i, "vmaf")), filepath.Join(scorer.Dir, report(i, "psnr")))
+		scores[i], err = readVMAF(filepath.Join(scorer.Dir, report(i, "vmaf")), filepath.Join(scorer.Dir, report(i, "psnr")), step)
 	}
 	return scores, err
 }
 
 // readVMAF gives the mean over all frames, from libvmaf's report of some and the psnr filter's of all. It removes both.
-func readVMAF(vmafPath, psnrPath string) (float64, error) {
+func readVMAF(vmafPath, psnrPath string, step int) (float64, error) {
 	defer os.Remove(vmafPath)
 	defer os.Remove(psnrPath)
 	text, err := os.ReadFile(psnrPath)
@@ -100,7 +104,7 @@ func readVMAF(vmafPath, psnrPath string) (float64, error) {
 	}
 	scored := map[int]float64{}
 	for _, frame := range report.Frames {
-		scored[frame.FrameNum] = frame.Metrics.VMAF
+		scored[plan.ScoredFrame(frame.FrameNum, step)] = frame.Metrics.VMAF
 	}
 	return plan.MeanVMAF(scored, psnr)
 }

@@ -9,23 +9,33 @@ import (
 	"headroom/internal/codec"
 )
 
-// ScoreStep says that every so-manyth frame of a chunk is scored. VMAF takes longer over a frame than x264 does.
-// The steps are primes that no pattern of B-frames shares, so that each kind of frame has its turn.
+// ScoreBlock is a number of frames that no pattern of B-frames shares. Of a subsample, the last frame of each block is
+// left out before the steps are counted, which moves them on to another kind of frame.
+const ScoreBlock = 13
+
+// ScoreStep says that every so-manyth frame of a chunk is scored, since VMAF takes nearly as long over a frame as x264 does.
+// In fast motion the mean of fewer than 28 is often half a point out.
 func ScoreStep(metric string, frames int) int {
-	switch {
-	case metric != codec.VMAF || frames < 29:
-		return 1
-	case frames < 120:
-		return 7
-	case frames < 200:
-		return 11
+	const leastScored = 28
+	for _, step := range []int{6, 4, 3, 2} {
+		if metric == codec.VMAF && frames/step >= leastScored {
+			return step
+		}
 	}
-	return 13
+	return 1
+}
+
+// ScoredFrame is the number in its chunk of the nth frame that the scorer is shown.
+func ScoredFrame(n, step int) int {
+	if step == 1 {
+		return n
+	}
+	return n + n/(ScoreBlock-1)
 }
 
 // MeanVMAF estimates the mean over all frames from those that were scored, by number, and from the PSNR of each.
 // Where the scored ones were better or worse than the rest by PSNR, it allows for that.
-// The first frame stands for itself alone: it is a keyframe, and has no motion.
+// The score of the first frame is not used: it lacks the motion that the frame has in the joined video.
 func MeanVMAF(scored map[int]float64, psnr []float64) (float64, error) {
 	frames := slices.Sorted(maps.Keys(scored))
 	if len(frames) == 0 || frames[0] != 0 || frames[len(frames)-1] >= len(psnr) {
@@ -43,7 +53,8 @@ func MeanVMAF(scored map[int]float64, psnr []float64) (float64, error) {
 	}
 	// The 1 keeps a sample whose PSNR hardly varies from showing a steep slope.
 	slope, rest := min(max(xy/(xx+1), 0), 4), float64(len(psnr)-1)
-	mean := (scored[0] + rest*min(100, y+slope*(sum(psnr[1:])/rest-x))) / float64(len(psnr))
+	expected := func(psnr float64) float64 { return min(100, y+slope*(psnr-x)) }
+	mean := (expected(psnr[0]) + rest*expected(sum(psnr[1:])/rest)) / float64(len(psnr))
 	return math.Round(mean*1000) / 1000, nil
 }
 

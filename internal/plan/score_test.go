@@ -22,12 +22,29 @@ func TestASubsampleIsFairToEveryKindOfFrame(t *testing.T) {
 			} else if n%period == 0 {
 				vmaf[n], psnr[n] = 94, 43
 			}
-			if n%ScoreStep(codec.VMAF, frames) == 0 {
-				scored[n] = vmaf[n]
-			}
 		}
-		if got, err := MeanVMAF(scored, psnr); err != nil || math.Abs(got-sum(vmaf)/float64(frames)) > 0.7 {
+		for n, step := 0, ScoreStep(codec.VMAF, frames); ScoredFrame(n, step) < frames; n += step {
+			scored[ScoredFrame(n, step)] = vmaf[ScoredFrame(n, step)]
+		}
+		if frames > 1 {
+			vmaf[0] = 94 // once it is joined
+		}
+		if got, err := MeanVMAF(scored, psnr); err != nil || math.Abs(got-sum(vmaf)/float64(frames)) > 0.3+4/float64(frames) {
 			t.Fatalf("got %g, %v for a mean of %g", got, err, sum(vmaf)/float64(frames))
+		}
+	})
+}
+
+func TestASubsampleMeetsEachPlaceInAPatternOfBFrames(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		frames, period := rapid.IntRange(8, 600).Draw(t, "frames"), rapid.SampledFrom([]int{2, 3, 4, 5, 6, 8}).Draw(t, "period")
+		met, scored := make([]float64, period), 0.0
+		for n, step := 0, ScoreStep(codec.VMAF, frames); ScoredFrame(n, step) < frames; n += step {
+			met[ScoredFrame(n, step)%period]++
+			scored++
+		}
+		if even := scored / float64(period); slices.Min(met) < math.Floor(even*0.6) || scored < float64(min(frames, 26)) {
+			t.Fatalf("the places are scored %v times", met)
 		}
 	})
 }

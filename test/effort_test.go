@@ -13,6 +13,7 @@ import (
 
 	"headroom/hack/score"
 	"headroom/internal/codec"
+	"headroom/internal/plan"
 	"headroom/internal/testenv"
 )
 
@@ -57,12 +58,14 @@ func TestEveryEffortJoinsWithinFFmpegsProfileAndLevel(t *testing.T) {
 
 func TestCalmChunksJoinWithTheOthers(t *testing.T) {
 	source := scenes(t)
-	for _, flags := range []string{"--effort 3", "--effort 4", "--effort 5", "--bitrate 200k"} {
+	for flags, mark := range map[string]string{
+		"--codec h264": "subme=4", "--codec hevc": "b-adapt=0", "--codec hevc --effort 4": "b-adapt=0", "--codec hevc --effort 5": "b-adapt=0",
+	} {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
-			flags := "--codec hevc --chunk 2s --audio-codec copy " + flags
+			flags := "--chunk 2s --audio-codec copy " + flags
 			commands := run(t, "headroom", append([]string{"encode", source, "-o", filepath.Join(t.TempDir(), "out.mp4"), "--dry-run"}, strings.Fields(flags)...)...)
-			if calm := strings.Count(commands, "b-adapt=0"); calm == 0 || calm == strings.Count(commands, "libx265") {
+			if calm := strings.Count(commands, mark); calm == 0 || calm == strings.Count(commands, "libx26") {
 				t.Errorf("%d chunks are calm: %s", calm, commands)
 			}
 			encode(t, source, "out.mp4", flags+" --verify full")
@@ -152,6 +155,14 @@ func TestAScoreIsMetInEachShot(t *testing.T) {
 			if math.Abs(mean-90) > 1 || keyframes[first] != "1" {
 				t.Errorf("the shot at frame %d has VMAF %.2f", first, mean)
 			}
+		}
+	})
+	t.Run("vmaf of a chunk of whole blocks", func(t *testing.T) {
+		t.Parallel()
+		blocks := generated(t, "in.mp4", "testsrc2=s=192x108", fmt.Sprint("-pix_fmt yuv420p -crf 12 -frames:v ", 5*plan.ScoreBlock))
+		output, _ := encode(t, blocks, "out.mp4", "--target-quality 90 --score-ffmpeg "+scorer)
+		if scores, err := score.Measure(t.Context(), scorer, score.Plain, output, blocks, 5*plan.ScoreBlock); err != nil || math.Abs(scores.VMAF-90) > 1 {
+			t.Errorf("got %.2f, %v", scores.VMAF, err)
 		}
 	})
 	t.Run("xpsnr", func(t *testing.T) {

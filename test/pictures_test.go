@@ -60,6 +60,18 @@ func TestFalseKeyframesGiveTheRightFrames(t *testing.T) {
 	}
 }
 
+func TestFalseKeyframesKeepABitrate(t *testing.T) {
+	t.Parallel()
+	output, r := encode(t, allKeyframes(t, "-c:v mpeg4 -q:v 4"), "out.mkv", "--bitrate 90k --chunk 1s --verify full")
+	bytes := 0.0
+	for _, size := range probe(t, output, "packet=size") {
+		bytes += number(t, size)
+	}
+	if got := bytes * 8 / 4; got < 0.98*90e3 || got > 1.02*90e3 || !noted(r, "a seek to") {
+		t.Errorf("the bitrate is %.0f: %q", got, r.Outputs[0].Notes)
+	}
+}
+
 func TestSeamsAreProvedInLaddersAndClusters(t *testing.T) {
 	t.Parallel()
 	source := allKeyframes(t, "-c:v mpeg4 -q:v 4")

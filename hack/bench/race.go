@@ -129,7 +129,7 @@ func (b *Bench) score(ctx context.Context, source clip, output, model string) (s
 	}
 	path := filepath.Join(b.Dir, fmt.Sprintf("score-%.8x.json", sum.Sum(nil)))
 	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &kept) == nil {
-		kept.Scores.Frames = kept.Frames
+		kept.Scores.Frames, kept.Bytes = kept.Frames, float64(made.Bytes)
 		return kept.Scores, nil
 	}
 	if s, err = score.Measure(ctx, b.Scorer, model, output, source.path, len(source.Index.Frames)); err != nil {

@@ -68,15 +68,19 @@ func (b *Bench) peers(source clip, c *codec.Codec) (peers []entrant, _ error) {
 	if err != nil {
 		return nil, err
 	}
+	video := source.Source.Video
 	env, work := []string{"PATH=" + filepath.Dir(scorer) + string(os.PathListSeparator) + os.Getenv("PATH")}, filepath.Join(b.Dir, "peer")
 	for _, peer := range [][]string{
 		{"ab-av1", "auto-encode", "-e", c.Encoder, "--min-vmaf", fmt.Sprint(targetVMAF), "--max-encoded-percent", "1000", "--pix-format", "yuv420p",
 			"--vmaf", "model=version=" + score.Plain, "--vmaf-scale", "none", "--cache", "false", "--temp-dir", work},
-		{"av1an", "-y", "-e", strings.NewReplacer("libsvtav1", "svt-av1", "libvpx-vp9", "vpx", "lib", "").Replace(c.Encoder), "--no-defaults", "-v", "--preset medium --crf 23",
-			"--target-quality", fmt.Sprint(targetVMAF), "--vmaf-res", "inputres", "--pix-format", "yuv420p", "-m", "hybrid", "--temp", work + "2"},
+		{"av1an", "-y", "-e", strings.TrimPrefix(c.Encoder, "lib"), "--no-defaults", "-v", "--preset medium --crf 23",
+			"--target-quality", fmt.Sprint(targetVMAF-1, "-", targetVMAF+1), "--probe-video-params", "copy", "--vmaf-res", fmt.Sprint(video.Width, "x", video.Height),
+			"-w", fmt.Sprint(b.Host.Supply().CPUs()), "--pix-format", "yuv420p", "-m", "hybrid", "--temp", work + "2"},
 	} {
 		if _, err := exec.LookPath(peer[0]); err != nil {
 			fmt.Fprintf(b.Log, "%s is not on PATH, and is left out\n", peer[0])
+			continue
+		} else if peer[0] == "av1an" && c != codec.H264 && c != codec.HEVC { // its options here are theirs
 			continue
 		}
 		peers = append(peers, entrant{peer[0], func(output string) experiment.Arm {

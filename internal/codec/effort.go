@@ -3,7 +3,6 @@ package codec
 import (
 	"math"
 	"regexp"
-	"slices"
 )
 
 // Efforts run from 1, the fastest, to MostEffort, the smallest. The default has the quality and the size of ffmpeg's defaults.
@@ -21,7 +20,7 @@ type Tuning struct {
 	TwoPass bool
 	// Moving is the preset for a chunk that this analysis shows to be InMotion.
 	Moving string
-	// Calm are further parameters for a chunk that a fixed pattern of B-frames suits, with the user's on top. They change no header.
+	// Calm are parameters that go on top of Params in a chunk that needs less searching. They change no header.
 	Calm string
 	// Speed is about how many times as fast as those defaults it is, or 0 for a bare preset.
 	Speed float64
@@ -34,8 +33,8 @@ type tunings struct {
 }
 
 // ownPreset matches the user's parameters that need one of the encoder's own presets under them: they
-// tune what an effort may have turned off, or take over the rate control that it is made for.
-var ownPreset = regexp.MustCompile(`(?:^|:)(?:psy[\w-]*|crf|qp|lossless|pass|deadline|quality|lag-in-frames|auto-alt-ref|pred-struct|rc|preset|cpu-used|speed)=`)
+// tune what an effort may have turned off or on, or take over the rate control or the B-frames that it is made for.
+var ownPreset = regexp.MustCompile(`(?:^|:)(?:psy[\w-]*|(?:no[-_]?)?sao|bframes|crf|qp|lossless|pass|deadline|quality|lag-in-frames|auto-alt-ref|pred-struct|rc|preset|cpu-used|speed)=`)
 
 // Tuning gives the settings of an effort. They are the nearest of the encoder's own presets for a version that was
 // never measured, for a device, and where the user's settings were written for such a preset.
@@ -44,24 +43,12 @@ func (c *Codec) Tuning(effort int, s Settings) Tuning {
 		for _, known := range c.tunings {
 			if known.versions.MatchString(s.Version) {
 				t := known.efforts[effort-1]
-				t.Calm = when(t.Calm != "" && !frameTypes.MatchString(s.Params), params(t.Calm, s.Params))
+				t.Calm = unlessNamed(t.Calm, s.Params)
 				return t
 			}
 		}
 	}
 	return Tuning{Preset: c.effortPresets[effort-1]}
-}
-
-// frameTypes matches the user's parameters that have a say in where B-frames go.
-var frameTypes = regexp.MustCompile(`(?:^|:)(?:no-)?(?:b[-_]adapt|bframe)`)
-
-// WhenCalm is args, as Args made them, with the Calm of a Tuning.
-func WhenCalm(args []string, calm string) []string {
-	args = slices.Clone(args)
-	if at := slices.Index(args, "-x265-params"); at >= 0 {
-		args[at+1] = params(args[at+1], calm)
-	}
-	return args
 }
 
 // Under is s on top of the tuning, so that the user's parameters win.

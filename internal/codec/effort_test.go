@@ -19,6 +19,7 @@ func TestOnlyAMeasuredEncoderGetsSettingsOfOurOwn(t *testing.T) {
 			for name, s := range map[string]Settings{
 				"an unknown version": {Version: "9" + version}, "no version": {}, "a tune": {Version: version, Tune: "grain"},
 				"the baseline profile": {Version: version, Profile: "baseline"}, "psy-rd": {Version: version, Params: "ref=2:psy-rd=1.2"},
+				"no SAO": {Version: version, Params: "no-sao=1"}, "B-frames": {Version: version, Params: "bframes=16"},
 			} {
 				got := c.Tuning(effort, s)
 				if got != (Tuning{Preset: got.Preset}) || (got.Preset == "") != (effort == DefaultEffort) || got.Preset != "" && !slices.Contains(c.Presets, got.Preset) {
@@ -47,6 +48,24 @@ func TestTheUsersParametersWinOverAnEffort(t *testing.T) {
 	s := Settings{Threads: 1, Params: "subme=9", Version: measured[H264]}
 	if args := H264.Args(H264.Tuning(DefaultEffort, s).Under(s)); !strings.HasSuffix(args[len(args)-1], ":subme=9") || strings.Count(args[len(args)-1], "subme") != 2 {
 		t.Errorf("got %q", args)
+	}
+}
+
+func TestCalmParametersGoBetweenTheEffortsAndTheUsers(t *testing.T) {
+	for _, c := range []struct {
+		codec              *Codec
+		users, want, never string
+	}{
+		{H264, "", "subme=4", "subme=5"}, {H264, "subme=9", "subme=9", "subme=4"}, {H264, "subq=9", "subme=4", "subme=5"},
+		{HEVC, "", "b-adapt=0", "b-adapt=2"}, {HEVC, "me=star", "b-adapt=0", "me=dia"}, {HEVC, "no-fast-intra=1:aq-mode=3", "me=dia", "me=hex"},
+		{HEVC, "info=1", "info=1", "b-adapt"},
+	} {
+		s := Settings{Threads: 1, Params: c.users, Version: measured[c.codec]}
+		tuning := c.codec.Tuning(DefaultEffort, s)
+		args := WhenCalm(c.codec.Args(tuning.Under(s)), tuning.Calm)
+		if list := args[len(args)-1]; !strings.Contains(list, c.want) || strings.Contains(list, c.never) || !strings.HasSuffix(list, c.users) {
+			t.Errorf("%s with %q: got %s", c.codec.Name, c.users, list)
+		}
 	}
 }
 

@@ -14,7 +14,7 @@ const x264Grain = "dct-decimate=0:psy-rd=1,0.15:chroma-qp-offset=1"
 var x264Tunings = []tunings{{regexp.MustCompile(`^16[45]\b`), [...]Tuning{
 	{Speed: 3.3, Shift: -1.8, Params: "subme=1:ref=1:me=dia:weightp=1:qcomp=0.5:rc-lookahead=20:partitions=i8x8,i4x4"},
 	{Speed: 2.1, Shift: -0.5, Params: "subme=3:bframes=5:ref=1:me=dia:weightp=1:qcomp=0.5:partitions=p8x8,i8x8,i4x4:" + x264Grain},
-	{Speed: 1.6, Shift: -0.4, Params: "subme=4:bframes=5:mixed-refs=0:me=dia:weightp=1:qcomp=0.5:" + x264Grain},
+	{Speed: 1.5, Shift: -0.4, Calm: "subme=4", Params: "subme=5:bframes=5:mixed-refs=0:me=dia:weightp=1:qcomp=0.5:" + x264Grain},
 	{Speed: 0.95, Shift: -0.5, Params: "trellis=2:bframes=5:me=dia:weightp=1:qcomp=0.5:dct-decimate=0:direct=auto:rc-lookahead=50"},
 	{Speed: 0.55, Shift: 0.2, Params: "subme=9:trellis=2:ref=4:b-adapt=2:bframes=5:qcomp=0.55:dct-decimate=0:direct=auto:rc-lookahead=60"},
 }}}

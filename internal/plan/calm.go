@@ -7,8 +7,8 @@ import (
 	"headroom/internal/media"
 )
 
-// calm reports whether a fixed pattern of B-frames suits the frames [from, to), by the sizes of their packets. Nothing is decoded.
-// It does not suit fast motion. Nor does it suit a coarse source that moves: a search finds the frames that were coded best, and builds on them.
+// calm reports whether the frames [from, to) can do with less searching, by the sizes of their packets. Nothing is decoded.
+// Fast motion cannot. Nor can a coarse source that moves: a search finds the frames that were coded best, and builds on them.
 // Where the sizes tell nothing, as of ProRes, the frames are not calm.
 func (p *Plan) calm(cutter *cutter, frames []media.Frame, from, to int) bool {
 	// The most that a frame may take of its keyframe's bytes, in a coarse source and in a fine one.

@@ -1,13 +1,12 @@
 package plan
 
 import (
-	"strings"
 	"testing"
 
 	"headroom/internal/recipe"
 )
 
-func TestAFixedPatternOfBFramesIsForStillOrFineSources(t *testing.T) {
+func TestStillSourcesAndFineOnesAreCalm(t *testing.T) {
 	for name, c := range map[string]struct {
 		keyframe, frame int32
 		keyint          int
@@ -22,6 +21,7 @@ func TestAFixedPatternOfBFramesIsForStillOrFineSources(t *testing.T) {
 		"no sizes":                      {0, 0, 50, "", false},
 		"the user's own B-frames":       {20_000, 500, 50, "bframes=8", false},
 		"another of the user's choices": {20_000, 500, 50, "me=star", true},
+		"the settings in the header":    {20_000, 500, 50, "info=1", false},
 	} {
 		index := steady(200, every(c.keyint))
 		for n := range index.Frames {
@@ -35,9 +35,6 @@ func TestAFixedPatternOfBFramesIsForStillOrFineSources(t *testing.T) {
 		task, other := p.Tasks[0], p.Tasks[0]
 		if other.Calm = !task.Calm; task.Calm != c.want || p.ChunkKey(task, task.Rates) == p.ChunkKey(other, task.Rates) {
 			t.Errorf("%s: calm is %v, or no part of the key", name, task.Calm)
-		}
-		if calm := p.Renditions[0].Calm; task.Calm && !strings.HasSuffix(calm, c.params) {
-			t.Errorf("%s: %s overrules the user", name, calm)
 		}
 	}
 }

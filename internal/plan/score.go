@@ -25,12 +25,13 @@ func ScoreStep(metric string, frames int) int {
 	return 1
 }
 
-// ScoredFrame is the number in its chunk of the nth frame that the scorer is shown.
-func ScoredFrame(n, step int) int {
+// ScoredFrame is the number, in a chunk of so many frames, of the nth that the scorer is shown. The last is always shown.
+func ScoredFrame(n, step, frames int) int {
 	if step == 1 {
 		return n
 	}
-	return n + n/(ScoreBlock-1)
+	left := min(n/(ScoreBlock-1), (frames-1)/ScoreBlock)
+	return n + left
 }
 
 // MeanVMAF estimates the mean over all frames from those that were scored, by number, and from the PSNR of each.

@@ -157,11 +157,12 @@ func TestAScoreIsMetInEachShot(t *testing.T) {
 			}
 		}
 	})
-	t.Run("vmaf of a chunk of whole blocks", func(t *testing.T) {
+	t.Run("vmaf of a chunk whose last frame is left out", func(t *testing.T) {
 		t.Parallel()
-		blocks := generated(t, "in.mp4", "testsrc2=s=192x108", fmt.Sprint("-pix_fmt yuv420p -crf 12 -frames:v ", 5*plan.ScoreBlock))
+		const frames = 5*plan.ScoreBlock - 1
+		blocks := generated(t, "in.mp4", "testsrc2=s=192x108", fmt.Sprint("-pix_fmt yuv420p -crf 12 -frames:v ", frames))
 		output, _ := encode(t, blocks, "out.mp4", "--target-quality 90 --score-ffmpeg "+scorer)
-		if scores, err := score.Measure(t.Context(), scorer, score.Plain, output, blocks, 5*plan.ScoreBlock); err != nil || math.Abs(scores.VMAF-90) > 1 {
+		if scores, err := score.Measure(t.Context(), scorer, score.Plain, output, blocks, frames); err != nil || math.Abs(scores.VMAF-90) > 1 {
 			t.Errorf("got %.2f, %v", scores.VMAF, err)
 		}
 	})

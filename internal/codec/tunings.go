@@ -46,11 +46,12 @@ var svtTunings = []tunings{{regexp.MustCompile(`^1\.4\.`), [...]Tuning{
 	{Speed: 0.2, Shift: 2, Preset: "6", Params: "hierarchical-levels=5"},
 }}}
 
-// libvpx has hidden reference frames only in two passes. frame-parallel=0 lets a frame learn from the symbols of the one before.
+// libvpx has hidden reference frames only in two passes. At a quick preset those save a sixth of the bits on some footage,
+// and cost as much on other, so the default effort has one pass. frame-parallel=0 lets a frame learn from the symbols of the one before.
 var vpxTunings = []tunings{{regexp.MustCompile(`^1\.1[2-7]\.`), [...]Tuning{
 	{Speed: 8, Preset: "5", Params: "frame-parallel=0:deadline=realtime"},
 	{Speed: 2.4, Shift: -1, Preset: "5", Params: "frame-parallel=0"},
-	{Speed: 1.9, Shift: 2, Preset: "4", TwoPass: true, Moving: "3", Params: "frame-parallel=0:auto-alt-ref=3:enable-tpl=0:arnr-maxframes=3"},
+	{Speed: 1.35, Preset: "2", Params: "frame-parallel=0"},
 	{Speed: 1.2, Shift: 3, Preset: "2", TwoPass: true, Moving: "2", Params: "frame-parallel=0:auto-alt-ref=6:arnr-maxframes=5"},
 	{Speed: 0.6, Shift: 3, Preset: "1", TwoPass: true, Moving: "1", Params: "frame-parallel=0:auto-alt-ref=6:arnr-maxframes=5"},
 }}}

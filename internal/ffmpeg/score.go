@@ -33,8 +33,7 @@ func (j Job) Score(ctx context.Context, runner Runner, t plan.Task, attempt int,
 	}
 	shown := "null" // libvmaf takes for each of these frames the one of the source that has its time
 	if step > 1 {
-		// Without the chunk's last frame, libvmaf would hold the one before against the source's last.
-		shown = fmt.Sprintf("select='mod(n+1,%d)+eq(n+1,%d)'", plan.ScoreBlock, t.Frames)
+		shown = fmt.Sprintf("select='mod(n+2,%d)'", plan.ScoreBlock)
 	}
 	graph := j.cascade("[1:0]null")
 	for i := range renditions {
@@ -105,7 +104,7 @@ func readVMAF(vmafPath, psnrPath string, step int) (float64, error) {
 	}
 	scored := map[int]float64{}
 	for _, frame := range report.Frames {
-		scored[plan.ScoredFrame(frame.FrameNum, step, len(psnr))] = frame.Metrics.VMAF
+		scored[plan.ScoredFrame(frame.FrameNum, step)] = frame.Metrics.VMAF
 	}
 	return plan.MeanVMAF(scored, psnr)
 }

@@ -9,15 +9,15 @@ import (
 	"headroom/internal/codec"
 )
 
-// ScoreBlock is a number of frames that no pattern of B-frames shares. Of a subsample, the last frame of each block is
-// left out before the steps are counted, which moves them on to another kind of frame.
+// ScoreBlock is a number of frames that no pattern of B-frames shares. Of a subsample, the last frame but one of each block is
+// left out before the steps are counted, which moves them on to another kind of frame. The last would spoil the motion of the next block's first.
 const ScoreBlock = 13
 
 // ScoreStep says that every so-manyth frame of a chunk is scored, since VMAF takes nearly as long over a frame as x264 does.
-// In fast motion the mean of fewer than 28 is often half a point out.
+// In fast motion the mean of fewer than 28, or of every sixth, is often half a point out.
 func ScoreStep(metric string, frames int) int {
 	const leastScored = 28
-	for _, step := range []int{6, 4, 3, 2} {
+	for _, step := range []int{3, 2} {
 		if metric == codec.VMAF && frames/step >= leastScored {
 			return step
 		}
@@ -25,13 +25,12 @@ func ScoreStep(metric string, frames int) int {
 	return 1
 }
 
-// ScoredFrame is the number, in a chunk of so many frames, of the nth that the scorer is shown. The last is always shown.
-func ScoredFrame(n, step, frames int) int {
+// ScoredFrame is the number in its chunk of the nth frame that the scorer is shown, where n is a multiple of the step.
+func ScoredFrame(n, step int) int {
 	if step == 1 {
 		return n
 	}
-	left := min(n/(ScoreBlock-1), (frames-1)/ScoreBlock)
-	return n + left
+	return n + n/(ScoreBlock-1)
 }
 
 // MeanVMAF estimates the mean over all frames from those that were scored, by number, and from the PSNR of each.

@@ -23,8 +23,8 @@ func TestASubsampleIsFairToEveryKindOfFrame(t *testing.T) {
 				vmaf[n], psnr[n] = 94, 43
 			}
 		}
-		for n, step := 0, ScoreStep(codec.VMAF, frames); ScoredFrame(n, step, frames) < frames; n += step {
-			scored[ScoredFrame(n, step, frames)] = vmaf[ScoredFrame(n, step, frames)]
+		for n, step := 0, ScoreStep(codec.VMAF, frames); ScoredFrame(n, step) < frames; n += step {
+			scored[ScoredFrame(n, step)] = vmaf[ScoredFrame(n, step)]
 		}
 		if frames > 1 {
 			vmaf[0] = 94 // once it is joined
@@ -39,8 +39,8 @@ func TestASubsampleMeetsEachPlaceInAPatternOfBFrames(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		frames, period := rapid.IntRange(8, 600).Draw(t, "frames"), rapid.SampledFrom([]int{2, 3, 4, 5, 6, 8}).Draw(t, "period")
 		met, scored := make([]float64, period), 0.0
-		for n, step := 0, ScoreStep(codec.VMAF, frames); ScoredFrame(n, step, frames) < frames; n += step {
-			met[ScoredFrame(n, step, frames)%period]++
+		for n, step := 0, ScoreStep(codec.VMAF, frames); ScoredFrame(n, step) < frames; n += step {
+			met[ScoredFrame(n, step)%period]++
 			scored++
 		}
 		if even := scored / float64(period); slices.Min(met) < math.Floor(even*0.6) || scored < float64(min(frames, 26)) {

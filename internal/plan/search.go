@@ -101,7 +101,7 @@ func (s *Search) Encoded(score float64) (settled bool) {
 	// A VMAF is estimated from some of the frames, so it has to be well within the range.
 	margin := 1.0
 	if s.target.Metric == codec.VMAF {
-		margin = 0.75
+		margin = 0.6
 	}
 	if !s.target.Meets(s.target.Score + (score-s.target.Score)/margin) {
 		s.step(score)

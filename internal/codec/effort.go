@@ -43,6 +43,9 @@ func (c *Codec) Tuning(effort int, s Settings) Tuning {
 		for _, known := range c.tunings {
 			if known.versions.MatchString(s.Version) {
 				t := known.efforts[effort-1]
+				if c == VP9 && effort == DefaultEffort && s.Averaged {
+					t = vpxAveraged
+				}
 				t.Calm = unlessNamed(t.Calm, s.Params)
 				return t
 			}

@@ -69,6 +69,14 @@ func TestCalmParametersGoBetweenTheEffortsAndTheUsers(t *testing.T) {
 	}
 }
 
+func TestVP9HasTwoPassesByDefaultOnlyUnderABudget(t *testing.T) {
+	for _, averaged := range []bool{false, true} {
+		if got := VP9.Tuning(DefaultEffort, Settings{Version: measured[VP9], Averaged: averaged}); got.TwoPass != averaged {
+			t.Errorf("under a budget: %v; got %+v", averaged, got)
+		}
+	}
+}
+
 func TestAShiftKeepsACRFOnItsScale(t *testing.T) {
 	for asked, want := range map[float64]float64{0: 0, 0.5: 0.5, 1: 1, 23: 22.4, 51: 50.4} {
 		if got := *H264.Shifted(Rate{CRF: &asked}, -0.6).CRF; got != want {

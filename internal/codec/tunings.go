@@ -55,3 +55,6 @@ var vpxTunings = []tunings{{regexp.MustCompile(`^1\.1[2-7]\.`), [...]Tuning{
 	{Speed: 1.2, Shift: 3, Preset: "2", TwoPass: true, Moving: "2", Params: "frame-parallel=0:auto-alt-ref=6:arnr-maxframes=5"},
 	{Speed: 0.6, Shift: 3, Preset: "1", TwoPass: true, Moving: "1", Params: "frame-parallel=0:auto-alt-ref=6:arnr-maxframes=5"},
 }}}
+
+// vpxAveraged is the default effort under a bitrate or a size, which ffmpeg meets in two passes. One pass is over a decibel worse than those.
+var vpxAveraged = Tuning{Speed: 1.9, Shift: 2, Preset: "4", TwoPass: true, Moving: "3", Params: "frame-parallel=0:auto-alt-ref=3:enable-tpl=0:arnr-maxframes=3"}

@@ -82,7 +82,7 @@ func (v Video) Tuning(c *codec.Codec, effort int, version string) codec.Tuning {
 	if effort == 0 {
 		return codec.Tuning{Preset: v.Preset}
 	}
-	return c.Tuning(effort, codec.Settings{Tune: v.Tune, Profile: v.Profile, Params: v.Params, Version: version})
+	return c.Tuning(effort, codec.Settings{Tune: v.Tune, Profile: v.Profile, Params: v.Params, Version: version, Averaged: v.Bitrate > 0 || v.TargetSize > 0})
 }
 
 // EffortInUse is 0 where a preset, or an added encoder, takes the place of an effort.

@@ -15,7 +15,7 @@ import (
 	"headroom/internal/stats"
 )
 
-// realClips are below the directory of -clips. The last two have had no say in any setting, and open_gop_hevc none but in x265's.
+// realClips are below the directory of -clips. The last two have had a say only in VP9's settings, and open_gop_hevc only in x264's and x265's.
 var realClips = []string{
 	"bench/park-720p.mp4", "bench/big-buck-bunny-720p.mp4", "bench/screen-720p.mp4", "bench/tears-of-steel-800x332.webm", "bench/lake-1080p.mp4",
 	"open_gop_hevc.mp4", "single_keyframe.mp4", "h264_aac.flv", "hevc_portrait.ts", "data_tracks.mp4", "vfr_late_audio.mov",

@@ -54,7 +54,7 @@ func presetSources(ctx context.Context, b *Bench) ([]string, error) {
 }
 
 // realSources are read as they are, but for the film, of which the first half minute is taken, and the smallest
-// clips, which are played twice: ffmpeg is through them in two seconds, and the part "short" is for such jobs. The scenes come last.
+// clips, which are looped: ffmpeg is through them in two seconds, and the part "short" is for such jobs. The scenes come last.
 func realSources(ctx context.Context, b *Bench) (paths []string, err error) {
 	for _, name := range realClips {
 		paths = append(paths, filepath.Join(*clips, name))

@@ -32,31 +32,31 @@ linters:
             - github.com/dustin/go-humanize
             - golang.org/x/text/language
             - k8s.io/utils/cpuset
-            - headroom/internal/loss
-            - headroom/internal/media
-            - headroom/internal/codec
-            - headroom/internal/recipe
-            - headroom/internal/topology
+            - headroom/internal/video/loss
+            - headroom/internal/video/media
+            - headroom/internal/video/codec
+            - headroom/internal/video/recipe
+            - headroom/internal/machine/topology
         judges:
           files: ["**/internal/{nodeconfig,yamledit,yamlfile,spelling,doctor,fit,fit/input,manifest,edge,stats,cue,inventory}/*.go", "!$test"]
           deny:
             - {pkg: os, desc: "these packages are given text and facts, and touch nothing"}
             - {pkg: syscall, desc: "these packages are given text and facts, and touch nothing"}
-            - {pkg: headroom/internal/kubelet, desc: "kubelet calls these packages, not the other way round"}
-            - {pkg: headroom/internal/ffmpeg, desc: "doctor/observe does the looking"}
-            - {pkg: headroom/internal/process, desc: "doctor/observe does the looking"}
+            - {pkg: headroom/internal/node/kubelet, desc: "kubelet calls these packages, not the other way round"}
+            - {pkg: headroom/internal/encode/ffmpeg, desc: "doctor/observe does the looking"}
+            - {pkg: headroom/internal/machine/process, desc: "doctor/observe does the looking"}
         processes:
-          files: ["**/internal/**", "!**/{topologytest,edgetest}/*.go", "!**/internal/{ffmpeg,pool,load,testenv}/*.go", "!**/internal/experiment/**", "!**/internal/kubelet/version.go", "!$test"]
+          files: ["**/internal/**", "!**/{topologytest,edgetest}/*.go", "!**/internal/{ffmpeg,pool,load,testenv}/*.go", "!**/internal/lab/experiment/**", "!**/internal/node/kubelet/version.go", "!$test"]
           deny:
             - {pkg: os/exec, desc: "ffmpeg makes processes; pool places them, and experiment pauses them"}
         effects:
           files: ["**/internal/{ffmpeg,relay,pool,store,files,bucket,library,mp4,topology,cgroup,process,cputime,resctrl,yield}/*.go", "!$test"]
           deny:
-            - {pkg: headroom/internal/transcode, desc: "transcode calls these packages, not the other way round"}
-            - {pkg: headroom/internal/store, desc: "each of these packages owns one outside thing"}
-            - {pkg: headroom/internal/ffmpeg, desc: "each of these packages owns one outside thing"}
-            - {pkg: headroom/internal/pool, desc: "each of these packages owns one outside thing"}
-            - {pkg: headroom/internal/cgroup, desc: "each of these packages owns one outside thing"}
+            - {pkg: headroom/internal/encode/transcode, desc: "transcode calls these packages, not the other way round"}
+            - {pkg: headroom/internal/storage/store, desc: "each of these packages owns one outside thing"}
+            - {pkg: headroom/internal/encode/ffmpeg, desc: "each of these packages owns one outside thing"}
+            - {pkg: headroom/internal/machine/pool, desc: "each of these packages owns one outside thing"}
+            - {pkg: headroom/internal/machine/cgroup, desc: "each of these packages owns one outside thing"}
         s3:
           files: ["**/internal/**", "!**/internal/{bucket,testenv}/*.go"]
           deny:
@@ -71,12 +71,12 @@ linters:
         controller:
           files: ["**/internal/{controller,workload}/*.go"]
           deny:
-            - {pkg: headroom/internal/transcode, desc: "the controller reads no media"}
-            - {pkg: headroom/internal/ffmpeg, desc: "the controller reads no media"}
-            - {pkg: headroom/internal/bucket, desc: "the controller holds no keys"}
-            - {pkg: headroom/internal/store, desc: "the controller mounts no volume"}
+            - {pkg: headroom/internal/encode/transcode, desc: "the controller reads no media"}
+            - {pkg: headroom/internal/encode/ffmpeg, desc: "the controller reads no media"}
+            - {pkg: headroom/internal/storage/bucket, desc: "the controller holds no keys"}
+            - {pkg: headroom/internal/storage/store, desc: "the controller mounts no volume"}
         kubernetes:
-          files: ["**/internal/**", "!**/internal/{controller,kube,cluster,agent/link,fit/live}/*.go", "!**/internal/experiment/*/*.go"]
+          files: ["**/internal/**", "!**/internal/{controller,kube,cluster,agent/link,fit/live}/*.go", "!**/internal/lab/experiment/*/*.go"]
           deny:
             - {pkg: k8s.io/client-go, desc: "only controller, kube and the packages that use it speak to the API server; a worker has no token"}
             - {pkg: sigs.k8s.io/controller-runtime, desc: "only controller uses it, and that builds for Linux alone"}

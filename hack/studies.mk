@@ -4,6 +4,6 @@ studies: build colocation-rig dist/edge-lab.tar ## Run the five small studies on
 	hack/studies $(STUDIES)
 
 report-picture: build ## Draw docs/report.png from stored results; needs Chromium
-	rm -rf .bench/picture && mkdir -p .bench && cp -r internal/report/testdata/v1/overhead .bench/picture
+	rm -rf .bench/picture && mkdir -p .bench && cp -r internal/lab/report/testdata/v1/overhead .bench/picture
 	bin/headroom experiment report .bench/picture
 	chromium --headless --no-sandbox --hide-scrollbars --window-size=1000,795 --screenshot=docs/report.png .bench/picture/report.html

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // clicks gives, for each audio track, the milliseconds from the first frame to the first loud sample.

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // pageStart gives a page its eyes. Of each picture it keeps the middle of the clips' sixteen grey blocks.

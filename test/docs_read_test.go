@@ -17,7 +17,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // excerpt is a part of a page. Its place is FILE:LINE.

@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"headroom/internal/cli"
-	"headroom/internal/testenv"
-	"headroom/internal/topology/topologytest"
+	"headroom/internal/machine/topology/topologytest"
+	"headroom/test/testenv"
 )
 
 // desk is where one block of commands is run, in order.
@@ -142,7 +142,7 @@ func (k *desk) furnish(args []string, output string) (furnished []string) {
 		case notExample == nil && filepath.Ext(arg) != "":
 			k.copy(filepath.Join(testenv.Root(), "examples", "fit", arg), arg)
 		case i > 1 && args[0] == "experiment" && args[1] != "run" && !strings.HasPrefix(arg, "-"):
-			k.must(os.CopyFS(name, os.DirFS(filepath.Join(testenv.Root(), "internal", "report", "testdata", "v1", "overhead"))))
+			k.must(os.CopyFS(name, os.DirFS(filepath.Join(testenv.Root(), "internal", "lab", "report", "testdata", "v1", "overhead"))))
 		}
 		furnished = append(furnished, arg)
 	}

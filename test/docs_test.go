@@ -19,7 +19,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"headroom/internal/cli"
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // TestDocs follows the manual and the help as a reader would: docs_run_test.go says which commands are run, and on what.

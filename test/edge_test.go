@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"headroom/internal/edge/edgetest"
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // showing is a ladder for a player of testdata/players.js.

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"headroom/hack/score"
-	"headroom/internal/codec"
-	"headroom/internal/plan"
-	"headroom/internal/testenv"
+	"headroom/internal/video/codec"
+	"headroom/internal/video/plan"
+	"headroom/test/testenv"
 )
 
 // scenes writes 16 s at 25 frames a second, with sound and regular keyframes: a still card, noise, a moving card and a fractal.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"headroom/internal/pool"
-	"headroom/internal/testenv"
+	"headroom/internal/machine/pool"
+	"headroom/test/testenv"
 )
 
 // result is a row of results.csv.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // hashes lists the checksum of every frame that plain ffmpeg decodes from a file, after a filter.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // mentioning lists the processes that have a text among their arguments.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"headroom/internal/profile"
-	"headroom/internal/testenv"
+	"headroom/internal/lab/profile"
+	"headroom/test/testenv"
 )
 
 func TestFitScripts(t *testing.T) {

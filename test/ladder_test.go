@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"headroom/internal/bucket"
-	"headroom/internal/ladder"
-	"headroom/internal/recipe"
-	"headroom/internal/testenv"
+	"headroom/internal/encode/ladder"
+	"headroom/internal/storage/bucket"
+	"headroom/internal/video/recipe"
+	"headroom/test/testenv"
 )
 
 // readManifests has two parsers that share no code with Headroom read both manifests. It gives a line for each rung.

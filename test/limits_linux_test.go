@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // limit is a setting of one controller, as files and values for each version of cgroups.

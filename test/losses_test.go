@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"headroom/internal/mp4"
-	"headroom/internal/testenv"
+	"headroom/internal/video/mp4"
+	"headroom/test/testenv"
 )
 
 // specimen is a file in the making, in a directory of its own.

@@ -17,8 +17,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"headroom/internal/cli"
-	"headroom/internal/testenv"
-	"headroom/internal/topology"
+	"headroom/internal/machine/topology"
+	"headroom/test/testenv"
 )
 
 // clipDir lasts as long as the tests do.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 func TestALadderIsInSyncWithAndWithoutEditLists(t *testing.T) {

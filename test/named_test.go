@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 func x265(t *testing.T) string {

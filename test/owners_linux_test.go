@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"headroom/internal/testenv"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
+	"headroom/test/testenv"
 )
 
 // rawTake writes a second of raw video in a directory of its own, with a time long past.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
 )
 
 // generated writes a file from a lavfi graph. The options hold no spaces.

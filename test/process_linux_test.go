@@ -17,8 +17,8 @@ import (
 	"github.com/creack/pty"
 	"github.com/prometheus/procfs"
 
-	"headroom/internal/pool"
-	"headroom/internal/testenv"
+	"headroom/internal/machine/pool"
+	"headroom/test/testenv"
 )
 
 // await polls for a condition. Its limit only ends a test that is already failing.

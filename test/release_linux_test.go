@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 func TestEachCommitHasAHigherVersion(t *testing.T) {

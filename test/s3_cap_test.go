@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"headroom/internal/bucket"
+	"headroom/internal/storage/bucket"
 )
 
 // A slow machine only makes the reads take longer, so this cannot fail by chance.

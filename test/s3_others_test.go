@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"headroom/internal/bucket"
+	"headroom/internal/storage/bucket"
 )
 
 // Another writer takes the name while the upload is under way, with an object of the very same size.

@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"headroom/internal/bucket"
-	"headroom/internal/testenv"
+	"headroom/internal/storage/bucket"
+	"headroom/test/testenv"
 )
 
 // gateway stands before the S3 server, to count what passes and to break it.

@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"headroom/internal/recipe"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/video/recipe"
 )
 
 func losslessStage(t *testing.T, source, output, workDir string) transcode.Stage {

@@ -18,12 +18,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/plan"
-	"headroom/internal/profile"
-	"headroom/internal/stage"
-	"headroom/internal/store"
-	"headroom/internal/transcode"
-	"headroom/internal/workload"
+	"headroom/internal/cluster/stage"
+	"headroom/internal/cluster/workload"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/lab/profile"
+	"headroom/internal/storage/store"
+	"headroom/internal/video/plan"
 )
 
 // These tests open what an earlier Headroom stored; see docs/compatibility.md. Where one fails, mend the code, not the sample.
@@ -215,7 +215,7 @@ func TestStoredResultsGiveTheSameTable(t *testing.T) {
 
 func TestAStoredProfileIsReadWhole(t *testing.T) {
 	t.Parallel()
-	const dir = "../internal/profile/testdata"
+	const dir = "../internal/lab/profile/testdata"
 	all, faults := profile.Load(dir)
 	if len(all) != 1 {
 		t.Fatalf("got %d profiles: %v", len(all), faults)

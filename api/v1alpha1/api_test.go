@@ -13,9 +13,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"headroom/internal/codec"
-	"headroom/internal/recipe"
-	"headroom/internal/testenv"
+	"headroom/internal/video/codec"
+	"headroom/internal/video/recipe"
+	"headroom/test/testenv"
 )
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {

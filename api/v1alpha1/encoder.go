@@ -3,7 +3,7 @@ package v1alpha1
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"headroom/internal/codec"
+	"headroom/internal/video/codec"
 )
 
 // Encoder is a named encoder that recipes may select. It names a program to run, so only the

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"headroom/internal/codec"
-	"headroom/internal/media"
-	"headroom/internal/recipe"
+	"headroom/internal/video/codec"
+	"headroom/internal/video/media"
+	"headroom/internal/video/recipe"
 )
 
 // Recipe is what to make of the source. Each field is the flag of "headroom encode" with its name, and has its default.

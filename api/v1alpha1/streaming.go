@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"headroom/internal/recipe"
+	"headroom/internal/video/recipe"
 )
 
 // Streaming is how to make a ladder.

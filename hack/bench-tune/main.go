@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"headroom/internal/stats"
+	"headroom/internal/lab/stats"
 )
 
 type choice struct {

@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"headroom/internal/stats"
+	"headroom/internal/lab/stats"
 )
 
 func TestAWideIntervalDoesNotExcuseASlowChoice(t *testing.T) {

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strconv"
 
-	"headroom/internal/codec"
-	"headroom/internal/experiment"
-	"headroom/internal/experiment/footage"
-	"headroom/internal/ffmpeg"
-	"headroom/internal/placement"
-	"headroom/internal/pool"
-	"headroom/internal/stats"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/lab/experiment/footage"
+	"headroom/internal/lab/stats"
+	"headroom/internal/machine/placement"
+	"headroom/internal/machine/pool"
+	"headroom/internal/video/codec"
 )
 
 // Setting is a codec at a preset, or at the defaults if that is empty, with the CRFs to try it at.

@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"headroom/internal/codec"
-	"headroom/internal/experiment"
-	"headroom/internal/experiment/footage"
-	"headroom/internal/ffmpeg"
-	"headroom/internal/host"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/lab/experiment/footage"
+	"headroom/internal/machine/host"
+	"headroom/internal/video/codec"
 )
 
 // Bench holds Headroom against plain ffmpeg.

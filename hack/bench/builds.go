@@ -8,7 +8,7 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 
-	"headroom/internal/experiment"
+	"headroom/internal/lab/experiment"
 )
 
 // Builds holds this build against another, on one source in one codec.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"headroom/internal/experiment"
-	"headroom/internal/ffmpeg"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
 )
 
 // Costs is one round of what comes on top of encoding. Times are in seconds.

@@ -19,9 +19,9 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 
 	"headroom/hack/score"
-	"headroom/internal/codec"
-	"headroom/internal/experiment"
-	"headroom/internal/ffmpeg"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/video/codec"
 )
 
 const usualArm = "ffmpeg medium"

@@ -11,8 +11,8 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"headroom/hack/score"
-	"headroom/internal/codec"
-	"headroom/internal/stats"
+	"headroom/internal/lab/stats"
+	"headroom/internal/video/codec"
 )
 
 // realClips are below the directory of -clips. The last two have had a say only in VP9's settings, and open_gop_hevc only in x264's and x265's.

@@ -12,11 +12,11 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 
-	"headroom/internal/codec"
-	"headroom/internal/experiment"
-	"headroom/internal/experiment/footage"
-	"headroom/internal/ffmpeg"
-	"headroom/internal/media"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/lab/experiment/footage"
+	"headroom/internal/video/codec"
+	"headroom/internal/video/media"
 )
 
 // Ladder is all rounds of one source's four rungs, at one preset of x264.

@@ -15,10 +15,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"k8s.io/utils/cpuset"
 
-	"headroom/internal/codec"
-	"headroom/internal/experiment/footage"
-	"headroom/internal/ffmpeg"
-	"headroom/internal/host"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment/footage"
+	"headroom/internal/machine/host"
+	"headroom/internal/video/codec"
 )
 
 var (

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"headroom/internal/experiment/footage"
-	"headroom/internal/verify"
+	"headroom/internal/encode/verify"
+	"headroom/internal/lab/experiment/footage"
 )
 
 // Quality is an output's video held against its source.

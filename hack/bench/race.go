@@ -15,10 +15,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"headroom/hack/score"
-	"headroom/internal/experiment"
-	"headroom/internal/experiment/footage"
-	"headroom/internal/ffmpeg"
-	"headroom/internal/stats"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/lab/experiment/footage"
+	"headroom/internal/lab/stats"
 )
 
 // Race is some programs' rounds on one source, in one codec.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"headroom/internal/codec"
+	"headroom/internal/video/codec"
 )
 
 // raceParts are the parts that give Races, in the order they are run and printed.

@@ -11,9 +11,9 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"headroom/hack/score"
-	"headroom/internal/codec"
-	"headroom/internal/experiment"
-	"headroom/internal/ffmpeg"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/video/codec"
 )
 
 // Rates holds --bitrate and --target-size against ffmpeg's two passes, at a third of the codec's usual cap.

@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/jedib0t/go-pretty/v6/table"
 
-	"headroom/internal/stats"
+	"headroom/internal/lab/stats"
 )
 
 // resultsVersion is the format of results.json.

@@ -13,11 +13,11 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 
-	"headroom/internal/codec"
-	"headroom/internal/experiment"
-	"headroom/internal/experiment/footage"
-	"headroom/internal/ffmpeg"
-	"headroom/internal/stats"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/lab/experiment/footage"
+	"headroom/internal/lab/stats"
+	"headroom/internal/video/codec"
 )
 
 // Target is how one encode met a quality, beside the one CRF that gives as good a worst chunk.

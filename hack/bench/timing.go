@@ -9,9 +9,9 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 
-	"headroom/internal/codec"
-	"headroom/internal/experiment"
-	"headroom/internal/ffmpeg"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/video/codec"
 )
 
 // Timed races Headroom and ffmpeg at one setting and the default CRF. With a preset, their encoders do the same work.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 
-	"headroom/internal/codec"
-	"headroom/internal/experiment"
-	"headroom/internal/stats"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/lab/stats"
+	"headroom/internal/video/codec"
 )
 
 // Variant is a departure from the way that a worker runs its encoder on one CPU.

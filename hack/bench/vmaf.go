@@ -13,10 +13,10 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"headroom/hack/score"
-	"headroom/internal/codec"
-	"headroom/internal/experiment"
-	"headroom/internal/ffmpeg"
-	"headroom/internal/stats"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/lab/stats"
+	"headroom/internal/video/codec"
 )
 
 const (

@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"time"
 
-	"headroom/internal/experiment/colocation"
-	"headroom/internal/load"
-	"headroom/internal/topology"
+	"headroom/internal/lab/experiment/colocation"
+	"headroom/internal/lab/load"
+	"headroom/internal/machine/topology"
 )
 
 const allParts = "latency,wrk,threshold,observe,cost"

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"headroom/internal/codec"
-	"headroom/internal/ffmpeg"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/video/codec"
 )
 
 // lab runs the trials of one encoder, and keeps their outcomes in a file so that none runs twice.

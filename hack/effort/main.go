@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"headroom/hack/score"
-	"headroom/internal/codec"
+	"headroom/internal/video/codec"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"headroom/internal/codec"
+	"headroom/internal/video/codec"
 )
 
 // setting is key=value pairs for an encoder, in a fixed order. The keys preset, shift (of the CRF), passes and

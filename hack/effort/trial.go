@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"headroom/hack/score"
-	"headroom/internal/codec"
+	"headroom/internal/video/codec"
 )
 
 // trial is one encode of one clip.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"headroom/internal/codec"
+	"headroom/internal/video/codec"
 )
 
 // The ways to transcode a file, as the report names them.

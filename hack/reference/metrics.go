@@ -13,8 +13,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"headroom/internal/agent"
-	"headroom/internal/controller"
+	"headroom/internal/cluster/controller"
+	"headroom/internal/idle/agent"
 )
 
 // exporter is a program that serves metrics.

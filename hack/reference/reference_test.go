@@ -21,7 +21,7 @@ import (
 	"headroom/internal/cli"
 	"headroom/internal/edge"
 	"headroom/internal/edge/edgetest"
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 const samples = "test/testdata/stored/1/"

@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strconv"
 
-	"headroom/internal/codec"
-	"headroom/internal/stats"
+	"headroom/internal/lab/stats"
+	"headroom/internal/video/codec"
 )
 
 // The models of VMAF. NEG gives nothing for sharpening.

@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headroom/internal/agent"
-	"headroom/internal/agent/link"
-	"headroom/internal/kube"
-	"headroom/internal/process"
-	"headroom/internal/yield"
+	"headroom/internal/cluster/kube"
+	"headroom/internal/idle/agent"
+	"headroom/internal/idle/agent/link"
+	"headroom/internal/machine/process"
+	"headroom/internal/machine/yield"
 )
 
 func agentCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
 )
 
 // clusterSummary is encode's JSON document for a cluster. Workers counts pods, and Threads their CPUs.

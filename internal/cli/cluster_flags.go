@@ -19,8 +19,8 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster"
-	"headroom/internal/kube"
-	"headroom/internal/recipe"
+	"headroom/internal/cluster/kube"
+	"headroom/internal/video/recipe"
 )
 
 // clusterOptions are what encode takes for a cluster alone.

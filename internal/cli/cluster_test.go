@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"headroom/internal/cluster"
-	"headroom/internal/codec"
-	"headroom/internal/manifest"
-	"headroom/internal/media"
-	"headroom/internal/outcome"
-	"headroom/internal/stage"
-	"headroom/internal/transcode"
-	"headroom/internal/verify"
+	"headroom/internal/cluster/stage"
+	"headroom/internal/encode/outcome"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/encode/verify"
+	"headroom/internal/video/codec"
+	"headroom/internal/video/manifest"
+	"headroom/internal/video/media"
 )
 
 func TestAClusterReportsAnOutputAsALocalEncodeDoes(t *testing.T) {

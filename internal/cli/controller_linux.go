@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headroom/internal/controller"
-	"headroom/internal/kube"
-	"headroom/internal/workload"
-	"headroom/internal/yamlfile"
-	"headroom/internal/yield"
+	"headroom/internal/cluster/controller"
+	"headroom/internal/cluster/kube"
+	"headroom/internal/cluster/workload"
+	"headroom/internal/machine/yield"
+	"headroom/internal/text/yamlfile"
 )
 
 // podCommands are what the chart runs.

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/outcome"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/outcome"
+	"headroom/internal/encode/transcode"
 )
 
 // display shows a run as it goes: a bar on a terminal, and a plain line now and then elsewhere.

@@ -13,8 +13,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/doctor"
-	"headroom/internal/doctor/observe"
+	"headroom/internal/node/doctor"
+	"headroom/internal/node/doctor/observe"
 )
 
 const doctorExamples = `  # This machine, and the encoders running on it

@@ -12,11 +12,11 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/kballard/go-shellquote"
 
-	"headroom/internal/ffmpeg"
-	"headroom/internal/plan"
-	"headroom/internal/pool"
-	"headroom/internal/topology"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/machine/pool"
+	"headroom/internal/machine/topology"
+	"headroom/internal/video/plan"
 )
 
 func printDryRun(w io.Writer, report transcode.Report) {

@@ -15,10 +15,10 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/bucket"
 	"headroom/internal/edge"
-	"headroom/internal/nodeconfig"
-	"headroom/internal/recipe"
+	"headroom/internal/node/nodeconfig"
+	"headroom/internal/storage/bucket"
+	"headroom/internal/video/recipe"
 )
 
 const edgeConfigExamples = `  # Before a directory, or a bucket

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headroom/internal/origin"
+	"headroom/internal/edge/origin"
 )
 
 // originAddress is just below Varnish's usual port.

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/utils/cpuset"
 
-	"headroom/internal/background"
-	"headroom/internal/experiment/tune"
-	"headroom/internal/host"
-	"headroom/internal/profile"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/idle/background"
+	"headroom/internal/lab/experiment/tune"
+	"headroom/internal/lab/profile"
+	"headroom/internal/machine/host"
 )
 
 const encodeExamples = `  # H.264 at the encoder's default quality; the sound is copied

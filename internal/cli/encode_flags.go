@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headroom/internal/recipe"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/video/recipe"
 )
 
 // defaultSaving is in percent.

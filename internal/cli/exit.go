@@ -14,8 +14,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"headroom/internal/bucket"
-	"headroom/internal/redact"
+	"headroom/internal/storage/bucket"
+	"headroom/internal/text/redact"
 )
 
 // The exit statuses. The same command may yet succeed after exitFailed; after exitUsage, something has to change first.

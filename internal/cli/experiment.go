@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headroom/internal/experiment/record"
-	"headroom/internal/experiment/session"
-	"headroom/internal/report"
-	"headroom/internal/store"
+	"headroom/internal/lab/experiment/record"
+	"headroom/internal/lab/experiment/session"
+	"headroom/internal/lab/report"
+	"headroom/internal/storage/store"
 )
 
 func experimentCommand() *cobra.Command {

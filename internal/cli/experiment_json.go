@@ -4,9 +4,9 @@ import (
 	"math"
 	"path/filepath"
 
-	"headroom/internal/experiment/record"
-	"headroom/internal/report"
-	"headroom/internal/stats"
+	"headroom/internal/lab/experiment/record"
+	"headroom/internal/lab/report"
+	"headroom/internal/lab/stats"
 )
 
 // resultsDocument is the JSON of experiment run and report. Scripts rely on its fields; see docs/compatibility.md.

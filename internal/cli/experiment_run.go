@@ -14,14 +14,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"headroom/internal/experiment"
-	"headroom/internal/experiment/record"
-	"headroom/internal/experiment/rig"
-	"headroom/internal/experiment/setup"
-	"headroom/internal/experiment/study"
-	"headroom/internal/kube"
-	"headroom/internal/report"
-	"headroom/internal/transcode"
+	"headroom/internal/cluster/kube"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/lab/experiment"
+	"headroom/internal/lab/experiment/record"
+	"headroom/internal/lab/experiment/rig"
+	"headroom/internal/lab/experiment/setup"
+	"headroom/internal/lab/experiment/study"
+	"headroom/internal/lab/report"
 )
 
 type experimentOptions struct {

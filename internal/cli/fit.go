@@ -11,10 +11,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/fit"
-	"headroom/internal/fit/input"
-	"headroom/internal/fit/live"
-	"headroom/internal/recipe"
+	"headroom/internal/node/fit"
+	"headroom/internal/node/fit/input"
+	"headroom/internal/node/fit/live"
+	"headroom/internal/video/recipe"
 )
 
 const fitExamples = `  # On each node of the current cluster: a manifest, a workload that is there, or a plain pod

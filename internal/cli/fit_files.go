@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"headroom/internal/fit"
-	"headroom/internal/fit/input"
-	"headroom/internal/recipefile"
+	"headroom/internal/encode/recipefile"
+	"headroom/internal/node/fit"
+	"headroom/internal/node/fit/input"
 )
 
 // largestFitFile holds the output of "kubectl get -o yaml" for some 20,000 pods.

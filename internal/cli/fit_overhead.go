@@ -13,10 +13,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/experiment/overhead"
-	"headroom/internal/kube"
-	"headroom/internal/pool"
-	"headroom/internal/stats"
+	"headroom/internal/cluster/kube"
+	"headroom/internal/lab/experiment/overhead"
+	"headroom/internal/lab/stats"
+	"headroom/internal/machine/pool"
 )
 
 type overheadOptions struct {

@@ -12,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	corev1 "k8s.io/api/core/v1"
 
-	"headroom/internal/fit"
+	"headroom/internal/node/fit"
 )
 
 // These bound what is printed. The JSON has all.

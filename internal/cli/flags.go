@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/utils/cpuset"
 
-	"headroom/internal/kube"
-	"headroom/internal/nodeconfig"
-	"headroom/internal/recipe"
-	"headroom/internal/topology"
+	"headroom/internal/cluster/kube"
+	"headroom/internal/machine/topology"
+	"headroom/internal/node/nodeconfig"
+	"headroom/internal/video/recipe"
 )
 
 // group is a command that only holds others.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"math"
 
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
 )
 
 // forecast is what --sample predicts.

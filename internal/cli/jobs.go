@@ -13,7 +13,7 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster"
-	"headroom/internal/kube"
+	"headroom/internal/cluster/kube"
 )
 
 // listedJob is an entry of "jobs --json". Scripts rely on its fields; see docs/compatibility.md.

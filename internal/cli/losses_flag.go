@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headroom/internal/loss"
+	"headroom/internal/video/loss"
 )
 
 // acceptLossesFlag is a switch that can also take a list, after an equals sign.

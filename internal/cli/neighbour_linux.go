@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"headroom/internal/experiment/colocation"
+	"headroom/internal/lab/experiment/colocation"
 )
 
 func neighbourCommand() *cobra.Command {

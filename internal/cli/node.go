@@ -9,9 +9,9 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/kubelet"
-	"headroom/internal/placement"
-	"headroom/internal/topology"
+	"headroom/internal/machine/placement"
+	"headroom/internal/machine/topology"
+	"headroom/internal/node/kubelet"
 )
 
 func nodeCommand() *cobra.Command {

@@ -13,10 +13,10 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/kubelet"
-	"headroom/internal/nodeconfig"
-	"headroom/internal/placement"
-	"headroom/internal/topology"
+	"headroom/internal/machine/placement"
+	"headroom/internal/machine/topology"
+	"headroom/internal/node/kubelet"
+	"headroom/internal/node/nodeconfig"
 )
 
 const nodeConfigExamples = `  # A drop-in for the kubelet, and the steps to apply it

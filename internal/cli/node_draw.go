@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/jedib0t/go-pretty/v6/text"
 
-	"headroom/internal/topology"
+	"headroom/internal/machine/topology"
 )
 
 // branch is one line of the drawing, with what hangs from it. Its cells wrap beside its label.

@@ -9,12 +9,12 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/codec"
-	"headroom/internal/media"
-	"headroom/internal/placement"
-	"headroom/internal/plan"
-	"headroom/internal/recipe"
-	"headroom/internal/topology"
+	"headroom/internal/machine/placement"
+	"headroom/internal/machine/topology"
+	"headroom/internal/video/codec"
+	"headroom/internal/video/media"
+	"headroom/internal/video/plan"
+	"headroom/internal/video/recipe"
 )
 
 const nodePlanExamples = `  # A worker for each core, as encode would choose

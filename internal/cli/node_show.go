@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/topology"
+	"headroom/internal/machine/topology"
 )
 
 func nodeShowCommand() *cobra.Command {

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"headroom/internal/redact"
+	"headroom/internal/text/redact"
 )
 
 // printer is the --json of a command that has a result.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"headroom/internal/profile"
+	"headroom/internal/lab/profile"
 )
 
 // ownProfiles are the user's. Without a home there are none.

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"headroom/internal/codec"
-	"headroom/internal/media"
-	"headroom/internal/recipe"
-	"headroom/internal/recipefile"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/recipefile"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/video/codec"
+	"headroom/internal/video/media"
+	"headroom/internal/video/recipe"
 )
 
 // recipeOptions are a recipe's flags: one for each field of a recipe file, under that field's name.

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/recipe"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/video/recipe"
 )
 
 // samples has a value for each field of a recipe, as YAML and as its flag takes it. A second text is given only where they differ.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"headroom/internal/codec"
+	"headroom/internal/video/codec"
 )
 
 // ffmpegFlags gives the flag for each ffmpeg option whose name differs.

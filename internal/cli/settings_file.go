@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"headroom/internal/kubelet"
-	"headroom/internal/nodeconfig"
+	"headroom/internal/node/kubelet"
+	"headroom/internal/node/nodeconfig"
 )
 
 // saved is how "node config" and "edge config" report on their -o.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/codec"
-	"headroom/internal/plan"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/video/codec"
+	"headroom/internal/video/plan"
 )
 
 // stream is a ladder in encode's JSON document.

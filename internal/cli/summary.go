@@ -12,12 +12,12 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/background"
-	"headroom/internal/outcome"
-	"headroom/internal/pool"
-	"headroom/internal/process"
-	"headroom/internal/transcode"
-	"headroom/internal/verify"
+	"headroom/internal/encode/outcome"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/encode/verify"
+	"headroom/internal/idle/background"
+	"headroom/internal/machine/pool"
+	"headroom/internal/machine/process"
 )
 
 // summary is the JSON document of encode. Scripts rely on its fields; see docs/compatibility.md.

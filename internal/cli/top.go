@@ -13,9 +13,9 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/agent/link"
-	"headroom/internal/colocate"
-	"headroom/internal/kube"
+	"headroom/internal/cluster/kube"
+	"headroom/internal/idle/agent/link"
+	"headroom/internal/idle/colocate"
 )
 
 // topNode is an entry of "top --json". Scripts rely on its fields; see docs/compatibility.md.

@@ -13,10 +13,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/codec"
-	"headroom/internal/experiment/tune"
-	"headroom/internal/host"
-	"headroom/internal/profile"
+	"headroom/internal/lab/experiment/tune"
+	"headroom/internal/lab/profile"
+	"headroom/internal/machine/host"
+	"headroom/internal/video/codec"
 )
 
 const tuneExamples = `  # Two minutes on a video like yours; "headroom encode" then uses the result

@@ -5,8 +5,8 @@ import (
 	"io"
 	"time"
 
-	"headroom/internal/experiment/tune"
-	"headroom/internal/profile"
+	"headroom/internal/lab/experiment/tune"
+	"headroom/internal/lab/profile"
 )
 
 // profileDocument is a profile for scripts, which rely on its fields; see docs/compatibility.md.

@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"headroom/internal/stats"
+	"headroom/internal/lab/stats"
 )
 
 // Files are counted in powers of ten, as disks are, and memory in powers of two, as Kubernetes does.

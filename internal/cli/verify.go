@@ -13,8 +13,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"headroom/internal/ffmpeg"
-	"headroom/internal/verify"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/verify"
 )
 
 const verifyExamples = `  # Decode both files, and compare every picture and all the sound

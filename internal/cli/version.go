@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headroom/internal/codec"
-	"headroom/internal/ffmpeg"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/video/codec"
 )
 
 // version is set by make, or else from what the go command recorded.

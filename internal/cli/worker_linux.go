@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"headroom/internal/stage"
-	"headroom/internal/worker"
+	"headroom/internal/cluster/stage"
+	"headroom/internal/cluster/worker"
 )
 
 func workerCommand() *cobra.Command {

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/files"
-	"headroom/internal/transcode"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/storage/files"
 )
 
 // Batch is the Transcodes of one command.

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/gentype"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/codec"
-	"headroom/internal/kube"
+	"headroom/internal/cluster/kube"
+	"headroom/internal/video/codec"
 )
 
 // Client works in one namespace.

@@ -8,8 +8,8 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/bucket"
-	"headroom/internal/testenv"
+	"headroom/internal/storage/bucket"
+	"headroom/test/testenv"
 )
 
 func TestNames(t *testing.T) {

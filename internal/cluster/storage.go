@@ -15,11 +15,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/bucket"
-	"headroom/internal/files"
-	"headroom/internal/ladder"
-	"headroom/internal/library"
-	"headroom/internal/stage"
+	"headroom/internal/cluster/stage"
+	"headroom/internal/encode/ladder"
+	"headroom/internal/encode/library"
+	"headroom/internal/storage/bucket"
+	"headroom/internal/storage/files"
 )
 
 // storage is the cluster's storage as this machine sees it.

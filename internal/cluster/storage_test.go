@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/bucket"
-	"headroom/internal/files"
+	"headroom/internal/storage/bucket"
+	"headroom/internal/storage/files"
 )
 
 func must(t *testing.T, err error) {

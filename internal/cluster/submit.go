@@ -23,12 +23,12 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/allow"
-	"headroom/internal/files"
-	"headroom/internal/library"
-	"headroom/internal/manifest"
-	"headroom/internal/recipe"
-	"headroom/internal/transcode"
+	"headroom/internal/cluster/allow"
+	"headroom/internal/encode/library"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/storage/files"
+	"headroom/internal/video/manifest"
+	"headroom/internal/video/recipe"
 )
 
 // Submission is an encode to run in the cluster.

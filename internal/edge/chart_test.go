@@ -19,9 +19,9 @@ import (
 
 	"headroom/internal/edge"
 	"headroom/internal/edge/edgetest"
-	"headroom/internal/nodeconfig"
-	"headroom/internal/testenv"
-	"headroom/internal/topology"
+	"headroom/internal/machine/topology"
+	"headroom/internal/node/nodeconfig"
+	"headroom/test/testenv"
 )
 
 // render gives the first object of its type in one of the chart's templates, or else Helm's complaint.

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/internal/edge"
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 func must[T any](value T, err error) T {

@@ -16,7 +16,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // startNginx runs the chart's origin for pvc://media/site, with dir as the volume. It gives the status of a path, or 0.

@@ -18,7 +18,7 @@ import (
 
 	"headroom/internal/edge"
 	"headroom/internal/edge/edgetest"
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // site is a real Varnish before an origin that counts its requests, and misbehaves on demand.

@@ -20,7 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 const release = "headroom-e2e"

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/stage"
+	"headroom/internal/cluster/stage"
 )
 
 // lender is a cluster with agents.

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/stage"
-	"headroom/internal/testenv"
+	"headroom/internal/cluster/stage"
+	"headroom/test/testenv"
 )
 
 // TestCluster runs groups of tests one after the other. The tests of a group run side by side, each in

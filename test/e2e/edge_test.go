@@ -19,7 +19,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // edge is a release of charts/edge. The lab routes to pods, so the test is a viewer, and a stranger.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // experiment runs a study, and gives a function that reads its results by row and column.

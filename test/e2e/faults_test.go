@@ -15,8 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/stage"
-	"headroom/internal/testenv"
+	"headroom/internal/cluster/stage"
+	"headroom/test/testenv"
 )
 
 // slow makes a job last by its quota, so that a fault can come in the middle of it on any machine.

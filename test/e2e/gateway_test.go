@@ -18,8 +18,8 @@ import (
 	"sync"
 	"time"
 
-	"headroom/internal/bucket"
-	"headroom/internal/testenv"
+	"headroom/internal/storage/bucket"
+	"headroom/test/testenv"
 )
 
 // podsReach is this machine's address as the pods see it. In the lab that is the lab's own bridge.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"headroom/internal/stage"
+	"headroom/internal/cluster/stage"
 )
 
 func testLadder(s *space) {

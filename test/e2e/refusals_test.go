@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/stage"
+	"headroom/internal/cluster/stage"
 )
 
 func testRefusals(s *space) {

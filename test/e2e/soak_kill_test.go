@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"headroom/internal/stage"
-	"headroom/internal/workload"
+	"headroom/internal/cluster/stage"
+	"headroom/internal/cluster/workload"
 )
 
 // The ways to end a pod.

@@ -18,8 +18,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/manifest"
-	"headroom/internal/workload"
+	"headroom/internal/cluster/workload"
+	"headroom/internal/video/manifest"
 )
 
 // kind is a way to use the cluster. Its place is "volume", "S3", or "staged" for local files that pass through S3.

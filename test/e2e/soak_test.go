@@ -24,8 +24,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/load"
-	"headroom/internal/testenv"
+	"headroom/internal/lab/load"
+	"headroom/test/testenv"
 )
 
 var (

@@ -17,8 +17,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/stage"
-	"headroom/internal/workload"
+	"headroom/internal/cluster/stage"
+	"headroom/internal/cluster/workload"
 )
 
 // space is one test's namespace.

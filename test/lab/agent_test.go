@@ -23,8 +23,8 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/agent"
-	"headroom/internal/colocate"
+	"headroom/internal/idle/agent"
+	"headroom/internal/idle/colocate"
 )
 
 // kubeletAlone stands in for the API server, which is too slow to emulate. The pods are the kubelet's own list,

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"headroom/internal/process"
-	"headroom/internal/yield"
+	"headroom/internal/machine/process"
+	"headroom/internal/machine/yield"
 )
 
 // These tests need no lab, but root and an otherwise idle machine: on a busy one, background work does not advance.

@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"testing"
 
-	"headroom/internal/experiment/overhead"
-	"headroom/internal/fit"
+	"headroom/internal/lab/experiment/overhead"
+	"headroom/internal/node/fit"
 )
 
 // The lab's kubelet reserves CPU 0 and pins. One pod is held to a fifth of a CPU, and uses it.

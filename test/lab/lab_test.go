@@ -17,7 +17,7 @@ import (
 
 	"k8s.io/utils/cpuset"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 var (

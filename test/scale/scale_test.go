@@ -33,7 +33,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 var active = flag.Int("active", 32, "the controller's cap")

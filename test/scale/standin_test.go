@@ -22,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"headroom/internal/stage"
-	"headroom/internal/workload"
+	"headroom/internal/cluster/stage"
+	"headroom/internal/cluster/workload"
 )
 
 // standIn gives each Job its pods, and takes them to their end. No garbage collector runs, so every pod

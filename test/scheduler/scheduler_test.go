@@ -29,9 +29,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"headroom/internal/fit"
-	"headroom/internal/fit/input"
-	"headroom/internal/testenv"
+	"headroom/internal/node/fit"
+	"headroom/internal/node/fit/input"
+	"headroom/test/testenv"
 )
 
 func must(t *testing.T, err error) {
@@ -234,7 +234,7 @@ func TestCountsEqualTheSchedulers(t *testing.T) {
 	run := func(name string, manifests []byte, requests string) {
 		t.Run(name, func(t *testing.T) { p.compare(t, name, manifests, requests) })
 	}
-	cases, err := txtar.ParseFile(inRoot("internal/fit/testdata/cases.txtar"))
+	cases, err := txtar.ParseFile(inRoot("internal/node/fit/testdata/cases.txtar"))
 	must(t, err)
 	for _, file := range cases.Files {
 		run(file.Name, file.Data, "")

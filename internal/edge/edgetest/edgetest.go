@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"headroom/internal/testenv"
+	"headroom/test/testenv"
 )
 
 // Chart is the chart's directory.

@@ -1,0 +1,113 @@
+//go:build linux
+
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/cluster/stage"
+	"headroom/internal/cluster/workload"
+)
+
+// cleanPatience is how long a deletion waits for a pod that cannot start.
+const cleanPatience = 5 * time.Minute
+
+// tidy follows a Transcode's end. A success leaves only the resource. A failure keeps its chunks for
+// another attempt, and its failed pods for their logs.
+func (p *pass) tidy(ctx context.Context) error {
+	t := p.t
+	if ttl := t.Spec.TTLSecondsAfterFinished; ttl != nil {
+		if p.again = t.Status.CompletionTime.Add(time.Duration(*ttl) * time.Second).Sub(p.now); p.again <= 0 {
+			p.again = 0
+			return p.Delete(ctx, t.DeepCopy(), client.Preconditions{UID: &t.UID, ResourceVersion: &t.ResourceVersion})
+		}
+	}
+	switch expiry := p.again; {
+	case t.Status.WorkDir == "":
+		if err := p.deleteJobs(ctx, func(batchv1.Job) bool { return true }); err != nil {
+			return err
+		}
+		return p.hold(ctx, len(t.Staged()) > 0)
+	case t.Status.Phase == v1alpha1.Failed:
+		return p.stopJobs(ctx)
+	default:
+		ended, failure, err := p.clean(ctx)
+		if failure != "" {
+			workload.Note(t, failure)
+			p.again = expiry
+		} else if ended {
+			t.Status.WorkDir = ""
+		}
+		return err
+	}
+}
+
+// stopJobs ends the Jobs that would go on replacing pods. Deleting them would take the logs along.
+func (p *pass) stopJobs(ctx context.Context) error {
+	for _, job := range p.jobs {
+		if !workload.Ended(&job) && job.Spec.ActiveDeadlineSeconds == nil {
+			if err := p.Patch(ctx, job.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"spec":{"activeDeadlineSeconds":1}}`))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// clean removes the chunks, once no other pod can add to them.
+func (p *pass) clean(ctx context.Context) (ended bool, failure string, err error) {
+	if job, _ := p.find(stage.Clean); job == nil && p.lingering() {
+		p.again = tick
+		return false, "", nil
+	}
+	outcome, report, err := p.drive(ctx, stage.Clean)
+	if errors.As(err, new(refusal)) {
+		outcome, report.Error, err = workload.Permanent, err.Error(), nil
+	}
+	if outcome == workload.Permanent || outcome == workload.Exhausted {
+		failure = p.leftBehind(report.Error)
+	}
+	return outcome != workload.Underway, failure, err
+}
+
+func (p *pass) lingering() bool {
+	return slices.ContainsFunc(p.pods, func(pod corev1.Pod) bool { return workload.Lingers(pod, p.now) })
+}
+
+func (p *pass) leftBehind(cause string) string {
+	return fmt.Sprintf("could not remove %s: %s", workload.WorkDir(p.t), cause)
+}
+
+// finalize lets a deleted Transcode go once its files have. It gives up rather than hold a namespace for ever.
+func (p *pass) finalize(ctx context.Context) error {
+	t, s := p.t, &p.t.Status
+	if !controllerutil.ContainsFinalizer(t, finalizer) {
+		return nil
+	}
+	// Where no pod ever started there is nothing to remove, and what held that one up would hold up this one.
+	if s.WorkDir == "" && len(t.Staged()) == 0 && !p.lingering() {
+		return p.hold(ctx, false)
+	}
+	ended, failure, err := p.clean(ctx)
+	if !ended && p.now.Sub(t.DeletionTimestamp.Time) > cleanPatience && !slices.ContainsFunc(p.pods, workload.Running) {
+		ended, failure = true, p.leftBehind(fmt.Sprintf("no pod started in %s: %s", cleanPatience, workload.Waiting(s).Message))
+	}
+	if err != nil || !ended {
+		return err
+	}
+	if failure != "" {
+		p.events.Event(t, corev1.EventTypeWarning, "FilesLeft", failure)
+	}
+	return p.hold(ctx, false)
+}

@@ -1,0 +1,181 @@
+//go:build linux
+
+package controller
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/cluster/workload"
+)
+
+// finalizer holds a Transcode while it may have files to remove.
+const finalizer = v1alpha1.Group + "/chunks"
+
+// reconciler takes each Transcode from its spec to its end. It is never called twice at once for one name.
+type reconciler struct {
+	api
+	Options
+	// live reads what is too plentiful to cache.
+	live client.Reader
+	http *http.Client
+	// memos holds a *memo for each Transcode's name.
+	memos sync.Map
+}
+
+// memo is what the controller remembers of a Transcode. Losing it costs a request or two.
+type memo struct {
+	// superseded is the last resource version that was written over. While the cache still holds that,
+	// there is nothing to do but wait for the watch.
+	superseded string
+	// created is the last Job that was made. The cache has a second to show it.
+	created   string
+	createdAt time.Time
+	// askedAt is when the events were last read.
+	askedAt  time.Time
+	progress poller
+	// ran is the UID of the Transcode, once the watch has shown a pod of it that started. The watch writes it.
+	ran atomic.Value
+}
+
+func (r *reconciler) memo(key types.NamespacedName) *memo {
+	m, _ := r.memos.LoadOrStore(key, &memo{})
+	return m.(*memo)
+}
+
+// notice gives the Transcode of a Job or a pod that has changed. A pod of a cancelled one can start,
+// write and be gone between two passes.
+func (r *reconciler) notice(o client.Object) types.NamespacedName {
+	key := types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetLabels()[workload.TranscodeLabel]}
+	if pod, ok := o.(*corev1.Pod); ok && workload.Started(pod) {
+		r.memo(key).ran.Store(types.UID(pod.Labels[workload.UIDLabel]))
+	}
+	return key
+}
+
+// pass is one look at one Transcode. It changes the status, or acts on the status as it is stored, and
+// never both: so no Job exists that the status does not account for.
+type pass struct {
+	*reconciler
+	memo *memo
+	t    *v1alpha1.Transcode
+	jobs []batchv1.Job
+	pods []corev1.Pod
+	now  time.Time
+	// again is how soon to look again, if nothing happens before.
+	again time.Duration
+}
+
+// Reconcile takes a Transcode one step on.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	p := &pass{reconciler: r, memo: r.memo(request.NamespacedName), t: &v1alpha1.Transcode{}, now: time.Now()}
+	if err := r.Get(ctx, request.NamespacedName, p.t); err != nil {
+		r.memos.Delete(request.NamespacedName)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if p.t.ResourceVersion == p.memo.superseded {
+		return reconcile.Result{}, nil
+	}
+	if err := p.run(ctx); err != nil {
+		return reconcile.Result{}, ignoreRace(err)
+	}
+	return reconcile.Result{RequeueAfter: p.again}, nil
+}
+
+func (p *pass) run(ctx context.Context) error {
+	err := p.gather(ctx)
+	if err != nil {
+		return err
+	}
+	t, before := p.t, p.t.Status.DeepCopy()
+	if t.Status.Phase.Active() && (workload.Nodes(p.pods) > 0 || p.memo.ran.Load() == t.UID) {
+		t.Status.WorkDir = string(workload.WorkDir(t))
+	}
+	switch {
+	case t.DeletionTimestamp != nil:
+		err = p.finalize(ctx)
+	case t.Status.Run != workload.Run(t):
+		err = p.enqueue(ctx)
+	case t.Status.Phase.Active():
+		err = p.advance(ctx)
+	case t.Status.Phase.Finished():
+		err = p.tidy(ctx)
+	}
+	if t.DeletionTimestamp == nil {
+		t.Status.ObservedGeneration = t.Generation
+	}
+	if err != nil || t.ResourceVersion == p.memo.superseded || equality.Semantic.DeepEqual(before, &t.Status) {
+		return err
+	}
+	version := t.ResourceVersion
+	if err = p.writeStatus(ctx, t, before); err == nil && t.ResourceVersion != version {
+		p.memo.superseded = version
+	}
+	return err
+}
+
+// gather lists the Transcode's Jobs and pods, and deletes the Jobs of earlier runs.
+func (p *pass) gather(ctx context.Context) error {
+	var jobs batchv1.JobList
+	var pods corev1.PodList
+	for _, list := range []client.ObjectList{&jobs, &pods} {
+		err := p.List(ctx, list, client.InNamespace(p.t.Namespace), client.MatchingFields{byTranscode: string(p.t.UID)}, client.UnsafeDisableDeepCopy)
+		if err != nil {
+			return err
+		}
+	}
+	p.jobs, p.pods = jobs.Items, pods.Items
+	run := workload.Run(p.t)
+	return p.deleteJobs(ctx, func(job batchv1.Job) bool { return job.Labels[workload.RunLabel] != run })
+}
+
+func (p *pass) deleteJobs(ctx context.Context, doomed func(batchv1.Job) bool) error {
+	for _, job := range p.jobs {
+		if doomed(job) && job.DeletionTimestamp == nil {
+			if err := p.Delete(ctx, &job, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+	}
+	p.jobs = slices.DeleteFunc(p.jobs, doomed)
+	return nil
+}
+
+// hold adds or removes the finalizer. A patch leaves the spec as its author spelled it.
+func (p *pass) hold(ctx context.Context, held bool) error {
+	changed, change := p.t.DeepCopy(), controllerutil.RemoveFinalizer
+	if held {
+		change = controllerutil.AddFinalizer
+	}
+	if !change(changed, finalizer) {
+		return nil
+	}
+	if err := p.Patch(ctx, changed, client.MergeFromWithOptions(p.t, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	p.memo.superseded = p.t.ResourceVersion
+	return nil
+}
+
+// ignoreRace drops the errors which mean that an object has just changed: the watch brings it back.
+func ignoreRace(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return client.IgnoreNotFound(err)
+}

@@ -1,0 +1,139 @@
+//go:build linux
+
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"github.com/go-logr/logr"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/cluster/workload"
+)
+
+// Options set up a controller.
+type Options struct {
+	// Namespaces are those to serve, or none for all.
+	Namespaces []string
+	// LeaseNamespace holds the lease that the replicas compete for. Without one there is no election.
+	LeaseNamespace               string
+	MetricsAddress, ProbeAddress string
+	Caps                         workload.Caps
+	Workers                      workload.Settings
+	// Colocation publishes what the agents offer.
+	Colocation bool
+}
+
+// byTranscode indexes Jobs and pods by their Transcode's UID.
+const byTranscode = "transcode"
+
+// Run serves until the context ends, or the lease is lost.
+func Run(ctx context.Context, config *rest.Config, o Options, logs slog.Handler) error {
+	log.SetLogger(logr.FromSlogHandler(logs))
+	klog.SetSlogLogger(slog.New(logs))
+	if err := v1alpha1.AddToScheme(scheme.Scheme); err != nil {
+		return err
+	}
+	config.QPS = -1 // the API server's priority and fairness paces it
+	m, err := manager.New(config, manager.Options{
+		Cache:   cacheOptions(o.Namespaces),
+		Metrics: server.Options{BindAddress: o.MetricsAddress}, HealthProbeBindAddress: o.ProbeAddress,
+		LeaderElection: o.LeaseNamespace != "", LeaderElectionNamespace: o.LeaseNamespace,
+		LeaderElectionID: "headroom-controller", LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return err
+	}
+	a := api{m.GetClient(), m.GetEventRecorderFor("headroom")}
+	r, q := &reconciler{api: a, Options: o, live: m.GetAPIReader(), http: workerClient()}, &queue{api: a, Options: o}
+	if err := cmp.Or(r.watch(ctx, m), q.watch(m)); err != nil {
+		return fmt.Errorf("cannot watch the cluster (are the chart's CRDs installed?): %w", err)
+	}
+	if o.Colocation {
+		if err := publishOffers(m); err != nil {
+			return err
+		}
+	}
+	registerMetrics(m.GetCache(), m.Elected())
+	ready := func(request *http.Request) error {
+		if !m.GetCache().WaitForCacheSync(request.Context()) {
+			return errors.New("still reading the cluster")
+		}
+		return nil
+	}
+	if err := errors.Join(m.AddHealthzCheck("ping", healthz.Ping), m.AddReadyzCheck("cache", ready)); err != nil {
+		return err
+	}
+	return m.Start(ctx)
+}
+
+func (r *reconciler) watch(ctx context.Context, m manager.Manager) error {
+	transcodes := builder.ControllerManagedBy(m).For(&v1alpha1.Transcode{}).WithOptions(controller.Options{MaxConcurrentReconciles: 8})
+	for _, kind := range []client.Object{&batchv1.Job{}, &corev1.Pod{}} {
+		uid := func(o client.Object) []string { return []string{o.GetLabels()[workload.UIDLabel]} }
+		if err := m.GetFieldIndexer().IndexField(ctx, kind, byTranscode, uid); err != nil {
+			return err
+		}
+		transcodes.Watches(kind, enqueue(r.notice))
+	}
+	return transcodes.Complete(r)
+}
+
+func enqueue(key func(client.Object) types.NamespacedName) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: key(o)}}
+	})
+}
+
+// cacheOptions keep only Headroom's own Jobs and pods, and of those and the nodes only what is read.
+func cacheOptions(namespaces []string) cache.Options {
+	own := labels.SelectorFromSet(labels.Set{workload.ManagedByLabel: workload.ManagedBy})
+	options := cache.Options{
+		DefaultTransform: slim,
+		ByObject:         map[client.Object]cache.ByObject{&batchv1.Job{}: {Label: own}, &corev1.Pod{}: {Label: own}},
+	}
+	if len(namespaces) > 0 {
+		options.DefaultNamespaces = map[string]cache.Config{}
+	}
+	for _, namespace := range namespaces {
+		options.DefaultNamespaces[namespace] = cache.Config{}
+	}
+	return options
+}
+
+func slim(object any) (any, error) {
+	switch o := object.(type) {
+	case *batchv1.Job:
+		o.Spec.Template = corev1.PodTemplateSpec{}
+	case *corev1.Pod:
+		o.Spec = corev1.PodSpec{NodeName: o.Spec.NodeName}
+		for i, status := range o.Status.ContainerStatuses {
+			o.Status.ContainerStatuses[i] = corev1.ContainerStatus{Name: status.Name, State: status.State}
+		}
+	case *corev1.Node:
+		o.Annotations, o.Status = nil, corev1.NodeStatus{Allocatable: o.Status.Allocatable}
+	}
+	return cache.TransformStripManagedFields()(object)
+}

@@ -1,0 +1,65 @@
+//go:build linux
+
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/cluster/workload"
+	"headroom/internal/video/codec"
+)
+
+// refusal is a fault of the spec.
+type refusal struct{ error }
+
+// enqueue starts a run. A bad recipe fails here, without waiting for its turn.
+func (p *pass) enqueue(ctx context.Context) error {
+	t := p.t
+	if !controllerutil.ContainsFinalizer(t, finalizer) {
+		return p.hold(ctx, true)
+	}
+	t.Status = v1alpha1.TranscodeStatus{Phase: v1alpha1.Queued, Run: workload.Run(t), WorkDir: t.Status.WorkDir}
+	p.memo.progress = poller{}
+	encoder, err := p.encoder(ctx)
+	if err != nil {
+		return p.failIfRefused(err)
+	}
+	var named *codec.Named
+	if encoder != nil {
+		named = encoder.Plain()
+	}
+	if _, err := workload.Check(t.Spec.Recipe, path.Ext(string(t.Spec.Outputs[0].URL)), named); err != nil {
+		workload.Refuse(t, err.Error(), p.now)
+	}
+	return nil
+}
+
+func (p *pass) failIfRefused(err error) error {
+	if errors.As(err, new(refusal)) {
+		workload.Refuse(p.t, err.Error(), p.now)
+		return nil
+	}
+	return err
+}
+
+// encoder is the one that the recipe names, or nil. It is read live: it may have been applied a moment ago.
+func (p *pass) encoder(ctx context.Context) (*v1alpha1.EncoderSpec, error) {
+	name := string(p.t.Spec.Recipe.Video.Encoder)
+	if name == "" {
+		return nil, nil
+	}
+	var encoder v1alpha1.Encoder
+	err := p.live.Get(ctx, types.NamespacedName{Name: name}, &encoder)
+	if apierrors.IsNotFound(err) {
+		err = refusal{fmt.Errorf("the cluster has no Encoder %q; see 'kubectl get encoders', or have an administrator apply it", name)}
+	}
+	return &encoder.Spec, err
+}

@@ -1,0 +1,93 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"headroom/internal/cluster/stage"
+)
+
+// DefaultRetries is how often a pod that crashes is replaced.
+const DefaultRetries = 3
+
+// Outcome is what a stage has come to.
+type Outcome int
+
+// The outcomes.
+const (
+	Underway Outcome = iota
+	Done
+	// Permanent is a failure that any pod would meet, and Exhausted one that too many have.
+	Permanent
+	Exhausted
+	// Lost is a success whose pod, and so whose report, was deleted. The stage must run again.
+	Lost
+)
+
+// Judge reads a Job's pods. It goes by their containers, which end seconds before the Job says so.
+func Judge(job *batchv1.Job, pods []corev1.Pod, retries int32) (Outcome, stage.Report) {
+	var permanent, worst *corev1.Pod
+	crashes, most := map[string]int32{}, int32(0)
+	for i := range pods {
+		switch pod, end := &pods[i], ending(&pods[i]); {
+		case end == nil:
+		case end.ExitCode == 0:
+			return Done, stage.ParseReport(end.Message)
+		case !crashed(pod):
+		case end.ExitCode == stage.ExitPermanent:
+			permanent = pod
+		default:
+			index := pod.Annotations[batchv1.JobCompletionIndexAnnotation]
+			if crashes[index]++; crashes[index] > most {
+				worst, most = pod, crashes[index]
+			}
+		}
+	}
+	switch failure := condition(job, batchv1.JobFailed); {
+	case permanent != nil:
+		return Permanent, stage.ParseReport(ending(permanent).Message)
+	case slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+		return Running(pod) && crashes[pod.Annotations[batchv1.JobCompletionIndexAnnotation]] <= retries
+	}):
+		// One bad node must not end what the others are about to finish.
+	case most > retries:
+		return Exhausted, stage.Report{Error: fmt.Sprintf("gave up after try %d: %s", most, describeCrash(worst))}
+	case slices.ContainsFunc(pods, alive):
+	case failure != nil:
+		return Permanent, stage.Report{Error: fmt.Sprintf("the Job %s failed: %s", job.Name, cmp.Or(failure.Message, failure.Reason))}
+	case condition(job, batchv1.JobComplete) != nil:
+		return Lost, stage.Report{}
+	}
+	return Underway, stage.Report{}
+}
+
+// Ended reports whether a Job will start no more pods.
+func Ended(job *batchv1.Job) bool {
+	return cmp.Or(condition(job, batchv1.JobFailureTarget), condition(job, batchv1.JobFailed),
+		condition(job, batchv1.JobSuccessCriteriaMet), condition(job, batchv1.JobComplete)) != nil
+}
+
+func condition(job *batchv1.Job, kind batchv1.JobConditionType) *batchv1.JobCondition {
+	for i, c := range job.Status.Conditions {
+		if c.Type == kind && c.Status == corev1.ConditionTrue {
+			return &job.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+func describeCrash(pod *corev1.Pod) string {
+	end := ending(pod)
+	cause := cmp.Or(stage.ParseReport(end.Message).Error, strings.TrimSpace(fmt.Sprint("exit status ", end.ExitCode, " ", end.Reason)))
+	if end.Reason == "OOMKilled" {
+		cause = "it ran out of memory; raise spec.workers.memory (--pod-memory)"
+	} else if pod.Status.Reason == evicted {
+		cause = pod.Status.Message
+	}
+	return fmt.Sprintf("the pod %s on %s failed: %s", pod.Name, pod.Spec.NodeName, cause)
+}

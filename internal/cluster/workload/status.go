@@ -1,0 +1,176 @@
+package workload
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/cluster/stage"
+)
+
+// Stages gives the stage that each active phase runs.
+var Stages = map[v1alpha1.Phase]stage.Name{v1alpha1.Planning: stage.Plan, v1alpha1.Encoding: stage.Encode, v1alpha1.Joining: stage.Join}
+
+// Conclude takes a Transcode past the stage of its phase, if that has ended. The pods are the stage's.
+func Conclude(t *v1alpha1.Transcode, outcome Outcome, report stage.Report, pods []corev1.Pod, now time.Time) {
+	switch {
+	case outcome == Done:
+		record(t, report, pods, now)
+	case outcome == Permanent && t.Status.Phase == v1alpha1.Planning:
+		Refuse(t, report.Error, now)
+	case outcome == Permanent:
+		finish(t, v1alpha1.Failed, v1alpha1.ReasonStageFailed, report.Error, now)
+	case outcome == Exhausted:
+		finish(t, v1alpha1.Failed, v1alpha1.ReasonRetriesExhausted, report.Error, now)
+	}
+}
+
+func record(t *v1alpha1.Transcode, report stage.Report, pods []corev1.Pod, now time.Time) {
+	s := &t.Status
+	Note(t, report.Notes...)
+	output := v1alpha1.OutputStatus{URL: string(t.Spec.Outputs[0].URL), Bytes: report.Bytes, OutputDetails: report.Details}
+	switch {
+	case s.Phase == v1alpha1.Planning && report.Skipped:
+		s.Percent, s.Outputs = 100, []v1alpha1.OutputStatus{output}
+		finish(t, v1alpha1.Succeeded, v1alpha1.ReasonAlreadyDone, output.URL+" was made from this source by this recipe", now)
+	case s.Phase == v1alpha1.Planning:
+		s.Phase, s.Workers = v1alpha1.Encoding, Fit(s.Workers, t.Spec.Workers, report)
+		s.Video = v1alpha1.VideoStatus{
+			Codec: report.Codec, Frames: int64(report.Frames), Chunks: int64(report.Chunks), ChunksReused: int64(report.Reused),
+			DurationMillis: report.Duration.Milliseconds(), SourceBytes: report.SourceBytes,
+		}
+	case s.Phase == v1alpha1.Encoding:
+		s.Phase, s.Percent, s.Workers.Nodes = v1alpha1.Joining, 100, max(s.Workers.Nodes, Nodes(pods))
+		for i := range pods {
+			if end := ending(&pods[i]); end != nil {
+				CheckPinning(t, pods[i].Spec.NodeName, stage.ParseReport(end.Message).AllowedCPUs)
+			}
+		}
+	default:
+		s.Outputs = []v1alpha1.OutputStatus{output}
+		s.FramesPerSecond = int32(float64(s.Video.Frames) / max(1, now.Sub(s.StartTime.Time).Seconds()))
+		finish(t, v1alpha1.Succeeded, v1alpha1.ReasonEncoded, "wrote "+output.URL, now)
+	}
+}
+
+// Refuse fails a Transcode for a fault of its spec, its source or its output.
+func Refuse(t *v1alpha1.Transcode, message string, now time.Time) {
+	finish(t, v1alpha1.Failed, v1alpha1.ReasonRefused, message, now)
+}
+
+func finish(t *v1alpha1.Transcode, phase v1alpha1.Phase, reason, message string, now time.Time) {
+	Wait(t, Obstacle{})
+	s, kind := &t.Status, v1alpha1.ConditionComplete
+	if phase == v1alpha1.Failed {
+		kind = v1alpha1.ConditionFailed
+	}
+	s.Phase, s.Reason, s.Message, s.CompletionTime = phase, reason, message, &metav1.Time{Time: now}
+	setCondition(t, kind, metav1.ConditionTrue, reason, message)
+}
+
+func setCondition(t *v1alpha1.Transcode, kind string, status metav1.ConditionStatus, reason, message string) {
+	meta.SetStatusCondition(&t.Status.Conditions, metav1.Condition{
+		Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: t.Generation,
+	})
+}
+
+// reworded are the reasons whose message changes by itself, without end. The first one stays.
+var reworded = []string{v1alpha1.ReasonUnschedulable, v1alpha1.ReasonImageNotPulled}
+
+// Wait records an obstacle, or that there is none.
+func Wait(t *v1alpha1.Transcode, obstacle Obstacle) {
+	s := &t.Status
+	switch known := Waiting(s); {
+	case obstacle == known, obstacle.Reason == known.Reason && slices.Contains(reworded, known.Reason):
+		return
+	case obstacle.Reason == "":
+		setCondition(t, v1alpha1.ConditionWaiting, metav1.ConditionFalse, "NoObstacle", "")
+	default:
+		setCondition(t, v1alpha1.ConditionWaiting, metav1.ConditionTrue, obstacle.Reason, obstacle.Message)
+	}
+	if !s.Phase.Finished() {
+		s.Reason, s.Message = obstacle.Reason, obstacle.Message
+	}
+}
+
+// Waiting is the obstacle that a status records.
+func Waiting(s *v1alpha1.TranscodeStatus) Obstacle {
+	if c := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionWaiting); c != nil && c.Status == metav1.ConditionTrue {
+		return Obstacle{Reason: c.Reason, Message: c.Message}
+	}
+	return Obstacle{}
+}
+
+// Note adds what the status does not say yet, as far as there is room.
+func Note(t *v1alpha1.Transcode, notes ...string) {
+	const most = 32
+	for _, note := range notes {
+		if s := &t.Status; len(s.Notes) < most && !slices.Contains(s.Notes, note) {
+			s.Notes = append(s.Notes, note)
+		}
+	}
+}
+
+// CheckPinning takes the number of CPUs that a pod could run on. One node that did not pin settles it.
+func CheckPinning(t *v1alpha1.Transcode, node string, allowed int) {
+	s := &t.Status
+	if shape := t.Spec.Workers.Shape; shape != "" && shape != v1alpha1.Pinned || allowed == 0 ||
+		meta.IsStatusConditionFalse(s.Conditions, v1alpha1.ConditionPinned) {
+		return
+	}
+	if int64(allowed) <= s.Workers.CPU.Value() {
+		setCondition(t, v1alpha1.ConditionPinned, metav1.ConditionTrue, v1alpha1.ReasonExclusiveCPUs, "the pods run on CPUs of their own")
+		return
+	}
+	message := fmt.Sprintf("%s has no static CPU manager, so the pods there have a CPU quota in place of cores of their own; "+
+		"'headroom node config' prints the kubelet's settings", node)
+	setCondition(t, v1alpha1.ConditionPinned, metav1.ConditionFalse, v1alpha1.ReasonNoStaticCPUManager, message)
+}
+
+// Percent rounds progress down to a step, so that a Transcode's progress costs at most 20 writes a pod
+// and 100 in all, however many chunks it has.
+func Percent(done float64, pods int32) int32 {
+	step := (5 + pods - 1) / max(1, pods) // rounded up
+	return int32(100*min(max(done, 0), 1)) / step * step
+}
+
+// Event is a Kubernetes event about a Transcode.
+type Event struct{ Type, Reason, Message string }
+
+// Events tell of a change of status.
+func Events(t *v1alpha1.Transcode, before *v1alpha1.TranscodeStatus) (events []Event) {
+	s := &t.Status
+	if obstacle := Waiting(s); obstacle.Reason != "" && obstacle != Waiting(before) {
+		events = append(events, Event{corev1.EventTypeWarning, obstacle.Reason, obstacle.Message})
+	}
+	if c := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionPinned); c != nil && c.Status == metav1.ConditionFalse &&
+		!meta.IsStatusConditionFalse(before.Conditions, c.Type) {
+		events = append(events, Event{corev1.EventTypeWarning, c.Reason, c.Message})
+	}
+	if !Moved(s, before) || s.Phase == v1alpha1.Queued {
+		return events
+	}
+	phase := Event{corev1.EventTypeNormal, string(s.Phase), s.Message}
+	switch s.Phase {
+	case v1alpha1.Planning:
+		phase.Message = "reading " + string(t.Spec.Source)
+	case v1alpha1.Encoding:
+		phase.Message = fmt.Sprintf("frames: %d, chunks: %d, pods: %d, each with cpu %s and memory %s",
+			s.Video.Frames, s.Video.Chunks, s.Workers.Pods, s.Workers.CPU, s.Workers.Memory)
+	case v1alpha1.Joining:
+		phase.Message = "every chunk is stored"
+	case v1alpha1.Failed:
+		phase.Type = corev1.EventTypeWarning
+	}
+	return append(events, phase)
+}
+
+// Moved reports whether a status has entered a phase. A new run can end in the phase that the last one did.
+func Moved(s, before *v1alpha1.TranscodeStatus) bool {
+	return s.Phase != before.Phase || s.Run != before.Run
+}

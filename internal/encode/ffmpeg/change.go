@@ -1,0 +1,41 @@
+package ffmpeg
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"headroom/internal/video/media"
+)
+
+// A stream can change its format midway, which no packet shows, and which each version of ffmpeg logs in
+// other words, if at all. So an expression in a filter prints a number as a warning, with a mark in front.
+var (
+	changed   = regexp.MustCompile(`(?m)\b710{10}\.0+\s*$`)
+	restarted = regexp.MustCompile(`(?m)\b72(\d{2})\d{9}\.0+\s*$`)
+)
+
+// watchSize is a filter that passes pictures on as they are. It reports those that have more pixels
+// than the video's first, or another shape.
+func watchSize(v media.Video) string {
+	return fmt.Sprintf(`scale=w='iw+0*if(gt(iw,%d)+gt(ih,%d)+gt(abs(dar/%g-1),%g),print(71e10,24))':h=ih:eval=frame`,
+		v.Width, v.Height, v.Shape(), media.ShapeTolerance)
+}
+
+// watchFields is a filter that passes frames on as they are, and reports those that are flagged as interlaced.
+const watchFields = `select='1+0*if(not(eq(interlace_type,PROGRESSIVE)),print(71e10,24))'`
+
+// watchSound is a filter that leaves sound as it is. ffmpeg makes its filters anew at each change of format,
+// and each time this one reports the channels.
+const watchSound = `volume=volume='1+0*if(eq(n,0),print(72e11+nb_channels*1e9+mod(floor(abs(t)*1000),1e9),24))':eval=frame`
+
+// Remixed is the most channels that a track had, if the log of its encoding shows a change of format, and otherwise 0.
+func Remixed(log string) (channels int) {
+	matches := restarted.FindAllStringSubmatch(log, -1)
+	for _, match := range matches {
+		if n, _ := strconv.Atoi(match[1]); len(matches) > 1 {
+			channels = max(channels, n)
+		}
+	}
+	return channels
+}

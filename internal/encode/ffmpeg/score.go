@@ -1,0 +1,110 @@
+package ffmpeg
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"headroom/internal/video/codec"
+	"headroom/internal/video/plan"
+)
+
+var (
+	scoreLine = regexp.MustCompile(`rung(\d+) @ \w+\] (?:\[info\] )?(?:SSIM .* All:|VMAF score: |XPSNR .*\(minimum: )(\d+(?:\.\d+)?|inf)`)
+	errorLine = regexp.MustCompile(`mse_y:(\S+)`)
+)
+
+// Score measures each rendition of a chunk against the pictures that its encoder was given.
+// The attempt is the one that made the chunk.
+func (j Job) Score(ctx context.Context, runner Runner, t plan.Task, attempt int, metric, chunk string) ([]float64, error) {
+	renditions, threads, step := j.Plan.Renditions, strconv.Itoa(j.Plan.Threads), plan.ScoreStep(metric, t.Frames)
+	// The source has a process of its own, because ffmpeg starts its filters anew where a picture changes
+	// size. The frames are paired by number, and tagged alike, so that ffmpeg converts neither side. XPSNR goes by the frame rate.
+	paired := fmt.Sprintf("settb=1/%d,setpts=N,fps=%[1]d,setparams=range=tv:colorspace=bt709", j.Plan.WholeFPS())
+	// The name of a chunk is plain, and that of its directory may not be: the scorer runs there.
+	report := func(rendition int, kind string) string {
+		return fmt.Sprintf("%s.%d.%s.part", filepath.Base(chunk), rendition, kind)
+	}
+	shown := "null" // libvmaf takes for each of these frames the one of the source that has its time
+	if step > 1 {
+		shown = fmt.Sprintf("select='mod(n+2,%d)'", plan.ScoreBlock)
+	}
+	graph := j.cascade("[1:0]null")
+	for i := range renditions {
+		graph += fmt.Sprintf(";[0:%d]%s[made%[1]d];[rung%[1]d]%[2]s[given%[1]d];", i, paired)
+		switch metric {
+		case codec.VMAF:
+			graph += fmt.Sprintf("[given%d]split[a%[1]d][b%[1]d];[made%[1]d][a%[1]d]psnr=stats_file=%s,%s[c%[1]d];"+
+				"[c%[1]d][b%[1]d]libvmaf@rung%[1]d=n_subsample=%[4]d:log_fmt=json:log_path=%s", i, report(i, "psnr"), shown, step, report(i, "vmaf"))
+			if j.Plan.Threads > 1 {
+				graph += ":n_threads=" + threads
+			}
+		case codec.XPSNR: // which takes the original first
+			graph += fmt.Sprintf("[given%d][made%[1]d]xpsnr@rung%[1]d", i)
+		default:
+			graph += fmt.Sprintf("[made%d][given%[1]d]ssim@rung%[1]d", i)
+		}
+	}
+	// Grain that the decoder makes up is like the source's, and never the same. So it is left off.
+	scorer := j.Tool.Scoring().ffmpeg([]string{"-hide_banner", "-nostdin", "-nostats", "-v", "level+info", "-threads", threads, "-export_side_data", "film_grain"},
+		input(absolute(chunk), "-f", "nut"), []string{"-f", "yuv4mpegpipe", "-i", "pipe:0", "-filter_complex_threads", threads, "-filter_complex", graph},
+		[]string{"-fps_mode", "passthrough", "-f", "null", "-"})
+	scorer.Patience *= spinning // it waits while the decoder seeks
+	scorer.Dir = filepath.Dir(chunk)
+	_, log, err := Pipeline{j.pictures(t, attempt), scorer}.logs(ctx, runner)
+	if err != nil {
+		return nil, err
+	}
+	scores := slices.Repeat([]float64{-1}, len(renditions))
+	for _, match := range scoreLine.FindAllStringSubmatch(log, -1) {
+		if i, _ := strconv.Atoi(match[1]); i < len(scores) {
+			scores[i], _ = strconv.ParseFloat(match[2], 64)
+			scores[i] = min(scores[i], 100) // frames that are the same have no finite XPSNR
+		}
+	}
+	if slices.Contains(scores, -1) {
+		return nil, fmt.Errorf("ffmpeg gave no %s score; pass --crf in place of --target-quality, or another --score-ffmpeg", metric)
+	}
+	for i := 0; i < len(scores) && metric == codec.VMAF && err == nil; i++ {
+		scores[i], err = readVMAF(filepath.Join(scorer.Dir, report(i, "vmaf")), filepath.Join(scorer.Dir, report(i, "psnr")), step)
+	}
+	return scores, err
+}
+
+// readVMAF gives the mean over all frames, from libvmaf's report of some and the psnr filter's of all. It removes both.
+func readVMAF(vmafPath, psnrPath string, step int) (float64, error) {
+	defer os.Remove(vmafPath)
+	defer os.Remove(psnrPath)
+	text, err := os.ReadFile(psnrPath)
+	if err != nil {
+		return 0, err
+	}
+	var psnr []float64
+	for _, match := range errorLine.FindAllSubmatch(text, -1) {
+		mse, _ := strconv.ParseFloat(string(match[1]), 64)
+		psnr = append(psnr, -10*math.Log10(mse+0.1)) // only its differences count
+	}
+	if text, err = os.ReadFile(vmafPath); err != nil {
+		return 0, err
+	}
+	var report struct {
+		Frames []struct {
+			FrameNum int
+			Metrics  struct{ VMAF float64 }
+		}
+	}
+	if err := json.Unmarshal(text, &report); err != nil {
+		return 0, fmt.Errorf("cannot read libvmaf's report: %w", err)
+	}
+	scored := map[int]float64{}
+	for _, frame := range report.Frames {
+		scored[plan.ScoredFrame(frame.FrameNum, step)] = frame.Metrics.VMAF
+	}
+	return plan.MeanVMAF(scored, psnr)
+}

@@ -1,0 +1,130 @@
+package ffmpeg
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"headroom/internal/storage/relay"
+	"headroom/internal/video/inventory"
+	"headroom/internal/video/loss"
+	"headroom/internal/video/media"
+	"headroom/internal/video/mp4"
+)
+
+// Header is ffprobe's description of a file, for Stock. It may be zero.
+type Header struct{ *header }
+
+// Header is that of the file which was probed.
+func (p *Probed) Header() Header { return Header{p.header} }
+
+// Stock lists what a file holds, whose video has this number. Of a remote one it reads only the start.
+func (t Tool) Stock(ctx context.Context, path string, h Header, video int, reach inventory.Reach) (_ *inventory.Stock, err error) {
+	if h.header == nil {
+		if h.header, err = t.readHeader(ctx, path); err != nil {
+			return nil, err
+		}
+	}
+	if video >= len(h.Streams) || !h.Streams[video].known() {
+		if h.header, err = t.readHeader(ctx, path, deepSearch...); err != nil || video >= len(h.Streams) {
+			return nil, cmp.Or(err, ErrNoVideo)
+		}
+	}
+	if _, remote := relay.URL(path); remote {
+		reach = min(reach, inventory.Start)
+	}
+	file, size, done, err := t.open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer done() //nolint:errcheck // it was only read
+	stock, err := h.stock(video)
+	if err != nil {
+		return nil, err
+	}
+	muxer, err := stock.Read(interruptible{ctx, file}, size, reach)
+	if err != nil || muxer == "" {
+		return stock, err
+	}
+	return stock, t.readBitstream(ctx, path, stock, muxer, reach)
+}
+
+func (h *header) stock(video int) (*inventory.Stock, error) {
+	source, err := h.source(&h.Streams[video], nil)
+	if err != nil {
+		return nil, err
+	}
+	tracks := slices.Insert(source.Tracks, video, media.Track{Stream: video, Kind: media.OtherVideo, Codec: source.Video.Codec, Labels: source.Video.Labels})
+	stock := &inventory.Stock{Format: h.Format.Name, Video: video, Chapters: len(h.Chapters)}
+	addTags := func(stream int, tags map[string]string) {
+		for _, name := range slices.Sorted(maps.Keys(tags)) {
+			stock.Tags = append(stock.Tags, inventory.Tag{Stream: stream, Name: name, Value: tags[name]})
+		}
+	}
+	addTags(loss.WholeFile, h.Format.Tags)
+	for i, s := range h.Streams {
+		id, _ := strconv.ParseInt(s.ID, 0, 64) // only some formats have one
+		stock.Streams = append(stock.Streams, inventory.Stream{Track: tracks[i], ID: id, PixelFormat: s.PixelFormat})
+		addTags(s.Index, s.Tags)
+		for _, data := range s.SideData {
+			stock.AddSideData(s.Index, data.Type, cmp.Or(data.Projection, data.Packing))
+		}
+	}
+	return stock, nil
+}
+
+// readBitstream has ffmpeg take the video out of a container whose frames package inventory cannot find.
+func (t Tool) readBitstream(ctx context.Context, path string, stock *inventory.Stock, muxer string, reach inventory.Reach) error {
+	args := []string{"-map", "0:" + strconv.Itoa(stock.Video), "-c", "copy", "-copyinkf"}
+	if reach == inventory.Start {
+		args = append(args, "-frames:v", strconv.Itoa(inventory.StartFrames))
+	}
+	reader, writer := io.Pipe()
+	read := make(chan error)
+	go func() {
+		err := stock.ReadBitstream(reader)
+		_ = reader.Close() // which ends an ffmpeg that still writes
+		read <- err
+	}()
+	source := media.Source{Format: stock.Format, Deep: strings.HasPrefix(stock.Format, "mpeg") && reach == inventory.Whole}
+	err := t.ffmpeg(quiet, probedInput(source, path), args, []string{"-f", muxer, "pipe:1"}).Run(ctx, Anywhere, writer)
+	_ = writer.Close()
+	return cmp.Or(<-read, err)
+}
+
+type interruptible struct {
+	ctx context.Context
+	io.ReaderAt
+}
+
+func (r interruptible) ReadAt(p []byte, at int64) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.ReaderAt.ReadAt(p, at)
+}
+
+// Carry copies into a joined MP4 or MOV what ffmpeg could not write of a source of that family.
+func (t Tool) Carry(ctx context.Context, source, joined string, cargo mp4.Cargo) error {
+	file, size, done, err := t.open(ctx, source)
+	if err != nil {
+		return err
+	}
+	defer done() //nolint:errcheck // it was only read
+	_, remote := relay.URL(source)
+	from, err := mp4.ReadMovie(interruptible{ctx, file}, size, !remote)
+	if err != nil {
+		return err
+	}
+	return mp4.Edit(joined, func(m *mp4.Movie) error { return m.Carry(from, cargo) })
+}
+
+// WithTag is a join that gives its file one tag more.
+func (c Command) WithTag(name, value string) Command {
+	c.Args = slices.Insert(slices.Clone(c.Args), len(c.Args)-1, "-metadata", name+"="+value)
+	return c
+}

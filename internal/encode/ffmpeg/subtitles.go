@@ -1,0 +1,140 @@
+package ffmpeg
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"headroom/internal/video/cue"
+	"headroom/internal/video/media"
+	"headroom/internal/video/plan"
+)
+
+// dump is ffprobe's listing of some streams with their bytes.
+type dump struct {
+	Streams []struct {
+		Index     int
+		TimeBase  media.Rational `json:"time_base"`
+		Extradata hexDump
+	}
+	Packets []struct {
+		Stream   int `json:"stream_index"`
+		PTS      *int64
+		Duration int64
+		Data     hexDump
+		SideData []sideData `json:"side_data_list"`
+	}
+}
+
+// hexDump is bytes that ffprobe prints sixteen to a line, between their offset and their characters.
+type hexDump []byte
+
+func (h *hexDump) UnmarshalText(text []byte) (err error) {
+	const from, to = 10, 50
+	for line := range bytes.Lines(text) {
+		if len(line) >= to && err == nil {
+			*h, err = hex.AppendDecode(*h, bytes.ReplaceAll(line[from:to], []byte(" "), nil))
+		}
+	}
+	return err
+}
+
+func (t Tool) dumpCommand(in Input, streams, entries string) Command {
+	options := []string{"-v", "error", "-of", "json=compact=1", "-select_streams", streams, "-show_data", "-show_entries", entries}
+	return t.ffprobe(options, probedInput(in.Source, in.Path))
+}
+
+func readDump(ctx context.Context, runner Runner, c Command) (d dump, _ error) {
+	var report bytes.Buffer
+	if err := c.Run(ctx, runner, &report); err != nil {
+		return d, err
+	}
+	if err := json.Unmarshal(report.Bytes(), &d); err != nil {
+		return d, fmt.Errorf("cannot read ffprobe's report: %w", err)
+	}
+	return d, nil
+}
+
+// nameSubtitles finds the WebVTT among the subtitles that ffprobe has no name for.
+func (t Tool) nameSubtitles(ctx context.Context, path string, source *media.Source) error {
+	nameless := func(t media.Track) bool { return t.Kind == media.Subtitle && t.Codec == "" }
+	if !strings.HasPrefix(source.Format, "matroska") || !slices.ContainsFunc(source.Tracks, nameless) {
+		return nil
+	}
+	d, err := readDump(ctx, Anywhere, t.dumpCommand(Input{path, *source}, "s", "stream=index,extradata"))
+	for _, s := range d.Streams {
+		at := slices.IndexFunc(source.Tracks, func(t media.Track) bool { return t.Stream == s.Index && nameless(t) })
+		if at >= 0 && bytes.HasPrefix(bytes.TrimPrefix(s.Extradata, []byte("\ufeff")), []byte("WEBVTT")) {
+			source.Tracks[at].Codec = media.MatroskaWebVTT
+		}
+	}
+	return err
+}
+
+// SubtitleCommands are those that ReadSubtitles starts with. ffprobe takes one stream or all of a kind, so one
+// reading serves all, unless pictures are among them, which would be hundreds of megabytes of digits.
+func (t Tool) SubtitleCommands(in Input, tracks []media.Track) (commands []Command) {
+	const entries = "stream=index,time_base,extradata:packet=stream_index,pts,duration,data:packet_side_data=side_data_type"
+	pictures := slices.ContainsFunc(in.Source.Tracks, func(t media.Track) bool { return t.Kind == media.Subtitle && !t.Worded() })
+	if len(tracks) > 1 && !pictures {
+		return []Command{t.dumpCommand(in, "s", entries)}
+	}
+	for _, track := range tracks {
+		commands = append(commands, t.dumpCommand(in, strconv.Itoa(track.Stream), entries))
+	}
+	return commands
+}
+
+// ReadSubtitles gives the cues of each of some Worded tracks, on the file's clock.
+func (t Tool) ReadSubtitles(ctx context.Context, runner Runner, in Input, tracks []media.Track) ([]cue.Track, error) {
+	var all dump
+	for _, command := range t.SubtitleCommands(in, tracks) {
+		d, err := readDump(ctx, runner, command)
+		if err != nil {
+			return nil, err
+		}
+		all.Streams, all.Packets = append(all.Streams, d.Streams...), append(all.Packets, d.Packets...)
+	}
+	read := make([]cue.Track, len(tracks))
+	for i, track := range tracks {
+		header, packets, annotated := all.stream(track.Stream)
+		if annotated && (track.Codec == "webvtt" || track.Codec == media.MatroskaWebVTT) {
+			if err := t.addCueSettings(ctx, runner, in, track, packets); err != nil {
+				return nil, err
+			}
+		}
+		read[i] = cue.Parse(track.Codec, header, packets)
+	}
+	return read, nil
+}
+
+// stream also reports whether any packet has side data, whose bytes ffprobe does not print.
+func (d dump) stream(index int) (header []byte, packets []cue.Packet, annotated bool) {
+	var base media.Rational
+	for _, s := range d.Streams {
+		if s.Index == index {
+			base, header = s.TimeBase, s.Extradata
+		}
+	}
+	for _, p := range d.Packets {
+		if p.Stream == index && p.PTS != nil && base.Known() {
+			packets = append(packets, cue.Packet{Start: base.Duration(*p.PTS), Duration: base.Duration(p.Duration), Data: p.Data})
+			annotated = annotated || len(p.SideData) > 0
+		}
+	}
+	return header, packets, annotated
+}
+
+// TextInput is what a job's subtitles are read from.
+func (j Job) TextInput() Input { return Input{j.rest(), j.Plan.Source} }
+
+// textInput opens a Text track in the store, for the join to copy. Its format is named, since a file of no cues shows none.
+func (j Job) textInput(t plan.Track) []string {
+	format := map[string]string{"subrip": "srt", "webvtt": "webvtt", "mov_text": "mov"}[t.Convert]
+	return []string{"-f", format, "-i", fileURL(j.Plan.TrackKey(t))}
+}

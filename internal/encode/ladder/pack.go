@@ -1,0 +1,235 @@
+// Package ladder makes the files of a stream from its encoded rungs and tracks, publishes them, and finds them again.
+//
+// A ladder is its manifests, and one directory beside them that is named for all it holds.
+package ladder
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sort"
+	"time"
+
+	"headroom/internal/encode/library"
+	"headroom/internal/video/manifest"
+	"headroom/internal/video/media"
+	"headroom/internal/video/mp4"
+	"headroom/internal/video/plan"
+)
+
+// packer cuts the joined rungs and the stored tracks into the files of a ladder, and checks each against the plan as it goes.
+type packer struct {
+	plan *plan.Plan
+	dir  string
+	// hash and bytes cover all that has been written.
+	hash  hash.Hash
+	bytes int64
+	// skip is how far the clock of every track's segments is ahead of the presentation's.
+	skip time.Duration
+	manifest.Presentation
+}
+
+// Encoded are the files that a ladder is made from.
+type Encoded struct {
+	// Rungs has an MP4 for each of the plan's renditions, and Tracks a file for each of its tracks.
+	Rungs, Tracks []string
+}
+
+// Pack fills a directory with all of the ladder of an output but its manifests.
+func Pack(planned *plan.Plan, from Encoded, dir, output string) (manifest.Presentation, error) {
+	p := &packer{plan: planned, dir: dir, hash: sha256.New()}
+	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777)); err != nil {
+		return p.Presentation, err
+	}
+	err := p.findSkip(from)
+	for i, path := range from.Rungs {
+		if err == nil {
+			err = p.addRung(path, planned.Renditions[i])
+		}
+	}
+	for i, track := range planned.Tracks {
+		if err == nil && track.Sound() {
+			err = withStream(from.Tracks[i], func(s *mp4.Stream) error { return p.addSound(s, track) })
+		} else if err == nil {
+			err = p.addSubtitles(from.Tracks[i], track)
+		}
+	}
+	lists := p.Playlists()
+	for _, name := range slices.Sorted(maps.Keys(lists)) {
+		err = cmp.Or(err, p.put(name, lists[name]))
+	}
+	stem := library.Stem(filepath.Base(output))
+	p.Mark = manifest.Mark{Stamp: planned.Job.Stamp(), Directory: manifest.Directory(stem, p.hash.Sum(nil)), Bytes: p.bytes}
+	return p.Presentation, err
+}
+
+func withStream(path string, use func(*mp4.Stream) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	s, err := mp4.ReadStream(file, info.Size())
+	if err != nil {
+		return err
+	}
+	return use(s)
+}
+
+// findSkip takes the longest time that any track has before the zero: for priming, or for frames that are reordered.
+// An edit list takes it off again, but many players ignore those. With the same in all tracks, they play in sync too.
+// It reads the tables a first time, so as to hold only one track's at once.
+func (p *packer) findSkip(from Encoded) error {
+	paths := slices.Clone(from.Rungs)
+	for i, track := range p.plan.Tracks {
+		if track.Sound() {
+			paths = append(paths, from.Tracks[i])
+		}
+	}
+	for _, path := range paths {
+		if err := withStream(path, func(s *mp4.Stream) (err error) {
+			if s.Width > 0 {
+				err = p.retime(s)
+			}
+			p.skip = max(p.skip, media.Rational{Num: 1, Den: s.Timescale}.Duration(s.Skip))
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *packer) retime(s *mp4.Stream) error {
+	tick, frames := media.Rational{Num: 1, Den: s.Timescale}, p.plan.Frames()
+	ticks := s.Retime(tick.Ticks(p.plan.Lead()), max(1, tick.Ticks(p.plan.At(frames)-p.plan.At(frames-1))))
+	times := make([]time.Duration, len(ticks))
+	for i, at := range ticks {
+		times[i] = tick.Duration(at - ticks[0])
+	}
+	return p.plan.CheckTimes(0, frames, times, plan.OutputSlack)
+}
+
+func (p *packer) addRung(path string, r plan.Rendition) error {
+	if err := withStream(path, func(s *mp4.Stream) error { return p.cutRung(s, r) }); err != nil {
+		return fmt.Errorf("%s: %w", r.Name, err)
+	}
+	return nil
+}
+
+func (p *packer) cutRung(s *mp4.Stream, r plan.Rendition) error {
+	if err := p.retime(s); err != nil {
+		return err
+	}
+	if s.Width != r.Size.Width || s.Height != r.Size.Height {
+		return fmt.Errorf("its picture is %dx%d, not %dx%d", s.Width, s.Height, r.Size.Width, r.Size.Height)
+	}
+	cuts := p.plan.Segments()
+	for i, from := range cuts[:len(cuts)-1] {
+		if !s.StandsAlone(from, cuts[i+1]) {
+			return fmt.Errorf("no player could switch to it at %s, where the encoder wrote no closed keyframe; leave the keyframes out of --params", media.Spell(p.plan.At(from)))
+		}
+	}
+	t := manifest.Track{Name: r.Name, Size: r.Size, Transfer: r.Colour.Transfer}
+	if len(p.Video) > 0 {
+		t.FrameRate, t.PeakFrameRate = p.Video[0].FrameRate, p.Video[0].PeakFrameRate
+	} else {
+		t.FrameRate, t.PeakFrameRate = p.plan.FrameRates()
+		captions, err := s.CaptionData()
+		if err != nil {
+			return err
+		}
+		p.Captions = manifest.FindCaptions(captions)
+	}
+	err := p.cut(&t, s, cuts)
+	p.Video = append(p.Video, t)
+	return err
+}
+
+func (p *packer) addSound(s *mp4.Stream, track plan.Track) error {
+	// Encoders pad the last packet, and some last packets of a source state no length.
+	const endSlack = 250 * time.Millisecond
+	tick, number := media.Rational{Num: 1, Den: s.Timescale}, p.plan.Source.Number(track.Stream)
+	end, want := tick.Duration(s.Time(len(s.Samples))), max(track.Mix.Length, track.End-p.plan.Origin())
+	if (end - want).Abs() > endSlack {
+		return fmt.Errorf("the sound of stream %d ends %s from where it should", number, media.Spell(end-want))
+	} else if s.Channels != track.Mix.Channels {
+		return fmt.Errorf("the sound of stream %d has %d channels, not %d", number, s.Channels, track.Mix.Channels)
+	}
+	cuts := []int{0}
+	for _, at := range p.plan.SoundCuts(end) {
+		cuts = append(cuts, sort.Search(len(s.Samples), func(i int) bool { return s.Samples[i].Shown+s.Samples[i].Duration/2 >= tick.Ticks(at) }))
+	}
+	t := manifest.Track{Name: fmt.Sprint("audio", len(p.Audio)+1), Channels: s.Channels, SampleRate: int(s.Timescale), Labels: track.Labels}
+	err := p.cut(&t, s, slices.Compact(append(cuts, len(s.Samples))))
+	p.Audio = append(p.Audio, t)
+	return err
+}
+
+func (p *packer) addSubtitles(path string, track plan.Track) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	text = manifest.TieToVideo(text)
+	whole := manifest.Segment{Duration: max(1, (p.plan.Lead() + p.plan.At(p.plan.Frames())).Milliseconds()), Bytes: int64(len(text))}
+	t := manifest.Track{Name: fmt.Sprint("subtitles", len(p.Subtitles)+1), Timescale: 1000, Segments: []manifest.Segment{whole}, Labels: track.Labels}
+	p.Subtitles = append(p.Subtitles, t)
+	return p.put(t.Text(), text)
+}
+
+// cut writes a track's header, and a segment from each cut to the next.
+func (p *packer) cut(t *manifest.Track, s *mp4.Stream, cuts []int) error {
+	s.SkipAtLeast(media.Rational{Num: 1, Den: s.Timescale}.Ticks(p.skip))
+	t.Codec, t.Timescale, t.Start = s.Codec, s.Timescale, s.Time(0)
+	err := p.put(t.Header(), s.Header())
+	for n := 1; n < len(cuts) && err == nil; n++ {
+		before := p.bytes
+		err = p.write(t.Segment(n), func(w io.Writer) error { return s.WriteSegment(w, n, cuts[n-1], cuts[n]) })
+		t.Segments = append(t.Segments, manifest.Segment{Duration: s.Time(cuts[n]) - s.Time(cuts[n-1]), Bytes: p.bytes - before})
+	}
+	return err
+}
+
+func (p *packer) put(name string, data []byte) error {
+	return p.write(name, func(w io.Writer) error { _, err := w.Write(data); return err })
+}
+
+func (p *packer) write(name string, fill func(io.Writer) error) error {
+	file, err := os.Create(filepath.Join(p.dir, name))
+	if err != nil {
+		return err
+	}
+	err = fill(io.MultiWriter(file, p.hash))
+	size, errSize := file.Seek(0, io.SeekCurrent)
+	fmt.Fprintln(p.hash, name, size)
+	p.bytes += size
+	return errors.Join(err, errSize, file.Close())
+}
+
+// Assemble writes a track's header and segments end to end, which makes a fragmented MP4.
+func Assemble(path, dir string, t manifest.Track) (err error) {
+	whole, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	for n, name := 0, t.Header(); n <= len(t.Segments) && err == nil; n, name = n+1, t.Segment(n+1) {
+		var part *os.File
+		if part, err = os.Open(filepath.Join(dir, name)); err == nil {
+			_, err = io.Copy(whole, part)
+			_ = part.Close() // it was only read
+		}
+	}
+	return errors.Join(err, whole.Close())
+}

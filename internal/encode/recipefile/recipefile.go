@@ -1,0 +1,96 @@
+// Package recipefile reads the files that say how to encode: a recipe, and a named encoder.
+// Both are written as in a cluster's resources, and are read into those types.
+package recipefile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/text/yamlfile"
+	"headroom/internal/video/codec"
+	"headroom/internal/video/recipe"
+)
+
+// Named reports whether a name is that of a file which this package might read.
+func Named(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// Read gives the recipe in a file: that of a Transcode, with the version of the format beside it.
+func Read(path string) (recipe.Recipe, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return recipe.Recipe{}, fmt.Errorf("cannot read the recipe %s (%w); check the path", path, errors.Unwrap(err))
+	}
+	r, err := parse(data)
+	if err != nil {
+		return r, fmt.Errorf("%s: %w (see examples/recipes/ladder.yaml)", path, err)
+	}
+	return r, nil
+}
+
+type file struct {
+	Version int `json:"version"`
+	v1alpha1.Recipe
+}
+
+func parse(data []byte) (recipe.Recipe, error) {
+	var f file
+	switch err := yamlfile.Decode(data, &f); {
+	case f.Version > recipe.Version:
+		return recipe.Recipe{}, fmt.Errorf("it is of version %d, and this Headroom reads version %d", f.Version, recipe.Version)
+	case err != nil:
+		return recipe.Recipe{}, err
+	case f == file{}:
+		return recipe.Recipe{}, errors.New("it sets nothing")
+	}
+	return f.Plain()
+}
+
+// ReadEncoder gives an encoder's own name and its definition, from the file named or from NAME.yaml among the user's settings.
+func ReadEncoder(name string) (string, *codec.Named, error) {
+	path := name
+	if filepath.Base(name) == name && !Named(name) {
+		settings, _ := os.UserConfigDir()
+		path = filepath.Join(settings, "headroom", "encoders", name+".yaml")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", nil, fmt.Errorf("--encoder %s: cannot read %s (%w); give the YAML file that defines it, or use --codec", name, path, errors.Unwrap(err))
+	}
+	encoder, err := parseEncoder(data)
+	if err != nil {
+		return "", nil, fmt.Errorf("%s: %w (see examples/encoders/x265.yaml)", path, err)
+	}
+	return cmp.Or(encoder.Name, name), encoder.Spec.Plain(), nil
+}
+
+// parseEncoder passes over objects of other kinds, such as the Secret with the encoder's licence, which are for a cluster.
+func parseEncoder(data []byte) (encoder v1alpha1.Encoder, _ error) {
+	roots, err := yamlfile.Documents(data)
+	if err != nil {
+		return encoder, err
+	}
+	other := ""
+	for _, root := range slices.DeleteFunc(roots, yamlfile.Empty) {
+		if kind := yamlfile.Entry(root, "kind").Value; kind != "" && kind != "Encoder" {
+			other = kind
+		} else if encoder.Kind != "" {
+			return encoder, yamlfile.Fault(root, "a second document starts here; a file holds one Encoder")
+		} else if err := (yamlfile.Decoder{AnyCase: true}).Decode(root, &encoder); err != nil {
+			return encoder, err
+		} else if encoder.Kind == "" {
+			break
+		}
+	}
+	if encoder.Kind != "Encoder" {
+		return encoder, fmt.Errorf("its kind is %q, not Encoder", cmp.Or(encoder.Kind, other))
+	}
+	return encoder, nil
+}

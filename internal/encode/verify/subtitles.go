@@ -1,0 +1,111 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/video/cue"
+	"headroom/internal/video/media"
+)
+
+// cueSlack allows for the hundredths of a second that ASS counts in, and for a first picture moved by half a frame.
+const cueSlack = 50 * time.Millisecond
+
+// subtitles looks for each of the source's cues in the output, for the time that it is shown.
+func (c comparison) subtitles(ctx context.Context, pairs []pair) ([]Fault, error) {
+	var worded, drawn [2][]media.Track
+	for _, p := range pairs {
+		switch {
+		case p.want.Kind != media.Subtitle || p.want.Packets == 0:
+		case p.want.Worded() && p.got.Worded():
+			worded[0], worded[1] = append(worded[0], p.want), append(worded[1], p.got)
+		default:
+			drawn[0], drawn[1] = append(drawn[0], p.want), append(drawn[1], p.got)
+		}
+	}
+	faults, err := c.wordedSubtitles(ctx, worded[0], worded[1])
+	if err != nil {
+		return nil, err
+	}
+	more, err := c.drawnSubtitles(ctx, drawn[0], drawn[1])
+	return append(faults, more...), err
+}
+
+// wordedSubtitles wants the same lines on the screen at every moment, whatever the formats.
+func (c comparison) wordedSubtitles(ctx context.Context, wanted, made []media.Track) (faults []Fault, _ error) {
+	want, err := c.tool.ReadSubtitles(ctx, ffmpeg.Anywhere, c.ref.Input, wanted)
+	if err != nil {
+		return nil, fmt.Errorf("reading the source's subtitles: %w", err)
+	}
+	got, err := c.tool.ReadSubtitles(ctx, ffmpeg.Anywhere, c.out.input(), made)
+	if err != nil {
+		return nil, fmt.Errorf("reading the output's subtitles: %w", err)
+	}
+	starts := func(cues []cue.Cue) (times []time.Duration) {
+		for _, c := range cues {
+			times = append(times, c.Start)
+		}
+		return times
+	}
+	for i, track := range wanted {
+		own, shown := want[i].From(c.ref.start()).Cues, got[i].From(c.out.start()).Cues
+		if lost := cue.Missing(own, shown, cueSlack); len(lost) > 0 {
+			faults = append(faults, c.cueFault(track, starts(lost), len(own), lostCues))
+		} else if extra := cue.Missing(shown, own, cueSlack); len(extra) > 0 {
+			faults = append(faults, c.cueFault(track, starts(extra), len(shown), "show words that the source's do not, or stay longer"))
+		}
+	}
+	return faults, nil
+}
+
+const lostCues = "are missing, moved, cut short or changed"
+
+func (c comparison) cueFault(track media.Track, wrong []time.Duration, all int, how string) Fault {
+	number := c.ref.Source.Number(track.Stream)
+	return fault(Subtitles, "%d of the %d subtitles of stream %d %s, the first at %s", len(wrong), all, number, how, media.Spell(wrong[0])).
+		in(number).during(wrong[0], wrong[len(wrong)-1])
+}
+
+// drawnSubtitles compares the packets of subtitles that are pictures. After a change of format, only their starts can be.
+func (c comparison) drawnSubtitles(ctx context.Context, wanted, made []media.Track) (faults []Fault, _ error) {
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	want, err := c.tool.Cues(ctx, c.ref.Input, wanted)
+	if err != nil {
+		return nil, fmt.Errorf("reading the source's subtitles: %w", err)
+	}
+	got, err := c.tool.Cues(ctx, c.out.input(), made)
+	if err != nil {
+		return nil, fmt.Errorf("reading the output's subtitles: %w", err)
+	}
+	for i, track := range wanted {
+		var lost []time.Duration
+		for _, own := range want[i] {
+			at := own.At - c.ref.start()
+			if at >= 0 && !slices.ContainsFunc(cuesNear(got[i], c.out.start()+at), func(shown ffmpeg.Cue) bool {
+				// A format whose packets clear the screen states no lengths.
+				lasts := own.Length == 0 || shown.Length == 0 || (shown.Length-own.Length).Abs() <= cueSlack
+				return track.Codec != made[i].Codec || shown.Checksum == own.Checksum && lasts
+			}) {
+				lost = append(lost, at)
+			}
+		}
+		if len(lost) > 0 {
+			faults = append(faults, c.cueFault(track, lost, len(want[i]), lostCues))
+		}
+	}
+	return faults, nil
+}
+
+func cuesNear(cues []ffmpeg.Cue, at time.Duration) []ffmpeg.Cue {
+	from := func(at time.Duration) int {
+		return sort.Search(len(cues), func(i int) bool { return cues[i].At >= at })
+	}
+	first := from(at - cueSlack)
+	return cues[first:max(first, from(at+cueSlack))]
+}

@@ -1,0 +1,45 @@
+//go:build linux
+
+package agent
+
+import (
+	"time"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/idle/colocate"
+	"headroom/internal/idle/resctrl"
+)
+
+// cachePart is best-effort work's part of the L3 cache and the memory's bandwidth. Without it, the rest works all the same.
+type cachePart struct {
+	policy v1alpha1.CachePolicy
+	setAt  time.Time
+	// made says that the group is there, and removed that it is known not to be. An earlier agent may have left it.
+	made, removed bool
+	err           error
+}
+
+// set looks again each minute, as resctrl can be mounted anew.
+func (c *cachePart) set(fs resctrl.FS, policy v1alpha1.CachePolicy) {
+	if policy == c.policy && time.Since(c.setAt) < time.Minute {
+		return
+	}
+	*c = cachePart{policy: policy, setAt: time.Now()}
+	if resources := fs.Resources(); len(resources) > 0 {
+		c.err = fs.Set(colocate.Schemata(policy, resources))
+		c.made = c.err == nil
+	}
+}
+
+func (c *cachePart) add(fs resctrl.FS, threads []int) {
+	if c.made {
+		c.err = fs.Add(threads)
+	}
+}
+
+func (c *cachePart) remove(fs resctrl.FS) {
+	if !c.removed {
+		err := fs.Remove()
+		*c = cachePart{removed: err == nil, err: err}
+	}
+}

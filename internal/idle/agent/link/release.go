@@ -1,0 +1,167 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/idle/colocate"
+)
+
+// Release takes colocation out of the cluster, in the order that keeps the services protected throughout:
+// no more offers, then no more best-effort pods, then no more agents, which are a DaemonSet in the client's namespace.
+// It needs neither the agents nor the controller to be alive, and may be run again.
+func (c *Client) Release(ctx context.Context, agents string, koordinator bool, say func(string)) error {
+	err := c.onEachNode(ctx, say, func(report v1alpha1.ColocationNode) error {
+		pause := c.Own.Patch(types.MergePatchType).Resource("colocationnodes").Name(report.Name).Throttle(nil).Body([]byte(`{"spec":{"paused":true}}`))
+		return errors.Join(ifThere(pause.Do(ctx).Error()), c.publish(ctx, report.Name, colocate.Published(report.Status, colocate.StaleAfter)))
+	})
+	if err != nil {
+		return err
+	}
+	koordinator = koordinator && apierrors.IsNotFound(c.Own.Get().AbsPath("/apis", colocate.KoordinatorGroup).Do(ctx).Error())
+	if err := await(ctx, say, func() (string, error) { return c.evictBestEffort(ctx, koordinator) }); err != nil {
+		return fmt.Errorf("%w; they stay held back, and the nodes paused, until you delete them and try again", err)
+	}
+	// The agent of a node that does not answer is not waited for. What it had set went with the pods, or goes with a reboot.
+	limited, cancel := context.WithTimeout(ctx, colocate.StaleAfter)
+	defer cancel()
+	_ = await(limited, say, func() (string, error) { return c.activeAgents(limited) })
+	daemons := "/apis/apps/v1/namespaces/" + c.Namespace + "/daemonsets/" + agents
+	err = await(ctx, say, func() (string, error) {
+		if err := ifThere(c.Own.Delete().AbsPath(daemons).Do(ctx).Error()); err != nil {
+			return "", err
+		}
+		return c.livingAgents(ctx, agents)
+	})
+	if err != nil {
+		return err
+	}
+	return c.onEachNode(ctx, say, func(report v1alpha1.ColocationNode) error {
+		if err := c.publish(ctx, report.Name, nil); err != nil {
+			return err
+		}
+		// The controller may not have heard of the deletion yet, and publish again; once it has, it withdraws that too.
+		return ifThere(c.Own.Delete().Resource("colocationnodes").Name(report.Name).Throttle(nil).Do(ctx).Error())
+	})
+}
+
+// onEachNode does several at once, since there may be thousands, and goes over them again after an error.
+func (c *Client) onEachNode(ctx context.Context, say func(string), do func(v1alpha1.ColocationNode) error) error {
+	return await(ctx, say, func() (string, error) {
+		reports, err := c.ColocationNodes(ctx)
+		var nodes errgroup.Group
+		nodes.SetLimit(16)
+		for _, report := range reports {
+			nodes.Go(func() error { return do(report) })
+		}
+		return "", errors.Join(err, nodes.Wait())
+	})
+}
+
+// lingers is false for a pod that should have ended long ago: its node does not answer.
+func lingers(pod corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil || time.Since(pod.DeletionTimestamp.Time) < 10*time.Second
+}
+
+func (c *Client) livingAgents(ctx context.Context, daemonSet string) (string, error) {
+	var (
+		pods   corev1.PodList
+		living []string
+	)
+	err := c.Own.Get().AbsPath(corePath, "namespaces", c.Namespace, "pods").Param("labelSelector", "app.kubernetes.io/component=agent").Do(ctx).Into(&pods)
+	for _, pod := range pods.Items {
+		if owner := metav1.GetControllerOf(&pod); owner != nil && owner.Name == daemonSet && lingers(pod) {
+			living = append(living, pod.Name)
+		}
+	}
+	return naming("the agents to end: ", living), err
+}
+
+func (c *Client) publish(ctx context.Context, node string, resources map[string]v1alpha1.Amount) error {
+	return ifThere(c.Own.Patch(types.ApplyPatchType).AbsPath(corePath, "nodes", node, "status").Param("fieldManager", colocate.FieldManager).
+		Param("force", "true").Throttle(nil).Body(colocate.NodePatch(node, resources)).Do(ctx).Error())
+}
+
+// evictBestEffort names the pods that are still there.
+func (c *Client) evictBestEffort(ctx context.Context, koordinator bool) (string, error) {
+	var left []string
+	for next, more := "", true; more; more = next != "" {
+		var pods corev1.PodList
+		err := c.Own.Get().AbsPath(corePath, "pods").Param("fieldSelector", "spec.nodeName!=,"+unended).Param("limit", "500").Param("continue", next).Do(ctx).Into(&pods)
+		if next = pods.Continue; err != nil {
+			return "", err
+		}
+		for _, pod := range pods.Items {
+			_, bestEffort := colocate.DemandOf(&pod, koordinator)
+			switch name := pod.Namespace + "/" + pod.Name; {
+			case !bestEffort:
+			case pod.DeletionTimestamp == nil:
+				if err := c.Evict(ctx, &pod); err != nil {
+					name += " (" + err.Error() + ")"
+				}
+				left = append(left, name)
+			case lingers(pod):
+				left = append(left, name)
+			}
+		}
+	}
+	return naming("the best-effort pods to end: ", left), nil
+}
+
+func (c *Client) activeAgents(ctx context.Context) (string, error) {
+	reports, err := c.ColocationNodes(ctx)
+	var active []string
+	for _, report := range reports {
+		if s := report.Status; s.State != v1alpha1.NodePaused && s.ReadAt != nil && time.Since(s.ReadAt.Time) < colocate.StaleAfter {
+			active = append(active, report.Name)
+		}
+	}
+	return naming("the agents to undo their settings: ", active), err
+}
+
+func naming(what string, names []string) string {
+	const most = 5
+	if slices.Sort(names); len(names) > most {
+		names = append(names[:most], fmt.Sprint("and ", len(names)-most, " more"))
+	} else if len(names) == 0 {
+		return ""
+	}
+	return what + strings.Join(names, ", ")
+}
+
+// await asks what is still to be waited for, until that is nothing. It waits out any error but a lack of rights.
+func await(ctx context.Context, say func(string), pending func() (string, error)) error {
+	for last := ""; ; time.Sleep(time.Second) {
+		what, err := pending()
+		if err != nil && ctx.Err() == nil && !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
+			what, err = "the API server: "+err.Error(), nil
+		}
+		switch {
+		case ctx.Err() != nil && last != "":
+			return errors.New("gave up waiting for " + last)
+		case err != nil || what == "":
+			return err
+		case what != last:
+			say("waiting for " + what)
+		}
+		last = what
+	}
+}
+
+func ifThere(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

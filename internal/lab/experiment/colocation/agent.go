@@ -1,0 +1,105 @@
+package colocation
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/cluster/kube"
+)
+
+var group = "/apis/" + v1alpha1.GroupVersion.String()
+
+// Report is what a node's agent has last said.
+func Report(ctx context.Context, conn kube.Conn, node string) (v1alpha1.ColocationNodeStatus, error) {
+	var report v1alpha1.ColocationNode
+	err := kube.Fetch(ctx, conn.Get().AbsPath(group, "colocationnodes", node), &report)
+	if apierrors.IsNotFound(err) {
+		err = fmt.Errorf("no agent has reported on %s; install the Helm chart with agent.enabled=true", node)
+	}
+	return report.Status, err
+}
+
+// Report is that of the rig's node.
+func (r *Rig) Report(ctx context.Context) (v1alpha1.ColocationNodeStatus, error) {
+	return Report(ctx, r.fleet.Conn, r.Node)
+}
+
+// Taken is the error for a node that someone else's policy selects.
+func Taken(node, policy string) error {
+	return fmt.Errorf("the ColocationPolicy %s selects %s, and would act in every mode; choose another node, or delete it", policy, node)
+}
+
+// policyPath has the name of the rig's namespace.
+func (r *Rig) policyPath() string { return group + "/colocationpolicies/" + r.fleet.Namespace }
+
+func (r *Rig) setPolicy(ctx context.Context, cpu v1alpha1.CPUPolicy, observe bool, window int32) error {
+	if report, err := r.Report(ctx); err != nil {
+		return err
+	} else if report.Policy != "" && report.Policy != r.fleet.Namespace {
+		return Taken(r.Node, report.Policy)
+	}
+	body, _ := json.Marshal(v1alpha1.ColocationPolicy{ // plain data
+		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "ColocationPolicy"}, ObjectMeta: metav1.ObjectMeta{Name: r.fleet.Namespace},
+		Spec: v1alpha1.ColocationPolicySpec{
+			NodeSelector: map[string]string{corev1.LabelHostname: r.hostname}, CPU: cpu, ObserveOnly: observe,
+			Overcommit: v1alpha1.OvercommitPolicy{WindowSeconds: window},
+		},
+	})
+	r.policy, r.observe = &cpu, observe
+	return kube.Fetch(ctx, r.fleet.API.RESTClient().Patch(types.ApplyPatchType).AbsPath(r.policyPath()).Param("fieldManager", "headroom").Body(body), nil)
+}
+
+func (r *Rig) remove(ctx context.Context, path string) error {
+	if err := kube.Fetch(ctx, r.fleet.API.RESTClient().Delete().AbsPath(path), nil); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// withdraw deletes the policy, and waits until the agent has evicted its pod and is at rest.
+func (r *Rig) withdraw(ctx context.Context) error {
+	if err := r.remove(ctx, r.policyPath()); err != nil {
+		return err
+	}
+	r.policy, r.started[string(Headroom)] = nil, false
+	return await(ctx, func() error {
+		report, err := r.Report(ctx)
+		_, gone := r.fleet.API.Pods(r.fleet.Namespace).Get(ctx, string(Headroom), metav1.GetOptions{})
+		if err == nil && (report.State != v1alpha1.NodeOff || !apierrors.IsNotFound(gone)) {
+			err = fmt.Errorf("the agent on %s is still %s: %s", r.Node, report.State, report.Message)
+		}
+		return err
+	})
+}
+
+// agentMetrics gives a function that reads metrics without labels from the node's agent.
+func (r *Rig) agentMetrics(ctx context.Context) (func(name string) (float64, error), error) {
+	pods, err := r.fleet.API.Pods("").List(ctx, metav1.ListOptions{
+		FieldSelector: "spec.nodeName=" + r.Node, LabelSelector: "app.kubernetes.io/name=headroom,app.kubernetes.io/component=agent",
+	})
+	if err != nil {
+		return nil, err
+	} else if len(pods.Items) != 1 {
+		return nil, fmt.Errorf("%s has %d agents", r.Node, len(pods.Items))
+	}
+	pod := pods.Items[0]
+	return func(name string) (float64, error) {
+		text, err := r.fleet.API.Pods(pod.Namespace).ProxyGet("", pod.Name, "8080", "metrics", nil).DoRaw(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if line := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindSubmatch(text); line != nil {
+			return strconv.ParseFloat(string(line[1]), 64)
+		}
+		return 0, fmt.Errorf("the agent has no metric %s", name)
+	}, nil
+}

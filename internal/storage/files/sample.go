@@ -1,0 +1,93 @@
+package files
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sync/errgroup"
+
+	"headroom/internal/storage/bucket"
+)
+
+// Places is the number of places at which a file is sampled.
+type Places int64
+
+// Few are for what is read over a network, or on every run for each of very many files.
+const (
+	Few  Places = 16
+	Many Places = 64
+)
+
+const sampleBlock = 4 << 10
+
+// Covers reports whether a file of this size is hashed whole, which costs about as much as the seeks would.
+func (p Places) Covers(size int64) bool { return size <= int64(p)*(128<<10) }
+
+// Sample hashes a file's first and last bytes, and blocks at even steps between. Stamps hold the result, so it is a stored format.
+func Sample(content io.ReaderAt, size int64, places Places) (string, error) {
+	count, block := int64(places), int64(sampleBlock)
+	if places.Covers(size) {
+		count, block = 1, size
+	}
+	data := make([]byte, count*block)
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i := range count {
+		group.Go(func() error {
+			_, err := io.ReadFull(io.NewSectionReader(content, (size-block)*i/max(1, count-1), block), data[i*block:][:block])
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%016x", xxhash.Sum64(data)), nil
+}
+
+// content is an open file or object.
+type content struct {
+	*io.SectionReader
+	// info is nil for an object.
+	info   fs.FileInfo
+	copyTo func(io.Writer) error
+	close  func() error
+}
+
+func (s System) open(ctx context.Context, name string) (c content, err error) {
+	if bucket.IsURL(name) {
+		err = s.withS3(func(s3 *bucket.Client) error {
+			object, err := s3.Stat(ctx, name)
+			c.SectionReader, c.close = io.NewSectionReader(s3.Open(ctx, object), 0, object.Size), func() error { return nil }
+			c.copyTo = func(w io.Writer) error { return s3.CopyRange(ctx, w, object, 0, object.Size) }
+			return err
+		})
+		return c, err
+	}
+	// Opening a pipe would wait for a writer.
+	if c.info, err = os.Stat(name); err != nil {
+		return c, err
+	} else if !c.info.Mode().IsRegular() {
+		return c, fmt.Errorf("%s is not a file", name)
+	}
+	file, err := os.Open(name)
+	c.SectionReader, c.close = io.NewSectionReader(file, 0, c.info.Size()), file.Close
+	c.copyTo = func(w io.Writer) error { _, err := io.Copy(w, file); return err }
+	return c, err
+}
+
+// Sample is the function of that name for a source, on a disk or in S3.
+func (s System) Sample(ctx context.Context, name string) (string, error) {
+	c, err := s.open(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	defer c.close() //nolint:errcheck // it was only read
+	if c.info == nil {
+		return Sample(c, c.Size(), Few)
+	}
+	return Sample(c, c.Size(), Many)
+}

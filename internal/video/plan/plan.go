@@ -1,0 +1,237 @@
+// Package plan turns a source and a recipe into tasks. It is pure.
+//
+// A Plan is written once and is all that later stages know of a job. It names each chunk by the
+// integer timestamps of its frames, and fixes every setting that affects the bitstream, so that any
+// worker, at any time, makes a chunk that joins with the others.
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"headroom/internal/video/codec"
+	"headroom/internal/video/loss"
+	"headroom/internal/video/media"
+	"headroom/internal/video/recipe"
+)
+
+// Plan is how to make one output.
+type Plan struct {
+	Version int          `json:"version"`
+	Job     Job          `json:"job"`
+	Source  media.Source `json:"source"`
+	// Decoded says that the frames were listed by decoding them, not from their packets.
+	Decoded bool `json:"decoded"`
+	// Mended says that Source describes a copy in the store, made because the clock of the user's file jumps.
+	Mended bool `json:"mended,omitempty"`
+	// SlowPath says why either was needed.
+	SlowPath string `json:"slow_path,omitempty"`
+	// Threads is the number of CPUs that a task is made for, and Memory the bytes it is expected to need.
+	Threads int   `json:"threads"`
+	Memory  int64 `json:"memory"`
+	// Workers is how many of them the tasks are cut for.
+	Workers int `json:"workers,omitempty"`
+	// Effort is the one that the encoder is set up for, or 0 for its own preset.
+	Effort int `json:"effort,omitempty"`
+	// Short is that of codec.Settings.
+	Short bool `json:"short,omitempty"`
+	// Estimates says that a cheap pass over the chunks shares out the recipe's bitrate or size.
+	Estimates bool `json:"estimates,omitempty"`
+	// TimeBase is that of the encoder and the chunks.
+	TimeBase   media.Rational `json:"time_base"`
+	Renditions []Rendition    `json:"renditions"`
+	// Tasks are in the order shown. Schedule gives the order to run them in.
+	Tasks  []Task  `json:"tasks"`
+	Tracks []Track `json:"tracks"`
+	// Notes tell the user of what is left out, changed, or done the slow way.
+	Notes []string `json:"notes"`
+	// Losses are those of the notes that name something the source has and the output will not, unasked.
+	Losses []loss.Loss `json:"losses,omitempty"`
+	// Times holds each frame's timestamp in the source's time base, and then the end of the last frame.
+	Times []int64 `json:"times"`
+}
+
+// Task is one range of frames, to be encoded in each rendition.
+type Task struct {
+	First  int `json:"first"`
+	Frames int `json:"frames"`
+	// Seeks are places on the source's clock to start decoding from, the nearest first.
+	// The start of the file serves where there is none, or none gives every frame.
+	Seeks []time.Duration `json:"seeks_ns"`
+	// Cost is the estimated time it takes, in average frames.
+	Cost int `json:"cost"`
+	// Borrows marks a task of the last round, which can use the CPUs of a worker that has run out of work.
+	Borrows bool `json:"borrows"`
+	// Calm says that the encoder gets the renditions' Calm parameters.
+	Calm bool `json:"calm,omitempty"`
+	// Rates holds the rate for each of the plan's renditions.
+	Rates []codec.Rate `json:"rates"`
+	// Probe is the part to try CRFs on, where a rate is a quality to meet.
+	Probe *Task `json:"probe,omitempty"`
+	// Estimate asks for the cheap pass over the frames, in place of the chunk.
+	Estimate bool `json:"-"`
+}
+
+// Context is how many frames on each side of a chunk are shown to a filter that reads its neighbours.
+const Context = 8
+
+// Shape is the share of the pool that a plan is made for.
+type Shape struct {
+	Workers, Threads int
+	// Chunk, if not 0, is the length of a chunk where the recipe gives none, and the video has one for each worker.
+	Chunk time.Duration
+	// Alone says that no other source keeps the pool busy when this one ends.
+	Alone bool
+}
+
+// Make plans a job. Every error it returns is the fault of the source or the recipe.
+func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan, error) {
+	c, err := job.Encoder.Find()
+	if err != nil {
+		return nil, err
+	}
+	container, err := recipe.FindContainer(job.Container)
+	if err != nil {
+		return nil, err
+	}
+	if len(index.Frames) == 0 {
+		return nil, errors.New("its video has no frames")
+	}
+	p := &Plan{Version: Version, Job: job, Source: source, Threads: shape.Threads, Workers: shape.Workers, TimeBase: timeBase(source.Video.TimeBase, index)}
+	p.Times = make([]int64, 0, len(index.Frames)+1)
+	for _, frame := range index.Frames {
+		p.Times = append(p.Times, frame.PTS)
+	}
+	p.Times = append(p.Times, p.Times[len(p.Times)-1]+index.LastHold())
+	p.Effort, p.Estimates = job.Recipe.Video.EffortInUse(), p.estimates(c)
+	p.Short = p.borrows(c, shape) && p.Frames() <= shortVideo*shape.Workers
+	if err := cmp.Or(p.checkVideo(c), p.addRenditions(c), p.addTracks(container), p.checkSize()); err != nil {
+		return nil, err
+	}
+	p.Memory = job.Memory(c, source.Video, shape.Threads)
+	p.addTasks(c, index, shape)
+	return p, nil
+}
+
+// checkVideo says whether the encoder can do what the recipe asks, in each rung.
+func (p *Plan) checkVideo(c *codec.Codec) error {
+	v := p.video()
+	if p.Job.Streams() && c.Named != nil && len(c.Named.Command) > 0 {
+		return fmt.Errorf("a ladder's rungs come from one ffmpeg, and the encoder %s is a program of its own; use --codec, or one with ffmpegEncoder", v.Encoder)
+	}
+	err := v.Check(c)
+	for _, rung := range p.Job.Recipe.Streams().Ladder {
+		v.CRF = rung.CRF
+		err = cmp.Or(err, v.Check(c))
+	}
+	return err
+}
+
+// timeBase is the coarsest that holds every frame's time. For a constant rate that is one tick a
+// frame, which is what the encoders' rate controls and the streams' timing headers expect.
+func timeBase(source media.Rational, index *media.Index) media.Rational {
+	base := source.Times(index.Step())
+	// The join places chunks to the microsecond, so it needs ticks of a few.
+	if base.Den > 400_000 || base.Float() > 1 {
+		return media.Rational{Num: 1, Den: 90_000}
+	}
+	return base
+}
+
+// shortVideo is in frames for each worker.
+const shortVideo = 5000
+
+// borrows reports whether the last chunks are to use the CPUs of the workers that have run out of them.
+func (p *Plan) borrows(c *codec.Codec, shape Shape) bool {
+	return shape.Alone && shape.Workers > 1 && c.Named == nil && c.Hardware == "" && p.Job.Recipe.Video.Quality == nil
+}
+
+func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
+	// Sound takes a worker too. In a large pool, a chunk that waited for it would hold up all the others.
+	sounds := len(slices.DeleteFunc(slices.Clone(p.Tracks), func(t Track) bool { return !t.Sound() }))
+	shape.Workers -= min(sounds, shape.Workers/8)
+	video, rates := p.video(), p.rates(c)
+	cutter := p.newCutter(index, c)
+	borrows := p.borrows(c, shape)
+	if borrows && !p.Job.OneThread(c) {
+		cutter.loan = c.LoanGain
+	}
+	// A default length must not leave workers idle, nor take the place of the shots.
+	if p.At(p.Frames()) < time.Duration(shape.Workers)*shape.Chunk || video.Quality != nil {
+		shape.Chunk = 0
+	}
+	var cuts []int
+	reach, filter := recipe.FilterReach(video.Chain())
+	switch chunk := cmp.Or(p.Job.Recipe.Chunk, shape.Chunk); {
+	case reach == recipe.WholeVideo:
+		p.note("encoding as one chunk, because the filter %s may depend on all the frames before", filter)
+		cuts = []int{0, p.Frames()}
+	case chunk > 0:
+		cuts = cutter.byLength(index, max(1, p.Source.Video.TimeBase.Ticks(chunk)))
+	case video.Quality != nil:
+		cuts = cutter.byShots(index, p.fps())
+	default:
+		cuts = cutter.forWorkers(shape.Workers)
+	}
+	if p.Job.Streams() || video.Quality != nil {
+		cuts = withoutSlivers(cuts)
+	}
+	for i, first := range cuts[:len(cuts)-1] {
+		p.Tasks = append(p.Tasks, p.task(cutter, index, first, cuts[i+1]-first, rates))
+		if video.Quality != nil && reach != recipe.WholeVideo {
+			p.Tasks[i].Probe = p.probe(cutter, index, p.Tasks[i])
+		}
+	}
+	for n, i := range p.Schedule() {
+		// Chunks that are steered by their CRF run in several waves, each with an end of its own.
+		p.Tasks[i].Borrows = borrows && (n >= len(p.Tasks)-shape.Workers || p.Estimates && c.WholeCRF)
+	}
+}
+
+func (p *Plan) task(cutter *cutter, index *media.Index, first, frames int, rates []codec.Rate) Task {
+	t := Task{First: first, Frames: frames, Cost: int(cutter.cost(first, first+frames)), Rates: rates}
+	t.Calm = p.Renditions[0].Calm != "" && p.calm(cutter, index.Frames, first, first+frames)
+	from, _ := p.Window(t)
+	t.Seeks = seeks(p.Source, index, from)
+	return t
+}
+
+// Frames is the number of frames shown.
+func (p *Plan) Frames() int { return len(p.Times) - 1 }
+
+// At is when a frame is shown, counted from the first. At(Frames()) is the video's duration.
+func (p *Plan) At(frame int) time.Duration {
+	return p.Source.Video.TimeBase.Duration(p.Times[frame] - p.Times[0])
+}
+
+// Lead is how long after the start of the output its first frame is shown.
+func (p *Plan) Lead() time.Duration {
+	return max(0, p.Source.Video.TimeBase.Duration(p.Times[0])-p.Source.Start)
+}
+
+// Origin is the time on the source's clock that becomes the output's zero.
+func (p *Plan) Origin() time.Duration {
+	return p.Source.Video.TimeBase.Duration(p.Times[0]) - p.Lead()
+}
+
+// Window is the first and the last frame that a task feeds to its filters.
+func (p *Plan) Window(t Task) (first, last int) {
+	margin := 0
+	if reach, _ := recipe.FilterReach(p.Renditions[0].Filter); reach == recipe.Neighbours {
+		margin = Context
+	}
+	return max(0, t.First-margin), min(p.Frames(), t.First+t.Frames+margin) - 1
+}
+
+// Schedule lists the tasks from the longest to the shortest, so that the short ones even out the end.
+func (p *Plan) Schedule() []int {
+	order := make([]int, len(p.Tasks))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.Tasks[b].Cost, p.Tasks[a].Cost) })
+	return order
+}

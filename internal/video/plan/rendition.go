@@ -1,0 +1,194 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"headroom/internal/video/codec"
+	"headroom/internal/video/loss"
+	"headroom/internal/video/media"
+	"headroom/internal/video/recipe"
+)
+
+// Rendition is one encoding of the picture.
+type Rendition struct {
+	// Name, such as 720p, and Size are set for the rung of a ladder.
+	Name string     `json:"name,omitempty"`
+	Size media.Size `json:"size,omitzero"`
+	// Steady is the filter chain that holds the source to one size and format, should it change midway,
+	// and gives its frames the tags that they lack.
+	Steady string `json:"steady"`
+	// Filter is the user's chain, and Finish the one that scales and converts for the encoder.
+	// A rung's Finish starts with that of the rung above.
+	Filter      string            `json:"filter,omitempty"`
+	Finish      string            `json:"finish"`
+	PixelFormat media.PixelFormat `json:"pixel_format"`
+	Colour      media.Colour      `json:"colour"`
+	// Args are the encoder's options apart from the rate. BorrowingArgs replace them in a task that borrows.
+	Args          []string `json:"args"`
+	BorrowingArgs []string `json:"borrowing_args"`
+	// Shift, TwoPass, Moving and Calm are those of the effort's codec.Tuning.
+	Shift   float64 `json:"crf_shift,omitempty"`
+	TwoPass bool    `json:"two_pass,omitempty"`
+	Moving  string  `json:"moving_preset,omitempty"`
+	Calm    string  `json:"calm_params,omitempty"`
+}
+
+func (p *Plan) addRenditions(c *codec.Codec) error {
+	v, source := p.video(), p.Source.Video
+	maps := v.ToneMap && source.Colour.HighDynamicRange()
+	format, err := pixelFormat(c, v, source.PixelFormat)
+	if maps {
+		format, err = pixelFormat(c, v, "yuv420p")
+	}
+	if err != nil {
+		return err
+	}
+	settings := codec.Settings{
+		Tune: v.Tune, Profile: v.Profile, Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
+		FilmGrain: v.FilmGrain, Threads: p.Threads, Version: p.Job.Encoder.Library, Averaged: p.Budgeted(), Short: p.Short,
+		FrameRate:  source.FrameRate.Float(),
+		Interlaced: source.Interlaced() && !recipe.Deinterlaces(v.Chain()),
+	}
+	if settings.Capped = p.Job.capped(); settings.Capped {
+		settings.BusiestSecond = p.busiestSecond()
+	}
+	colour := p.colouring()
+	switch {
+	case maps:
+		colour = colouring{tags: media.Colour{Primaries: "bt709", Transfer: "bt709", Matrix: "bt709", Range: "tv"}}
+	case !recipe.ChangesTransfer(v.Filter):
+		settings.HDR = source.HDR
+	case source.HDR.Display != nil || source.HDR.Light != nil:
+		p.note("the HDR10 mastering metadata is not passed on, because the filter may change the colours; --params can set it")
+	}
+	// Each field of 4:2:0 has its own pairs of lines. ffmpeg 5.1 crashes on other heights.
+	lines := 2
+	if settings.Interlaced && format.Chroma() == 420 {
+		lines = 4
+	}
+	if asked := p.Job.Recipe.Video.Height; v.Height == asked && asked%lines != 0 {
+		return fmt.Errorf("it is interlaced, so --height must be a multiple of 4; pass %d, or --deinterlace", asked+2)
+	}
+	scale := scaleSize(v, format, lines) + colour.options
+	if settings.Interlaced && source.Flagged == media.SomeFrames {
+		scale += ":interl=-1" // as each frame says
+	} else if settings.Interlaced {
+		scale += ":interl=1"
+	}
+	r := Rendition{
+		Steady: chain(SteadyChain(source), colour.mark, flagFields(source)), Filter: filterChain(v, source),
+		Finish: fmt.Sprintf("scale=%s,format=%s", scale, format), PixelFormat: format, Colour: colour.tags,
+	}
+	if maps {
+		r.Finish = toneMap(source, v.Filter, scale, format)
+	}
+	settings.PixelFormat, settings.Colour = format, r.Colour
+	tuning := v.Tuning(c, p.Effort, settings.Version)
+	settings, r.Shift, r.TwoPass, r.Moving, r.Calm = tuning.Under(settings), tuning.Shift, tuning.TwoPass, tuning.Moving, tuning.Calm
+	r.Args = c.Args(settings)
+	settings.Borrows = true
+	r.BorrowingArgs = c.Args(settings)
+	p.Renditions = append(p.Renditions, r)
+	p.noteSize(format, lines)
+	p.noteCodings()
+	p.noteFormat(c, format, maps)
+	if p.noteLosses(c, settings, maps); p.Job.Streams() {
+		p.addRungs(c)
+	}
+	return nil
+}
+
+// filterChain is the recipe's. ffmpeg turns a picture upright before any filter sees it, so for the deinterlacer
+// its lines are put back as they were coded.
+func filterChain(v recipe.Video, source media.Video) string {
+	if !v.Deinterlace || !source.FieldsMoved() {
+		return v.Chain()
+	}
+	var turn, flip string
+	if source.Turned {
+		turn = "transpose=cclock_flip"
+	}
+	if source.Reversed {
+		flip = "vflip"
+	}
+	return chain(turn, flip, recipe.Video{Deinterlace: true}.Chain(), flip, turn, recipe.Spliced(v.Filter))
+}
+
+// flagFields is the filter, if one is needed, that gives each frame the field order that only the container states.
+func flagFields(v media.Video) string {
+	switch {
+	case v.Flagged != media.NoFrames:
+		return ""
+	case v.TopFieldFirst():
+		return "setfield=tff"
+	}
+	return "setfield=bff"
+}
+
+// capped reports whether the bitrate has a cap.
+func (j Job) capped() bool {
+	return j.Recipe.Video.MaxBitrate > 0 || j.Streams() || strings.Contains(j.Recipe.Video.Params, "vbv-maxrate")
+}
+
+// OneThread reports whether an encoder would leave all but one of a worker's CPUs idle.
+func (j Job) OneThread(c *codec.Codec) bool { return (c == codec.H264 || c == codec.AV1) && j.capped() }
+
+// busiestSecond is the most frames in any second. It is 0 unless a frame is held for over a quarter of one,
+// or the source states a rate far over its own, as a browser's recording does.
+func (p *Plan) busiestSecond() (frames int) {
+	second, held := p.Source.Video.TimeBase.Ticks(time.Second), p.Source.Video.FrameRate.Float() > 2*p.fps()
+	for first, next := 0, 1; next <= p.Frames(); next++ {
+		for first < next-1 && p.Times[next-1]-p.Times[first] >= second {
+			first++
+		}
+		frames, held = max(frames, next-first), held || 4*(p.Times[next]-p.Times[next-1]) > second
+	}
+	if !held {
+		return 0
+	}
+	return frames
+}
+
+// Frame is the size and the format of the pictures that an encoder is given, in a ladder those of the top rung.
+// Where a user's filter decides the size, it is one that every device takes.
+func (j Job) Frame(c *codec.Codec, source media.Video) (size media.Size, format media.PixelFormat) {
+	source.Width, source.Height, source.Filtered = max(2, source.Width), max(2, source.Height), media.Size{}
+	j.Encoder.Codec = c.Name
+	v := j.Video(source, source.FrameRate.Float())
+	if size.Width, size.Height = OutputSize(v, source); v.Filter != "" {
+		size.Width, size.Height = 640, 360
+	}
+	if v.ToneMap && source.Colour.HighDynamicRange() {
+		source.PixelFormat = "yuv420p"
+	}
+	format, _ = pixelFormat(c, v, source.PixelFormat) // planning reports a profile that does not fit
+	return media.Size{Width: max(2, size.Width&^1), Height: max(2, size.Height&^1)}, format
+}
+
+// noteLosses names the metadata that the source's picture has and the output's will not.
+func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, mapped bool) {
+	source := p.Source.Video
+	if hdr10 := settings.HDR.Display != nil || settings.HDR.Light != nil; hdr10 && c.Name == codec.VP9.Name {
+		p.lose(loss.HDR, source.Stream, "the HDR10 mastering metadata is left out, because vp9 cannot carry it; hevc and av1 can")
+	} else if hdr10 && c.Hardware != "" {
+		p.lose(loss.HDR, source.Stream, "the HDR10 mastering metadata may be left out by %s; the CPU's encoder keeps it", c.Encoder)
+	} else if hdr10 && !c.KeepsHDR10() {
+		p.lose(loss.HDR, source.Stream, "the HDR10 mastering metadata is left out, because the encoder's args lack {masterDisplay} or {maxCLL}")
+	}
+	for _, kind := range source.HDR.Dynamic {
+		if !mapped {
+			p.lose(loss.HDR, source.Stream, "the %s metadata is left out", kind)
+		}
+	}
+}
+
+// WorkerMemory is a high estimate of the bytes that one ffmpeg needs.
+func WorkerMemory(c *codec.Codec, v recipe.Video, source media.Video, threads int) int64 {
+	const program = 100 << 20
+	format, _ := pixelFormat(c, v, source.PixelFormat)
+	width, height := OutputSize(v, source)
+	decoder := int64(12+4*threads) * source.PixelFormat.Bytes(source.Width*source.Height)
+	return program + decoder + c.Memory(v.Preset, threads, format.Bytes(width*height))
+}

@@ -1,0 +1,285 @@
+// Package recipe says what a user wants made, apart from where it is made.
+// One Recipe serves flags, stored plans and any other way of asking.
+package recipe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"headroom/internal/video/codec"
+	"headroom/internal/video/media"
+)
+
+// Version is the format of a stored Recipe.
+const Version = 1
+
+// Recipe is what to make of a source. Each zero value means the default.
+type Recipe struct {
+	Version   int       `json:"version"`
+	Video     Video     `json:"video"`
+	Audio     Audio     `json:"audio"`
+	Subtitles Selection `json:"subtitles,omitempty"`
+	// Chunk is the length of a chunk. By default the planner sizes them.
+	Chunk time.Duration `json:"chunk_ns,omitempty"`
+	// Streaming is set where the user has said anything of a ladder.
+	Streaming *Streaming `json:"streaming,omitempty"`
+}
+
+// Video is how to encode the picture.
+type Video struct {
+	// Stream is the number of the stream to transcode. By default that is the largest moving picture.
+	Stream *int   `json:"stream,omitempty"`
+	Codec  string `json:"codec,omitempty"`
+	// Encoder is the name of one that an administrator added. Its definition comes beside the recipe.
+	Encoder string `json:"encoder,omitempty"`
+	// Effort chooses settings of Headroom's own, and Preset the encoder's. The default effort is stored as 0.
+	Effort  int    `json:"effort,omitempty"`
+	Preset  string `json:"preset,omitempty"`
+	Tune    string `json:"tune,omitempty"`
+	Profile string `json:"profile,omitempty"`
+	codec.Rate
+	// TargetSize is the most bytes of the whole file, which the video fills.
+	TargetSize int64 `json:"target_size,omitempty"`
+	Width      int   `json:"width,omitempty"`
+	Height     int   `json:"height,omitempty"`
+	// Upscale lets Width and Height enlarge the picture.
+	Upscale     bool              `json:"upscale,omitempty"`
+	PixelFormat media.PixelFormat `json:"pixel_format,omitempty"`
+	// Filter is an ffmpeg filter chain, applied before scaling.
+	Filter string `json:"filter,omitempty"`
+	// Deinterlace makes one picture of each frame that is marked as two fields.
+	Deinterlace bool `json:"deinterlace,omitempty"`
+	// ToneMap turns a PQ or HLG picture into BT.709. It leaves any other alone.
+	ToneMap bool `json:"tone_map,omitempty"`
+	// Params are key=value:key=value pairs for the encoder.
+	Params string `json:"params,omitempty"`
+	// Keyint is the longest run of frames from one keyframe to the next.
+	Keyint int `json:"keyint,omitempty"`
+	// FixedKeyint puts a keyframe on every Keyint-th frame and on no other.
+	FixedKeyint bool `json:"fixed_keyint,omitempty"`
+	// FilmGrain is the strength of the grain that an AV1 decoder is to add.
+	FilmGrain int `json:"film_grain,omitempty"`
+	// Hardware is the kind of device to encode on, or AnyHardware.
+	Hardware string `json:"hardware,omitempty"`
+}
+
+// Chain is the filters that run before scaling: the deinterlacer, if asked for, and then the user's.
+func (v Video) Chain() string {
+	if !v.Deinterlace {
+		return Spliced(v.Filter)
+	}
+	return strings.TrimSuffix("bwdif=mode=send_frame:deint=interlaced,"+Spliced(v.Filter), ",")
+}
+
+// Tuning is the encoder's settings at an effort, in a version of its library. At effort 0 they are the preset's.
+func (v Video) Tuning(c *codec.Codec, effort int, version string) codec.Tuning {
+	if effort == 0 {
+		return codec.Tuning{Preset: v.Preset}
+	}
+	return c.Tuning(effort, codec.Settings{Tune: v.Tune, Profile: v.Profile, Params: v.Params, Version: version, Averaged: v.Bitrate > 0 || v.TargetSize > 0})
+}
+
+// EffortInUse is 0 where a preset, or an added encoder, takes the place of an effort.
+func (v Video) EffortInUse() int {
+	if v.Preset != "" || v.Encoder != "" {
+		return 0
+	}
+	return cmp.Or(v.Effort, codec.DefaultEffort)
+}
+
+// Normalized returns r with names in their usual spelling, or says what is wrong with it.
+// What depends on a codec that is still open waits for Video.Check.
+func (r Recipe) Normalized() (Recipe, error) {
+	r.Version = Version
+	v := &r.Video
+	if v.Profile = strings.ToLower(v.Profile); v.Encoder == "" {
+		v.Preset, v.Tune = strings.ToLower(v.Preset), strings.ToLower(v.Tune)
+	}
+	v.PixelFormat = spelled(v.PixelFormat)
+	if r.Chunk < 0 {
+		return r, errors.New("--chunk cannot be negative; give a length such as 10s")
+	}
+	var errStreaming, errQuality error
+	if r.Streaming != nil {
+		r.Streaming, errStreaming = r.Streaming.normalized()
+	}
+	if v.Quality != nil {
+		if v.Quality, errQuality = v.Quality.Normalized(); errQuality != nil {
+			errQuality = fmt.Errorf("--target-quality: %w", errQuality)
+		}
+	}
+	v.Hardware = strings.ToLower(v.Hardware)
+	errEffort := v.checkEffort()
+	if v.Effort == codec.DefaultEffort {
+		v.Effort = 0
+	}
+	if err := cmp.Or(errStreaming, errQuality, errEffort, oneOf("Headroom", "hardware", v.Hardware, HardwareChoices()), v.checkRate(), v.checkShape(), CheckFilter(v.Filter), r.Audio.normalize(),
+		r.Audio.Tracks.normalize("--audio-tracks"), r.Subtitles.normalize("--subtitles")); err != nil || v.Codec == "" {
+		return r, err
+	}
+	c, err := codec.Find(v.Codec)
+	if err != nil {
+		return r, err
+	}
+	if v.Codec = c.Name; v.Encoder != "" {
+		return r, nil
+	}
+	return r, v.Check(c)
+}
+
+// spelled adds the byte order that ffmpeg lets users leave out.
+func spelled(format media.PixelFormat) media.PixelFormat {
+	format = media.PixelFormat(strings.ToLower(string(format)))
+	if slices.Contains(codec.HEVC.PixelFormats, format+"le") {
+		return format + "le"
+	}
+	return format
+}
+
+var paramList = regexp.MustCompile(`^[\w-]+=(?:\\.|[^:\\])+(?::[\w-]+=(?:\\.|[^:\\])+)*$`)
+
+// leastCap is in bits a second.
+const leastCap = 10_000
+
+func (v Video) checkEffort() error {
+	switch {
+	case v.Effort < 0 || v.Effort > codec.MostEffort:
+		return fmt.Errorf("--effort runs from 1 (fastest) to %d (smallest)", codec.MostEffort)
+	case v.Effort != 0 && v.Preset != "":
+		return errors.New("--effort and --preset each set the speed; give one of them")
+	case v.Effort != 0 && v.Encoder != "":
+		return fmt.Errorf("the encoder %s has no efforts; give it a --preset", v.Encoder)
+	}
+	return nil
+}
+
+func (v Video) checkRate() error {
+	switch {
+	case v.TargetSize != 0 && (v.CRF != nil || v.Bitrate != 0 || v.MaxBitrate != 0 || v.Quality != nil):
+		return errors.New("--target-size sets the rate; leave out --crf, --bitrate, --max-bitrate and --target-quality")
+	case v.CRF != nil && v.Bitrate != 0:
+		return errors.New("--crf and --bitrate each set the rate; give one of them")
+	case v.Bitrate != 0 && v.Bitrate < 1000:
+		return fmt.Errorf("--bitrate counts bits a second, and %d is too few; write it like 2500k or 4M", v.Bitrate)
+	case v.Quality != nil && (v.CRF != nil || v.Bitrate != 0):
+		return errors.New("--target-quality sets the rate of each chunk; leave out --crf and --bitrate")
+	case v.MaxBitrate != 0 && v.Bitrate != 0:
+		return errors.New("--max-bitrate caps a quality, and --bitrate sets an average; give one of them")
+	case v.MaxBitrate != 0 && v.MaxBitrate < leastCap:
+		return fmt.Errorf("--max-bitrate counts bits a second, and %d is too few; write it like 2500k or 4M", v.MaxBitrate)
+	}
+	return nil
+}
+
+const longestKeyint = 1_000_000
+
+func (v Video) checkShape() error {
+	switch {
+	case v.FilmGrain < 0 || v.FilmGrain > 50:
+		return errors.New("--film-grain runs from 1 to 50; 8 suits most film")
+	case min(v.Width, v.Height) < 0 || max(v.Width, v.Height) > media.MaxSide:
+		return fmt.Errorf("--width and --height run from 2 to %d; leave one out to keep the shape", media.MaxSide)
+	case v.Width%2 != 0 || v.Height%2 != 0:
+		return errors.New("--width and --height must be even, because colour is stored for pairs of pixels")
+	case v.ToneMap && ChangesTransfer(v.Filter):
+		return errors.New("--tonemap needs the source's own colours, and --vf changes them; leave one of the two out")
+	case v.Stream != nil && (*v.Stream < 0 || *v.Stream > math.MaxUint16):
+		return errors.New("--video-track takes a stream's number, as ffprobe shows it")
+	case v.Keyint < 0 || v.Keyint > longestKeyint:
+		return fmt.Errorf("--keyint is a number of frames from 1 to %d", longestKeyint)
+	case v.FixedKeyint && v.Keyint == 0:
+		return errors.New("--fixed-keyint needs --keyint, the number of frames between keyframes")
+	case v.Params != "" && !paramList.MatchString(v.Params):
+		return fmt.Errorf("--params %q is not of the form key=value:key=value", v.Params)
+	}
+	return nil
+}
+
+// Check says whether the codec can do what v asks.
+func (v Video) Check(c *codec.Codec) error {
+	owner := cmp.Or(v.Encoder, c.Name)
+	if err := cmp.Or(
+		v.checkNamed(c.Named),
+		oneOf(owner, "preset", v.Preset, c.Presets),
+		oneOf(owner, "tune", v.Tune, c.Tunes),
+		oneOf(owner, "pixel format", v.PixelFormat, c.PixelFormats),
+	); err != nil {
+		return err
+	}
+	if v.FilmGrain != 0 && c.Encoder != codec.AV1.Encoder {
+		return fmt.Errorf("--film-grain is a tool of AV1, and %s lacks it; pass --codec av1, or leave it out", owner)
+	}
+	if crf := v.CRF; crf != nil {
+		if !(c.MinCRF <= *crf && *crf <= c.MaxCRF) {
+			return fmt.Errorf("--crf %g is off the scale of %s; choose from %g (best) to %g", *crf, c.Name, c.MinCRF, c.MaxCRF)
+		}
+		if c.WholeCRF && *crf != math.Trunc(*crf) {
+			return fmt.Errorf("--crf %g: %s takes whole numbers only", *crf, c.Name)
+		}
+	}
+	if v.Profile == "" {
+		return nil
+	}
+	profile, err := c.Profile(v.Profile)
+	if err == nil && v.PixelFormat != "" && !profile.Admits(v.PixelFormat) {
+		return fmt.Errorf("profile %s cannot hold %s; leave out --profile or --pix-fmt", v.Profile, v.PixelFormat)
+	}
+	return err
+}
+
+// checkNamed refuses a setting that a named encoder would never be told of.
+func (v Video) checkNamed(n *codec.Named) error {
+	if n == nil {
+		return nil
+	}
+	for _, s := range []struct {
+		flag          string
+		asked, passed bool
+	}{
+		{"--preset", v.Preset != "", n.Takes("{preset}")}, {"--tune", v.Tune != "", n.Takes("{tune}")},
+		{"--profile", v.Profile != "", n.Takes("{profile}")}, {"--crf", v.CRF != nil, n.Takes("{crf}")},
+		{"--bitrate", v.Bitrate != 0, n.Takes("{bitrate}") || n.Takes("{kbps}")}, {"--params", v.Params != "", false},
+		{"--target-size", v.TargetSize != 0, n.Takes("{bitrate}") || n.Takes("{kbps}")},
+		{"--max-bitrate", v.MaxBitrate != 0, n.Caps()}, {"--target-quality", v.Quality != nil, n.Takes("{crf}")}, {"--film-grain", v.FilmGrain != 0, false},
+		{"--keyint", v.Keyint != 0, n.Takes("{keyint}")}, {"--fixed-keyint", v.FixedKeyint, n.Takes("{fixedKeyint}")},
+	} {
+		if s.asked && !s.passed {
+			return fmt.Errorf("the encoder %s does not take %s; leave that out, or add it to the encoder's args", v.Encoder, s.flag)
+		}
+	}
+	return nil
+}
+
+func oneOf[T ~string](owner, what string, value T, known []T) error {
+	if value == "" || slices.Contains(known, value) {
+		return nil
+	}
+	names := make([]string, len(known))
+	for i, name := range known {
+		names[i] = string(name)
+	}
+	return fmt.Errorf("%s has no %s %q; choose one of %s", owner, what, value, strings.Join(names, ", "))
+}
+
+// CodecFor is the codec that v names, or the default for this container and source.
+func (v Video) CodecFor(container *Container, highDynamicRange bool) (*codec.Codec, error) {
+	name := v.Codec
+	if name == "" {
+		name = container.Video[0]
+		if highDynamicRange && !v.ToneMap && !container.Streams() && slices.Contains(container.Video, codec.HEVC.Name) {
+			name = codec.HEVC.Name
+		}
+	}
+	c, err := codec.Find(name)
+	if err == nil && !slices.Contains(container.Video, c.Name) {
+		return nil, fmt.Errorf(".%s cannot carry %s; write .mkv or .mp4, or choose --codec %s",
+			container.Name, c.Name, strings.Join(container.Video, " or "))
+	}
+	return c, err
+}

@@ -56,7 +56,7 @@ async function watch({url, seeks}) {
   video.playbackRate = 4;
   await Promise.all([event("ended"), video.play()]);
   seen.soundBytes = video.webkitAudioDecodedByteCount;
-  const sound = await new OfflineAudioContext(1, 1, 48000).decodeAudioData(await (await fetch(url)).arrayBuffer());
+  const audio = await new OfflineAudioContext(1, 1, 48000).decodeAudioData(await (await fetch(url)).arrayBuffer());
   seen.soundPeak = sound.getChannelData(0).reduce((peak, sample) => Math.max(peak, sample), 0);
   seen.soundDuration = sound.duration;
   video.remove();
@@ -181,13 +181,13 @@ func (s *screening) check(t *testing.T, seen viewing) {
 	if seen.Error != "" || len(seen.Sought) != len(s.sought) {
 		t.Fatalf("the browser failed: %s", seen.Error)
 	}
-	// The sound may be longer by a packet of padding at each end.
+	// The audio may be longer by a packet of padding at each end.
 	const padding = 0.05
 	if math.Abs(seen.Duration-s.duration) > padding || math.Abs(seen.SoundDuration-s.duration) > padding {
-		t.Errorf("it lasts %.3f s and its sound %.3f s, want %.3f s", seen.Duration, seen.SoundDuration, s.duration)
+		t.Errorf("it lasts %.3f s and its audio %.3f s, want %.3f s", seen.Duration, seen.SoundDuration, s.duration)
 	}
 	if seen.SoundBytes == 0 || seen.SoundPeak < 0.5 {
-		t.Errorf("%.0f bytes of sound were played, and its peak is %.2f", seen.SoundBytes, seen.SoundPeak)
+		t.Errorf("%.0f bytes of audio were played, and its peak is %.2f", seen.SoundBytes, seen.SoundPeak)
 	}
 	for i, g := range seen.Sought {
 		if frame := s.identify(g); frame != s.sought[i] {

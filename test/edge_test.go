@@ -55,7 +55,7 @@ func TestPlayersPlayALadderThroughVarnish(t *testing.T) {
 	origin, stopOrigin := startOrigin(t, filepath.Dir(master))
 	cache := edgetest.Start(t, run(t, "headroom", "edge", "config", "--origin", origin, "--manifest-ttl", "1s", "--segment-ttl", "1s")).URL
 	heights := []int{108, 144, 180}
-	// hls.js counts from the first picture, which here comes a little after the sound.
+	// hls.js counts from the first picture, which here comes a little after the audio.
 	showings := []showing{{"hls.js", cache + "/master.m3u8", heights, nil, film.times[0]}, {"dash.js", cache + "/master.mpd", heights, nil, 0}}
 	for i, s := range showings {
 		for _, frame := range film.sought {
@@ -112,7 +112,7 @@ func (s showing) check(t *testing.T, film *screening, seen streamed) {
 		t.Fatal(seen.Error)
 	}
 	if math.Abs(seen.Duration-film.duration) > 0.1 || seen.SoundBytes == 0 {
-		t.Errorf("it lasts %.3f s, want %.3f s; %.0f bytes of sound were played", seen.Duration, film.duration, seen.SoundBytes)
+		t.Errorf("it lasts %.3f s, want %.3f s; %.0f bytes of audio were played", seen.Duration, film.duration, seen.SoundBytes)
 	}
 	if first := film.times[0] - s.zero; math.Abs(seen.Cues["First"]-first-0.5) > 0.002 || math.Abs(seen.Cues["Second"]-first-3.5) > 0.002 {
 		t.Errorf("the subtitles start at %v", seen.Cues)

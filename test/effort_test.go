@@ -17,7 +17,7 @@ import (
 	"headroom/test/testenv"
 )
 
-// scenes writes 16 s at 25 frames a second, with sound and regular keyframes: a still card, noise, a moving card and a fractal.
+// scenes writes 16 s at 25 frames a second, with audio and regular keyframes: a still card, noise, a moving card and a fractal.
 // The shots start at frames 0, 90, 200 and 310.
 func scenes(t *testing.T) string {
 	t.Helper()

@@ -63,7 +63,7 @@ func succeed(t *testing.T, err error) {
 	}
 }
 
-// storedWork gives the sample's work directory, its plan, and the keys of its sound and its chunks.
+// storedWork gives the sample's work directory, its plan, and the keys of its audio and its chunks.
 // No release reuses the chunks of another ffmpeg, so they are relabelled as this one's. With the sample's own, nothing changes.
 func storedWork(t *testing.T, dir, source string) (work string, p *plan.Plan, keys []string) {
 	t.Helper()

@@ -34,7 +34,7 @@ func TestClockJumpsAreClosed(t *testing.T) {
 			if !slices.Equal(hashes(t, output, "null"), hashes(t, source, "null")) || r.Outputs[0].Chunks < 5 {
 				t.Errorf("its %d frames, in %d chunks, differ from the source's", r.Outputs[0].Frames, r.Outputs[0].Chunks)
 			}
-			// The sound of each part has an encoder's padding, which the picture waits for.
+			// The audio of each part has an encoder's padding, which the picture waits for.
 			if seconds, _ := strconv.ParseFloat(probe(t, output, "format=duration")[0], 64); seconds < 8 || seconds > 8.15 {
 				t.Errorf("it lasts %g s", seconds)
 			}
@@ -79,7 +79,7 @@ func TestSoundThatGoesFromStereoToSurround(t *testing.T) {
 	samples := len(run(t, "ffmpeg", "-v", "error", "-i", output, "-ac", "1", "-ar", "1000", "-f", "u8", "-"))
 	channels := run(t, "ffprobe", "-v", "error", "-select_streams", "a", "-show_entries", "stream=channels", "-of", "csv=p=0", output)
 	if samples < 8250 || samples > 8400 || channels[0] != '6' {
-		t.Errorf("it has %d ms of sound, in %s channels", samples, channels)
+		t.Errorf("it has %d ms of audio, in %s channels", samples, channels)
 	}
 }
 

@@ -58,12 +58,12 @@ type StreamStatus struct {
 	Manifests []string `json:"manifests"`
 	// Directory is the name of the one beside them that holds the rest.
 	Directory string `json:"directory"`
-	// Renditions are the rungs, the sound and the subtitles. They are left out where there are over about 25.
+	// Renditions are the rungs, the audio and the subtitles. They are left out where there are over about 25.
 	// +listType=atomic
 	Renditions []Rendition `json:"renditions,omitempty"`
 }
 
-// Rendition is a rung, a sound track or subtitles.
+// Rendition is a rung, an audio track or subtitles.
 type Rendition struct {
 	// Name starts the names of its files.
 	Name string `json:"name"`
@@ -75,9 +75,9 @@ type Rendition struct {
 	Width int `json:"width,omitempty"`
 	// Height is a rung's, in pixels.
 	Height int `json:"height,omitempty"`
-	// Channels is the number in its sound.
+	// Channels is the number in its audio.
 	Channels int `json:"channels,omitempty"`
-	// Language is that of sound or subtitles.
+	// Language is that of audio or subtitles.
 	Language string `json:"language,omitempty"`
 	// Segments is their number.
 	Segments int `json:"segments,omitempty"`

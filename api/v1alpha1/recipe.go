@@ -17,7 +17,7 @@ import (
 type Recipe struct {
 	// Video is how to encode the picture.
 	Video Video `json:"video,omitempty,omitzero"`
-	// Audio is what to do with the sound.
+	// Audio is what to do with the audio.
 	Audio Audio `json:"audio,omitempty,omitzero"`
 	// Subtitles are the tracks to keep: languages or stream numbers with commas between, all, or none.
 	// +kubebuilder:validation:MaxLength=256
@@ -118,7 +118,7 @@ type Quality struct {
 	Score float64 `json:"score"`
 }
 
-// Audio is what to do with the sound. By default each track is copied if the container can carry it.
+// Audio is what to do with the audio. By default each track is copied if the container can carry it.
 type Audio struct {
 	// Tracks are those to keep: languages or stream numbers with commas between, all, or none.
 	// +kubebuilder:validation:MaxLength=256
@@ -132,7 +132,7 @@ type Audio struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=8
 	Channels int `json:"channels,omitempty"`
-	// Map says which streams make each sound rendition of a ladder, as in 1+2:eng,3+4+5+6+7+8:eng.
+	// Map says which streams make each audio rendition of a ladder, as in 1+2:eng,3+4+5+6+7+8:eng.
 	// +kubebuilder:validation:MaxLength=1024
 	Map string `json:"map,omitempty"`
 }

@@ -38,7 +38,7 @@ func (s Setting) plainArgs(crf float64) []string {
 	return append(args, preset, s.Preset)
 }
 
-// streams has ffmpeg do Headroom's work: every frame once, at an even size, and every sound track.
+// streams has ffmpeg do Headroom's work: every frame once, at an even size, and every audio track.
 func (b *Bench) streams(source footage.Facts) []string {
 	args := []string{"-map", "0:" + strconv.Itoa(source.Source.Video.Stream), "-map", "0:a?", "-c:a", b.Audio, "-fps_mode", "passthrough"}
 	if v := source.Source.Video; v.PixelFormat.Chroma() != 444 && (v.Width%2 != 0 || v.Height%2 != 0) {

@@ -37,7 +37,7 @@ type LadderRound struct {
 	Together float64 `json:"together_seconds"`
 }
 
-// Ladder has every arm write HLS with the same sizes, CRF, caps and keyframes, and the first sound track once, as stereo AAC.
+// Ladder has every arm write HLS with the same sizes, CRF, caps and keyframes, and the first audio track once, as stereo AAC.
 func (b *Bench) Ladder(ctx context.Context, path, preset string, rounds int) (Ladder, error) {
 	l := Ladder{Source: filepath.Base(path), Preset: preset}
 	source, err := footage.Read(ctx, b.Tool, path)

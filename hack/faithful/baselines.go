@@ -21,7 +21,7 @@ func plainEncode(ctx context.Context, source, output string) error {
 
 // encodeSegments cuts the video at keyframes, encodes each piece, and gives the path of their list.
 // It is the recipe at its best: the pieces keep the source's container, and with it the rotation,
-// they are encoded to Matroska, which keeps a variable rate, and the sound is not cut at all.
+// they are encoded to Matroska, which keeps a variable rate, and the audio is not cut at all.
 func encodeSegments(ctx context.Context, source, dir string) (string, error) {
 	pieces := filepath.Join(dir, "pieces")
 	if err := os.Mkdir(pieces, 0o777); err != nil {

@@ -17,7 +17,7 @@ import (
 	"headroom/internal/machine/host"
 )
 
-const encodeExamples = `  # H.264 at the encoder's default quality; the sound is copied
+const encodeExamples = `  # H.264 at the encoder's default quality; the audio is copied
   headroom encode in.mp4 -o out.mp4
 
   # HEVC at 720p, with stereo AAC

@@ -46,7 +46,7 @@ func encodeFlags(cmd *cobra.Command, r *transcode.Request) *recipeOptions {
 	flags.StringVar(&r.WorkDir, "work-dir", "", "`directory` for the chunks (default: beside the output)")
 	ffmpegFlag(flags, &r.FFmpeg)
 	scorerFlag(flags, &r.ScoreFFmpeg)
-	durationFlag(flags, &r.Patience, "timeout", "`duration` after which an ffmpeg that does nothing counts as hung (default 2m)")
+	durationFlag(flags, &r.StallTimeout, "timeout", "`duration` after which an ffmpeg that does nothing counts as hung (default 2m)")
 
 	flags.BoolVar(&r.Sample, "sample", false, "encode a few short chunks, and predict the time and the size; needs no -o")
 	flags.BoolVar(&r.DryRun, "dry-run", false, "show the plan, the slots and the commands; write nothing")

@@ -102,12 +102,12 @@ func (o *recipeOptions) streamingFlags() {
 
 func trackFlags(flags *pflag.FlagSet, r *recipe.Recipe) {
 	audio := &r.Audio
-	flags.StringVar(&audio.Codec, "audio-codec", "", "the sound's codec `name`: aac, opus, flac, ..., copy or none (default: copy what fits)")
-	flags.Func("audio-bitrate", "`bitrate` of each sound track, such as 128k", parsed(&audio.Bitrate, recipe.ParseBitrate))
-	flags.Func("audio-channels", "mix each sound track to this `number` of channels", parsed(&audio.Channels, parseWhole))
-	flags.StringVar((*string)(&audio.Map), "audio-map", "", "the streams that make each sound of a ladder, as a `list` such as 1+2:eng,3+4+5+6+7+8:eng")
+	flags.StringVar(&audio.Codec, "audio-codec", "", "the audio's codec `name`: aac, opus, flac, ..., copy or none (default: copy what fits)")
+	flags.Func("audio-bitrate", "`bitrate` of each audio track, such as 128k", parsed(&audio.Bitrate, recipe.ParseBitrate))
+	flags.Func("audio-channels", "mix each audio track to this `number` of channels", parsed(&audio.Channels, parseWhole))
+	flags.StringVar((*string)(&audio.Map), "audio-map", "", "the streams that make each audio of a ladder, as a `list` such as 1+2:eng,3+4+5+6+7+8:eng")
 	flags.Func("video-track", "the stream `number` of the picture (default: the largest)", optional(&r.Video.Stream, parseWhole))
-	flags.StringVar((*string)(&audio.Tracks), "audio-tracks", "", "the sound to keep: a `list` of languages or stream numbers, or none (default all)")
+	flags.StringVar((*string)(&audio.Tracks), "audio-tracks", "", "the audio to keep: a `list` of languages or stream numbers, or none (default all)")
 	flags.StringVar((*string)(&r.Subtitles), "subtitles", "", "the subtitles to keep: a `list` as for --audio-tracks (default all)")
 }
 

@@ -17,7 +17,7 @@ import (
 	"headroom/internal/encode/verify"
 )
 
-const verifyExamples = `  # Decode both files, and compare every picture and all the sound
+const verifyExamples = `  # Decode both files, and compare every picture and all the audio
   headroom verify in.mov out.mp4
 
   # Compare headers and packets only
@@ -35,7 +35,7 @@ func verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify SRC OUT",
 		Short: "Check that a transcode is faithful to its source",
-		Long: "Check a transcode, whatever made it: frames, pictures, sound, subtitles and metadata.\n" +
+		Long: "Check a transcode, whatever made it: frames, pictures, audio, subtitles and metadata.\n" +
 			"The exit status is 0 if it is faithful, 1 if it has faults, and 2 if it could not be checked.",
 		Example: verifyExamples,
 		Args:    takes(2, 2, "a source and its transcode"),
@@ -58,7 +58,7 @@ var depths = map[bool]string{false: "quick", true: "full"}
 
 // verifyFlag adds --verify. Its default is what full holds.
 func verifyFlag(cmd *cobra.Command, full *bool) {
-	cmd.Flags().Func("verify", "`depth` of the check: quick reads packets, full compares pictures and sound (default "+depths[*full]+")",
+	cmd.Flags().Func("verify", "`depth` of the check: quick reads packets, full compares pictures and audio (default "+depths[*full]+")",
 		func(text string) error {
 			if *full = strings.EqualFold(text, depths[true]); !*full && !strings.EqualFold(text, depths[false]) {
 				return errors.New("choose quick or full")
@@ -154,7 +154,7 @@ func (v verdict) print(w io.Writer) {
 	if v.Scores != nil {
 		text += "; " + v.Scores.String()
 	} else if v.Verify == depths[false] {
-		text += "; pictures and sound were not compared"
+		text += "; pictures and audio were not compared"
 	}
 	fmt.Fprintln(w, printable(text))
 }

@@ -39,7 +39,7 @@ func testLadder(s *space) {
 	}
 }
 
-// faithfulRung judges what a player would get of one rung of a ladder, with its sound.
+// faithfulRung judges what a player would get of one rung of a ladder, with its audio.
 func (s *space) faithfulRung(source, master string, rung int) {
 	s.Helper()
 	played := s.file(fmt.Sprint("rung-", rung, ".mp4"))

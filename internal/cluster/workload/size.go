@@ -20,7 +20,7 @@ const (
 	daemonMillis = 500
 	// queuedPods is the default in a queue. Kueue admits a Job whole or not at all, and its quota is not known here.
 	queuedPods = 2
-	// ownMemory is for the worker itself, and for sound.
+	// ownMemory is for the worker itself, and for audio.
 	ownMemory = 256 << 20
 )
 

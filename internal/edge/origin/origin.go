@@ -70,7 +70,7 @@ func Handler(open Files, failed func(name string, err error)) http.Handler {
 			r.Header.Del("Range")
 		}
 		if body, ok := file.ReadSeekCloser.(*stream); ok && r.Method == http.MethodGet {
-			w = &wary{ResponseWriter: w, body: body, fail: fail}
+			w = &deferredHeader{ResponseWriter: w, body: body, fail: fail}
 		}
 		http.ServeContent(w, r, "", file.Modified, file.ReadSeekCloser)
 	})
@@ -82,15 +82,15 @@ func hidden(name string) bool {
 	return strings.Contains(name, "/.") || strings.Contains(name, "/"+v1alpha1.StagingDir(""))
 }
 
-// wary promises no body before its first byte has come.
-type wary struct {
+// deferredHeader promises no body before its first byte has come.
+type deferredHeader struct {
 	http.ResponseWriter
 	body *stream
 	fail func(http.ResponseWriter, error)
 	err  error
 }
 
-func (w *wary) WriteHeader(status int) {
+func (w *deferredHeader) WriteHeader(status int) {
 	if status < http.StatusMultipleChoices && w.Header().Get("Content-Length") != "0" {
 		if w.err = w.body.await(); w.err != nil {
 			clear(w.Header())
@@ -101,7 +101,7 @@ func (w *wary) WriteHeader(status int) {
 	w.ResponseWriter.WriteHeader(status)
 }
 
-func (w *wary) Write(p []byte) (int, error) {
+func (w *deferredHeader) Write(p []byte) (int, error) {
 	if w.err != nil {
 		return 0, w.err
 	}

@@ -25,9 +25,9 @@ func watchSize(v media.Video) string {
 // watchFields is a filter that passes frames on as they are, and reports those that are flagged as interlaced.
 const watchFields = `select='1+0*if(not(eq(interlace_type,PROGRESSIVE)),print(71e10,24))'`
 
-// watchSound is a filter that leaves sound as it is. ffmpeg makes its filters anew at each change of format,
+// watchAudio is a filter that leaves audio as it is. ffmpeg makes its filters anew at each change of format,
 // and each time this one reports the channels.
-const watchSound = `volume=volume='1+0*if(eq(n,0),print(72e11+nb_channels*1e9+mod(floor(abs(t)*1000),1e9),24))':eval=frame`
+const watchAudio = `volume=volume='1+0*if(eq(n,0),print(72e11+nb_channels*1e9+mod(floor(abs(t)*1000),1e9),24))':eval=frame`
 
 // Remixed is the most channels that a track had, if the log of its encoding shows a change of format, and otherwise 0.
 func Remixed(log string) (channels int) {

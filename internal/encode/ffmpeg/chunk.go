@@ -95,7 +95,7 @@ func (j Job) decoding(t plan.Task, attempt int, sums string) []string {
 
 func (j Job) opening(t plan.Task, attempt, decoders int) []string {
 	filters := strconv.Itoa(min(decoders, j.Plan.Threads))
-	args := slices.Concat(wary, []string{"-max_error_rate", "1", "-filter_threads", filters, "-threads", strconv.Itoa(decoders)})
+	args := slices.Concat(withWarnings, []string{"-max_error_rate", "1", "-filter_threads", filters, "-threads", strconv.Itoa(decoders)})
 	if attempt < len(t.Seeks) {
 		args = append(args, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", seconds(t.Seeks[attempt]))
 	}

@@ -27,9 +27,9 @@ type Command struct {
 	Env []string
 	// Dir, if not empty, is the directory to run in.
 	Dir string
-	// Patience, if not 0, is how long the process may do nothing before it counts as hung, and is killed.
-	Patience time.Duration
-	Stdin    io.Reader
+	// StallTimeout, if not 0, is how long the process may do nothing before it counts as hung, and is killed.
+	StallTimeout time.Duration
+	Stdin        io.Reader
 
 	relay *relay.Relay
 	gate  gate
@@ -122,8 +122,8 @@ func (c Command) run(ctx context.Context, runner Runner, stdout, stderr io.Write
 	err := runner.Run(cmd, func() {
 		pid := cmd.Process.Pid
 		go func() {
-			if c.Patience > 0 && c.gate.await(ctx) {
-				watch(ctx, pid, c.Patience, func() { cancel(errHung) })
+			if c.StallTimeout > 0 && c.gate.await(ctx) {
+				watch(ctx, pid, c.StallTimeout, func() { cancel(errHung) })
 			}
 		}()
 	})
@@ -144,7 +144,7 @@ func (c Command) judge(ctx context.Context, err error, log string) error {
 	case errors.As(err, &short):
 		return short.error
 	case errors.Is(err, errHung):
-		return &Error{program, fmt.Sprintf("it stopped making progress, and was ended (--timeout is %s)", c.Patience), Hung}
+		return &Error{program, fmt.Sprintf("it stopped making progress, and was ended (--timeout is %s)", c.StallTimeout), Hung}
 	// ffmpeg 5.1 exits 0 when the disk fills during a file's last bytes.
 	case err != nil || strings.Contains(log, "Error writing trailer") || strings.Contains(log, "Error closing file"):
 		return &Error{program, explain(err, log), diagnose(err, log)}
@@ -167,8 +167,8 @@ func command(ctx context.Context, program string, args []string) *exec.Cmd {
 // quiet are the options that every ffmpeg here starts with.
 var quiet = []string{"-hide_banner", "-nostdin", "-v", "error", "-y"}
 
-// wary replaces quiet where the source is decoded: some damage shows only in a warning.
-var wary = []string{"-hide_banner", "-nostdin", "-nostats", "-v", "level+warning", "-y"}
+// withWarnings replaces quiet where the source is decoded: some damage shows only in a warning.
+var withWarnings = []string{"-hide_banner", "-nostdin", "-nostats", "-v", "level+warning", "-y"}
 
 // seconds spells a time to the microsecond, which is ffmpeg's own precision.
 func seconds(d time.Duration) string {

@@ -24,7 +24,7 @@ func (t Tool) Cues(ctx context.Context, in Input, tracks []media.Track) ([][]Cue
 		outputs = append(outputs, "-map", "0:"+strconv.Itoa(track.Stream))
 	}
 	var listing strings.Builder
-	err := t.ffmpeg(wary, decodeAll, timedInput(in.Source, in.Path, 0), outputs, []string{"-copyinkf", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
+	err := t.ffmpeg(withWarnings, decodeAll, timedInput(in.Source, in.Path, 0), outputs, []string{"-copyinkf", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
 	return parseCues(listing.String(), len(tracks)), err
 }
 

@@ -18,7 +18,7 @@ const deviceEnv = "CUDA_DEVICE_ORDER=PCI_BUS_ID"
 // Prove encodes one frame on a device, with the options that the chunks will have. That an encoder is in
 // ffmpeg's list says nothing of the driver, the chip, or the right to open it.
 func (t Tool) Prove(ctx context.Context, c *codec.Codec, device string, size media.Size, settings codec.Settings, rate codec.Rate) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, min(t.Patience, 30*time.Second), errors.New("its driver does not answer"))
+	ctx, cancel := context.WithTimeoutCause(ctx, min(t.StallTimeout, 30*time.Second), errors.New("its driver does not answer"))
 	defer cancel()
 	global, own := c.DeviceArgs(device)
 	command := t.ffmpeg(quiet, global, []string{"-filter_complex", fmt.Sprintf("color=s=%dx%d,%s", size.Width, size.Height, c.Upload(settings.PixelFormat)), "-frames:v", "1"},

@@ -48,8 +48,8 @@ func (t Tool) readHeader(ctx context.Context, path string, options ...string) (*
 		t.gate.await(ctx)
 		select {
 		case <-ctx.Done():
-		case <-time.After(t.Patience):
-			cancel(&Error{"ffprobe", fmt.Sprintf("it could not read the header in %s; check the file and its disk, or raise --timeout", t.Patience), Hung})
+		case <-time.After(t.StallTimeout):
+			cancel(&Error{"ffprobe", fmt.Sprintf("it could not read the header in %s; check the file and its disk, or raise --timeout", t.StallTimeout), Hung})
 		}
 	}()
 	var report bytes.Buffer

@@ -76,7 +76,7 @@ func probedInput(source media.Source, path string) []string {
 // timedInput is probedInput for ffmpeg, with every time as it is in the file, less an origin.
 func timedInput(source media.Source, path string, origin time.Duration) []string {
 	// Where the origin is the start of a broadcast, ffmpeg 5.1 moves it to that of the streams in use,
-	// which would put sound that starts late out of sync. A microsecond more is less than half a tick.
+	// which would put audio that starts late out of sync. A microsecond more is less than half a tick.
 	if origin.Round(time.Microsecond) == source.Start && !strings.HasPrefix(source.Format, "mov") && !strings.HasPrefix(source.Format, "matroska") {
 		origin -= time.Microsecond
 	}

@@ -81,7 +81,7 @@ func (j Job) trackArgs(container *recipe.Container, labels *metadata) (inputs, o
 		}
 		stream++
 		from := "0:" + strconv.Itoa(t.Stream)
-		if t.Sound() {
+		if t.EncodesAudio() {
 			input++
 			inputs, from = append(inputs, "-format_whitelist", "mov,ogg,flac", "-i", fileURL(p.TrackKey(t))), strconv.Itoa(input)+":0"
 		} else if t.Text() {

@@ -90,9 +90,9 @@ func (s studio) transcode(path string, probed *Probed, audioCodec, extension str
 	s.do(all)
 	all.Args = nil
 	for _, t := range p.Tracks {
-		if t.Sound() {
+		if t.EncodesAudio() {
 			args := j.Track(t, filepath.Join(dir, p.TrackKey(t))).Args
-			all.Args = append(all.Args, args[min(len(all.Args), len(j.soundInput())):]...)
+			all.Args = append(all.Args, args[min(len(all.Args), len(j.audioInput())):]...)
 		}
 	}
 	if len(all.Args) > 0 {

@@ -16,8 +16,8 @@ import (
 type Probed struct {
 	Source media.Source
 	Index  *media.Index
-	// Mend is set where the clock jumps. The index and the tracks' ends then mean nothing.
-	Mend *media.Mend
+	// Retiming is set where the clock jumps. The index and the tracks' ends then mean nothing.
+	Retiming *media.Retiming
 	// End is where the header of an MP4 or Matroska file says that it ends, or 0. Others leave that to a guess.
 	End time.Duration
 
@@ -31,11 +31,11 @@ func (t Tool) Probe(ctx context.Context, path string) (*Probed, error) {
 
 // ProbeStream is Probe for the video stream of this number, if one is given.
 func (t Tool) ProbeStream(ctx context.Context, path string, number *int) (*Probed, error) {
-	return t.ProbeAfter(ctx, Glance{}, path, number)
+	return t.ProbeAfter(ctx, Summary{}, path, number)
 }
 
 // ProbeAfter is ProbeStream for a file whose header need not be read again. The glance may be zero.
-func (t Tool) ProbeAfter(ctx context.Context, seen Glance, path string, number *int) (*Probed, error) {
+func (t Tool) ProbeAfter(ctx context.Context, seen Summary, path string, number *int) (*Probed, error) {
 	c, err := t.takeCensus(ctx, path, t.beginCensus(ctx, seen.header, path, number))
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (t Tool) conclude(ctx context.Context, c *census, path string, number *int)
 		probed.End = stated
 	}
 	if c.clock != nil && c.clock.Video == main.Index {
-		probed.Mend = c.clock.Mend()
+		probed.Retiming = c.clock.Retiming()
 	}
 	probed.Index.Finish()
 	probed.holdLastFrame()
@@ -92,9 +92,9 @@ func (t Tool) conclude(ctx context.Context, c *census, path string, number *int)
 
 func (p *Probed) checkLimits() error {
 	switch frames := p.Index.Frames; {
-	case p.Mend != nil && p.Mend.Jumps > media.MaxJumps:
-		return fmt.Errorf("its clock jumps %d times, and the limit is %d; copy it to .mkv with ffmpeg -c copy first", p.Mend.Jumps, media.MaxJumps)
-	case p.Mend == nil && len(frames) > 0 && p.Source.Video.TimeBase.Duration(frames[len(frames)-1].PTS-frames[0].PTS) > media.MaxDuration:
+	case p.Retiming != nil && p.Retiming.Jumps > media.MaxJumps:
+		return fmt.Errorf("its clock jumps %d times, and the limit is %d; copy it to .mkv with ffmpeg -c copy first", p.Retiming.Jumps, media.MaxJumps)
+	case p.Retiming == nil && len(frames) > 0 && p.Source.Video.TimeBase.Duration(frames[len(frames)-1].PTS-frames[0].PTS) > media.MaxDuration:
 		return errTooLong
 	}
 	return nil

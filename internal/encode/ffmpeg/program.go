@@ -52,18 +52,18 @@ func (j Job) picturesAndSums(t plan.Task, attempt int, sums string) Command {
 	tick := media.Rational{Num: perSecond.Den, Den: perSecond.Num}.String()
 	decoder := j.Tool.ffmpeg(j.decoding(t, attempt, sums), j.videoArgs(j.filters(t, j.Plan.Renditions[0]), "settb="+tick, "setpts=N"),
 		[]string{"-enc_time_base", tick, "-fps_mode", "passthrough", "-strict", "-1", "-f", "yuv4mpegpipe", "pipe:1"})
-	decoder.Patience = 0 // it waits for as long as its reader takes over a frame
+	decoder.StallTimeout = 0 // it waits for as long as its reader takes over a frame
 	return reporting(decoder, sums)
 }
 
 // Pipeline gives the commands that encode a task to the file at path. Wrap puts the times back.
 func (j Job) Pipeline(t plan.Task, rate codec.Rate, attempt int, path, sums string) Pipeline {
 	fill := strings.NewReplacer(codec.OutputPlaceholder, absolute(path), codec.FramesPlaceholder, strconv.Itoa(t.Frames))
-	encoder := Command{Program: j.Codec.Named.Command[0], Args: slices.Clone(j.Codec.Named.Command[1:]), Env: WorkerEnv(), Patience: j.Tool.Patience}
+	encoder := Command{Program: j.Codec.Named.Command[0], Args: slices.Clone(j.Codec.Named.Command[1:]), Env: WorkerEnv(), StallTimeout: j.Tool.StallTimeout}
 	for _, arg := range slices.Concat(j.Plan.Renditions[0].Args, j.Codec.RateArgs(rate)) {
 		encoder.Args = append(encoder.Args, fill.Replace(arg))
 	}
-	encoder.Patience *= spinning // it waits while the decoder seeks
+	encoder.StallTimeout *= spinning // it waits while the decoder seeks
 	return Pipeline{j.picturesAndSums(t, attempt, sums), encoder}
 }
 

@@ -59,7 +59,7 @@ const SampleRate = 48000
 
 var shownSamples = regexp.MustCompile(`ashowinfo.* pts:(-?\d+) .* rate:([1-9]\d*) nb_samples:(\d+) `)
 
-// Hearing says how to turn a sound track into samples.
+// Hearing says how to turn an audio track into samples.
 type Hearing struct {
 	Stream int
 	// Zero is the time on the file's clock of the first sample. It lies before the track's start.
@@ -77,7 +77,7 @@ type Hearing struct {
 	Packet func(at, length time.Duration)
 }
 
-// MixTo is the Mix that ffmpeg itself would make of any layout. It leaves sound that has the layout as it is.
+// MixTo is the Mix that ffmpeg itself would make of any layout. It leaves audio that has the layout as it is.
 func MixTo(to media.Layout) string { return "aformat=channel_layouts=" + to.String() }
 
 // Mixes lists the ways in which an encode, or plain ffmpeg, may have made one track's channels of another's.
@@ -118,7 +118,7 @@ func (t Tool) Samples(ctx context.Context, in Input, h Hearing, samples io.Write
 		// NUT keeps no layout.
 		filter = fmt.Sprintf("channelmap=channel_layout=%s,%s,lowpass=f=80:c=LFE,lowpass=f=80:c=LFE", h.Layout, filter)
 	}
-	decode := t.ffmpeg(wary, decodeAll, timedInput(in.Source, in.Path, h.Zero),
+	decode := t.ffmpeg(withWarnings, decodeAll, timedInput(in.Source, in.Path, h.Zero),
 		[]string{"-map", "0:" + strconv.Itoa(h.Stream), "-map_metadata", "-1", "-map_chapters", "-1"},
 		mix, []string{"-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
 	// A second process resamples and fills the gaps. The first builds its filters anew where a broadcast changes

@@ -55,7 +55,7 @@ func (j Job) Score(ctx context.Context, runner Runner, t plan.Task, attempt int,
 	scorer := j.Tool.Scoring().ffmpeg([]string{"-hide_banner", "-nostdin", "-nostats", "-v", "level+info", "-threads", threads, "-export_side_data", "film_grain"},
 		input(absolute(chunk), "-f", "nut"), []string{"-f", "yuv4mpegpipe", "-i", "pipe:0", "-filter_complex_threads", threads, "-filter_complex", graph},
 		[]string{"-fps_mode", "passthrough", "-f", "null", "-"})
-	scorer.Patience *= spinning // it waits while the decoder seeks
+	scorer.StallTimeout *= spinning // it waits while the decoder seeks
 	scorer.Dir = filepath.Dir(chunk)
 	_, log, err := Pipeline{j.pictures(t, attempt), scorer}.logs(ctx, runner)
 	if err != nil {

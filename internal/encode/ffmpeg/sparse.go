@@ -11,7 +11,7 @@ import (
 )
 
 // WithoutVideo is a path for reading a source's other tracks. Over a network, ffmpeg reads through the
-// pictures between two packets of sound rather than seek, which would fetch a whole master for its sound.
+// pictures between two packets of audio rather than seek, which would fetch a whole master for its audio.
 // So where the sample tables of a remote file say which bytes are pictures, the relay sends zeros for them.
 func (t Tool) WithoutVideo(ctx context.Context, path string, source media.Source) string {
 	if _, remote := relay.URL(path); !remote || !strings.HasPrefix(source.Format, "mov") {

@@ -25,8 +25,8 @@ type Tool struct {
 	FFmpeg, FFprobe string
 	// Scorer is the ffmpeg that measures quality, if that is another one.
 	Scorer string
-	// Patience is how long either may do nothing, and how long a file's header may take to read.
-	Patience time.Duration
+	// StallTimeout is how long either may do nothing, and how long a file's header may take to read.
+	StallTimeout time.Duration
 	// Relay is needed for remote sources.
 	Relay *relay.Relay
 
@@ -35,15 +35,15 @@ type Tool struct {
 	lists *lists
 }
 
-// DefaultPatience outlasts a disk that has to spin up, or a file server that has to fail over.
-const DefaultPatience = 2 * time.Minute
+// DefaultStallTimeout outlasts a disk that has to spin up, or a file server that has to fail over.
+const DefaultStallTimeout = 2 * time.Minute
 
 func (t Tool) ffmpeg(args ...[]string) Command {
-	return Command{Program: t.FFmpeg, Args: slices.Concat(args...), Patience: t.Patience, relay: t.Relay}
+	return Command{Program: t.FFmpeg, Args: slices.Concat(args...), StallTimeout: t.StallTimeout, relay: t.Relay}
 }
 
 func (t Tool) ffprobe(args ...[]string) Command {
-	return Command{Program: t.FFprobe, Args: slices.Concat(args...), Patience: t.Patience, relay: t.Relay}
+	return Command{Program: t.FFprobe, Args: slices.Concat(args...), StallTimeout: t.StallTimeout, relay: t.Relay}
 }
 
 // Scoring is the tool that measures quality.
@@ -84,7 +84,7 @@ func Find(name string) (Tool, error) {
 	dir, base := filepath.Split(ffmpeg)
 	for _, candidate := range []string{dir + strings.Replace(base, "ffmpeg", "ffprobe", 1), dir + "ffprobe", "ffprobe"} {
 		if ffprobe, err := lookPath(candidate); err == nil && ffprobe != ffmpeg {
-			return Tool{FFmpeg: ffmpeg, FFprobe: ffprobe, Patience: DefaultPatience, lists: &lists{printed: map[string]string{}}}, nil
+			return Tool{FFmpeg: ffmpeg, FFprobe: ffprobe, StallTimeout: DefaultStallTimeout, lists: &lists{printed: map[string]string{}}}, nil
 		}
 	}
 	return Tool{}, fmt.Errorf("ffprobe is neither beside %s nor on PATH; install the whole ffmpeg package", ffmpeg)
@@ -121,7 +121,7 @@ var (
 // version it is, and whether it knows the user's parameters: ffmpeg only warns of those it does not.
 func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, error) {
 	const side = 128
-	ctx, cancel := context.WithTimeout(ctx, max(t.Patience, DefaultPatience))
+	ctx, cancel := context.WithTimeout(ctx, max(t.StallTimeout, DefaultStallTimeout))
 	defer cancel()
 	encoder := []string{"-c:v", "rawvideo"} // for a program or a device, only ffmpeg itself is tried
 	if c.Named == nil && c.Hardware == "" {

@@ -55,8 +55,8 @@ func Pack(planned *plan.Plan, from Encoded, dir, output string) (manifest.Presen
 		}
 	}
 	for i, track := range planned.Tracks {
-		if err == nil && track.Sound() {
-			err = withStream(from.Tracks[i], func(s *mp4.Stream) error { return p.addSound(s, track) })
+		if err == nil && track.EncodesAudio() {
+			err = withStream(from.Tracks[i], func(s *mp4.Stream) error { return p.addAudio(s, track) })
 		} else if err == nil {
 			err = p.addSubtitles(from.Tracks[i], track)
 		}
@@ -93,7 +93,7 @@ func withStream(path string, use func(*mp4.Stream) error) error {
 func (p *packer) findSkip(from Encoded) error {
 	paths := slices.Clone(from.Rungs)
 	for i, track := range p.plan.Tracks {
-		if track.Sound() {
+		if track.EncodesAudio() {
 			paths = append(paths, from.Tracks[i])
 		}
 	}
@@ -138,7 +138,7 @@ func (p *packer) cutRung(s *mp4.Stream, r plan.Rendition) error {
 	cuts := p.plan.Segments()
 	for i, from := range cuts[:len(cuts)-1] {
 		if !s.StandsAlone(from, cuts[i+1]) {
-			return fmt.Errorf("no player could switch to it at %s, where the encoder wrote no closed keyframe; leave the keyframes out of --params", media.Spell(p.plan.At(from)))
+			return fmt.Errorf("no player could switch to it at %s, where the encoder wrote no closed keyframe; leave the keyframes out of --params", media.FormatTime(p.plan.At(from)))
 		}
 	}
 	t := manifest.Track{Name: r.Name, Size: r.Size, Transfer: r.Colour.Transfer}
@@ -157,18 +157,18 @@ func (p *packer) cutRung(s *mp4.Stream, r plan.Rendition) error {
 	return err
 }
 
-func (p *packer) addSound(s *mp4.Stream, track plan.Track) error {
+func (p *packer) addAudio(s *mp4.Stream, track plan.Track) error {
 	// Encoders pad the last packet, and some last packets of a source state no length.
 	const endSlack = 250 * time.Millisecond
 	tick, number := media.Rational{Num: 1, Den: s.Timescale}, p.plan.Source.Number(track.Stream)
 	end, want := tick.Duration(s.Time(len(s.Samples))), max(track.Mix.Length, track.End-p.plan.Origin())
 	if (end - want).Abs() > endSlack {
-		return fmt.Errorf("the sound of stream %d ends %s from where it should", number, media.Spell(end-want))
+		return fmt.Errorf("the audio of stream %d ends %s from where it should", number, media.FormatTime(end-want))
 	} else if s.Channels != track.Mix.Channels {
-		return fmt.Errorf("the sound of stream %d has %d channels, not %d", number, s.Channels, track.Mix.Channels)
+		return fmt.Errorf("the audio of stream %d has %d channels, not %d", number, s.Channels, track.Mix.Channels)
 	}
 	cuts := []int{0}
-	for _, at := range p.plan.SoundCuts(end) {
+	for _, at := range p.plan.AudioCuts(end) {
 		cuts = append(cuts, sort.Search(len(s.Samples), func(i int) bool { return s.Samples[i].Shown+s.Samples[i].Duration/2 >= tick.Ticks(at) }))
 	}
 	t := manifest.Track{Name: fmt.Sprint("audio", len(p.Audio)+1), Channels: s.Channels, SampleRate: int(s.Timescale), Labels: track.Labels}

@@ -47,7 +47,7 @@ func (j *job) settleBudget(ctx context.Context) error {
 	mended := false
 	for i, c := range j.chunks {
 		if c.played != nil {
-			j.steering.Mended(i, c.receipt.Payload)
+			j.steering.Reencoded(i, c.receipt.Payload)
 			mended = true
 		}
 	}

@@ -168,7 +168,7 @@ func (j *job) follow(ctx context.Context, w *pool.Worker, command ffmpeg.Command
 }
 
 func (j *job) span(t plan.Task) string {
-	return media.Spell(j.Plan.At(t.First)) + " to " + media.Spell(j.Plan.At(t.First+t.Frames))
+	return media.FormatTime(j.Plan.At(t.First)) + " to " + media.FormatTime(j.Plan.At(t.First+t.Frames))
 }
 
 // commandsOn is the job's commands for the device of a slot.

@@ -32,7 +32,7 @@ func (j *job) checkDamage(damage *media.Damage, source media.Source) error {
 }
 
 func locate(damage *media.Damage, source media.Source) string {
-	return fmt.Sprintf("at %s (%s)", media.Spell(max(0, damage.At-source.Start)), damage.Words)
+	return fmt.Sprintf("at %s (%s)", media.FormatTime(max(0, damage.At-source.Start)), damage.Words)
 }
 
 // firstDamage is the earliest that the plan and the receipts know of.
@@ -58,7 +58,7 @@ func (j *job) pictureDamage(ctx context.Context, runner ffmpeg.Runner, task plan
 	const reordered = 8
 	p := j.Plan
 	last := task.First + task.Frames - 1
-	if p.Source.Broadcast() || p.Mended {
+	if p.Source.Broadcast() || p.Remuxed {
 		last = min(last, p.Frames()-1-reordered)
 	}
 	if complaint == "" || last < task.First {
@@ -70,7 +70,7 @@ func (j *job) pictureDamage(ctx context.Context, runner ffmpeg.Runner, task plan
 	return j.run.tool.FindDamage(ctx, runner, j.commands.Input(), stretch, complaint)
 }
 
-// soundDamage is pictureDamage for sound, whose first and last packets are often cut through.
+// soundDamage is pictureDamage for audio, whose first and last packets are often cut through.
 func (j *job) soundDamage(ctx context.Context, runner ffmpeg.Runner, track plan.Track, complaint string) (*media.Damage, error) {
 	if complaint == "" {
 		return nil, nil

@@ -57,7 +57,7 @@ type piece struct {
 	chunk   *chunk
 }
 
-// pieces are in the order to start them in. Sound goes first, because it cannot be split.
+// pieces are in the order to start them in. Audio goes first, because it cannot be split.
 func (j *job) pieces() (pieces []piece) {
 	for i, track := range j.Plan.Tracks {
 		if track.Apart() {

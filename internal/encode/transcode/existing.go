@@ -90,7 +90,7 @@ func (j *job) findOutput(ctx context.Context, sources map[int64][]fs.FileInfo) (
 
 // readStamp fails only where S3 is away: what cannot be read otherwise has no stamp.
 func (j *job) readStamp(ctx context.Context, out *existing) (err error) {
-	var seen ffmpeg.Glance
+	var seen ffmpeg.Summary
 	if j.container.Streams() {
 		var mark manifest.Mark
 		mark, err = ladder.ReadMark(ctx, j.run.files, j.Output)
@@ -99,7 +99,7 @@ func (j *job) readStamp(ctx context.Context, out *existing) (err error) {
 			seen.CutShort, err = ladder.CutShort(ctx, j.run.files, j.Output, mark)
 		}
 	} else {
-		seen, err = j.run.tool.Glance(ctx, out.input)
+		seen, err = j.run.tool.ProbeHeader(ctx, out.input)
 	}
 	if errors.Is(err, bucket.ErrUnavailable) {
 		return err

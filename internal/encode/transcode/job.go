@@ -27,7 +27,7 @@ type job struct {
 	unique string
 	team   *team.Member
 	// seen is the source's header, where triage has read it.
-	seen ffmpeg.Glance
+	seen ffmpeg.Summary
 	// mended is what ffmpeg opens in the source's place, if its clock jumps.
 	mended    string
 	container *recipe.Container

@@ -116,9 +116,9 @@ func (j *job) newPlan(ctx context.Context, doubted doubts) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if probed.Mend != nil && r.DryRun {
-		j.Codec, j.Frames, j.SlowPath = c.Name, len(probed.Index.Frames), jumps(probed.Mend)
-		j.Commands = []ffmpeg.Command{r.tool.MendCommand(probed, j.input, j.draftPath(mendedKey))}
+	if probed.Retiming != nil && r.DryRun {
+		j.Codec, j.Frames, j.SlowPath = c.Name, len(probed.Index.Frames), jumps(probed.Retiming)
+		j.Commands = []ffmpeg.Command{r.tool.RemuxCommand(probed, j.input, j.draftPath(mendedKey))}
 		j.share(wanted, c, probed.Source.Video, j.Frames)
 		return nil, j.admit(probed.Source)
 	}
@@ -138,7 +138,7 @@ func (j *job) newPlan(ctx context.Context, doubted doubts) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Decoded, p.Mended, p.SlowPath = read.decoded, read.mended, read.slowPath
+	p.Decoded, p.Remuxed, p.SlowPath = read.decoded, read.mended, read.slowPath
 	if r.Sample {
 		j.trials = nil
 		for _, task := range p.Samples(c, read.Index, r.sampleCount()) {
@@ -189,7 +189,7 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 			j.note("%s", note)
 		}
 	}
-	j.Plan, j.commands = p, ffmpeg.Job{Tool: r.tool, Build: chosen.Build, Codec: c, Plan: p, Source: j.inputOf(p.Mended)}
+	j.Plan, j.commands = p, ffmpeg.Job{Tool: r.tool, Build: chosen.Build, Codec: c, Plan: p, Source: j.inputOf(p.Remuxed)}
 	j.Codec, j.Duration, j.Frames, j.Chunks, j.SlowPath = c.Name, p.At(p.Frames()), p.Frames(), len(p.Tasks), p.SlowPath
 	j.commands.Rest = r.tool.WithoutVideo(ctx, j.commands.Source, p.Source)
 	j.WorkerMemory, j.Threads, j.Hardware = p.Memory, p.Threads, c.Hardware

@@ -39,9 +39,9 @@ type Request struct {
 	Tuned func(Work) Tuning
 	// Guest, if set, says that the CPUs are borrowed.
 	Guest Guest
-	// Patience is how long an ffmpeg may do nothing, or 0 for the default.
-	Patience time.Duration
-	// FullCheck decodes each output and its source, and compares pictures and sound, before publishing.
+	// StallTimeout is how long an ffmpeg may do nothing, or 0 for the default.
+	StallTimeout time.Duration
+	// FullCheck decodes each output and its source, and compares pictures and audio, before publishing.
 	FullCheck bool
 	// KeepDamaged encodes what can be read of a damaged source. Force encodes one whose colours will be wrong.
 	KeepDamaged, Force bool

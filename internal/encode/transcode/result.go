@@ -72,7 +72,7 @@ type Stream struct {
 	Renditions []Rendition
 }
 
-// Rendition is a rung, a sound track or subtitles.
+// Rendition is a rung, an audio track or subtitles.
 type Rendition struct {
 	manifest.Track
 	Kind string

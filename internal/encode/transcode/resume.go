@@ -36,7 +36,7 @@ func (j *job) storedPlan(ctx context.Context) (*plan.Plan, error) {
 	if j.run.shared != nil && p.Rebuild() != nil {
 		return nil, nil //nolint:nilerr // it is made again, as a torn one is
 	}
-	if p.Mended {
+	if p.Remuxed {
 		if whole, err := j.findMended(ctx); !whole {
 			return nil, err
 		}

@@ -66,7 +66,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if r.host.Borrow(r.Guest.CPUs, r.Guest.Memory); r.Guest.CPUs > 0 {
-		r.Patience = cmp.Or(r.Patience, guestPatience)
+		r.StallTimeout = cmp.Or(r.StallTimeout, guestPatience)
 	} else if !r.CPUs.IsEmpty() {
 		pool.Narrow(r.CPUs)
 	}
@@ -79,7 +79,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if r.tool, err = r.tool.WithScorer(r.ScoreFFmpeg); err != nil {
 		return err
 	}
-	r.tool.Patience, r.tool.Relay, r.FullCheck = cmp.Or(r.Patience, r.tool.Patience), r.relay, r.FullCheck || r.Replace
+	r.tool.StallTimeout, r.tool.Relay, r.FullCheck = cmp.Or(r.StallTimeout, r.tool.StallTimeout), r.relay, r.FullCheck || r.Replace
 	r.encoders = encoder.NewChooser(r.tool, r.Recipe)
 	return nil
 }

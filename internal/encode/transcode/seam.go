@@ -36,7 +36,7 @@ func (j *job) proveSeams(ctx context.Context) error {
 	p := j.Plan
 	for i, task := range p.Tasks[1:] {
 		if !agree(j.chunks[i].receipt.Seams, j.chunks[i+1].receipt.Seams, p.SeamFrames(plan.Task{First: task.First})) {
-			j.note("decoding it once from its start, because a seek to %s gives other frames than playing does", media.Spell(p.At(task.First)))
+			j.note("decoding it once from its start, because a seek to %s gives other frames than playing does", media.FormatTime(p.At(task.First)))
 			return j.mendSeams(ctx)
 		}
 	}

@@ -35,8 +35,8 @@ func (j *job) probe(ctx context.Context) (*ffmpeg.Probed, error) {
 			return nil, err
 		}
 	}
-	if back := video.TimeBase.Duration(probed.Index.Rewind); probed.Mend == nil && back > time.Second {
-		return nil, fmt.Errorf("its clock runs back by %s, which its format does not allow; copy it to .mkv with ffmpeg -c copy, and check that", media.Spell(back))
+	if back := video.TimeBase.Duration(probed.Index.Rewind); probed.Retiming == nil && back > time.Second {
+		return nil, fmt.Errorf("its clock runs back by %s, which its format does not allow; copy it to .mkv with ffmpeg -c copy, and check that", media.FormatTime(back))
 	}
 	return probed, nil
 }
@@ -44,7 +44,7 @@ func (j *job) probe(ctx context.Context) (*ffmpeg.Probed, error) {
 // list finds the frames that a source shows, by a slower way where its packets do not tell.
 func (j *job) list(ctx context.Context, probed *ffmpeg.Probed, distrust bool) (read reading, err error) {
 	read.Probed = probed
-	if mend := probed.Mend; mend != nil {
+	if mend := probed.Retiming; mend != nil {
 		read.mended, read.slowPath = true, jumps(mend)
 		if j.Plan == nil {
 			j.note("copying it with a steady clock first, because %s", read.slowPath)
@@ -108,13 +108,15 @@ func (j *job) describePicture(ctx context.Context, read reading, unsteady bool) 
 	return err
 }
 
-func jumps(mend *media.Mend) string { return "its clock jumps, first at " + media.Spell(mend.First) }
+func jumps(mend *media.Retiming) string {
+	return "its clock jumps, first at " + media.FormatTime(mend.First)
+}
 
 func (j *job) mend(ctx context.Context, probed *ffmpeg.Probed) (*ffmpeg.Probed, error) {
 	if err := needRoom(j.store.Root(), j.identity.Size*9/10); err != nil {
 		return nil, err
 	}
-	copied, err := j.run.tool.Mend(ctx, probed, j.input, j.draftPath(mendedKey))
+	copied, err := j.run.tool.Remux(ctx, probed, j.input, j.draftPath(mendedKey))
 	if err != nil {
 		return nil, err
 	}

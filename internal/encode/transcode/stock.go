@@ -79,7 +79,7 @@ func (j *job) intent() inventory.Intent {
 	p, asked := j.Plan, j.Plan.Job.Recipe
 	intent := inventory.Intent{Boxes: j.container.ISO(), DropsCaptions: j.Codec != codec.H264.Name}
 	for _, t := range p.Tracks {
-		if intent.Made = append(intent.Made, p.Source.Number(t.Stream)); t.Sound() {
+		if intent.Made = append(intent.Made, p.Source.Number(t.Stream)); t.EncodesAudio() {
 			intent.Recoded = append(intent.Recoded, p.Source.Number(t.Stream))
 		}
 	}

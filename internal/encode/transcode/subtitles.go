@@ -56,11 +56,11 @@ func writeCues(path string, cues cue.Track, codec string) error {
 func lostOf(cues cue.Track, origin time.Duration, track plan.Track, name string) (lost []string) {
 	// What ends before a file's own zero is hidden by an edit list.
 	if slices.ContainsFunc(cues.Cues, func(c cue.Cue) bool { return c.End > 0 && c.End <= origin }) {
-		lost = append(lost, fmt.Sprintf("%s has cues that end before the video and audio start, at %s; they are left out", name, media.Spell(origin)))
+		lost = append(lost, fmt.Sprintf("%s has cues that end before the video and audio start, at %s; they are left out", name, media.FormatTime(origin)))
 	}
 	if len(cues.Guessed) > 0 {
 		lost = append(lost, fmt.Sprintf("%s has text that is not UTF-8, first at %s; it is read as Windows-1252, "+
-			"which is right only for Western European languages", name, media.Spell(cues.Guessed[0])))
+			"which is right only for Western European languages", name, media.FormatTime(cues.Guessed[0])))
 	}
 	if features := cues.Lost(track.Convert); len(features) > 0 && !track.Scripted() {
 		lost = append(lost, fmt.Sprintf("%s becomes %s, which keeps its words and not its %s", name, track.Convert, strings.Join(features, " or ")))

@@ -56,7 +56,7 @@ func (j *job) trackLosses(i int) (losses []loss.Loss) {
 			"stream %d peaks above full scale, which %s cannot hold, so it is turned down by %.1f dB", number, track.Convert, receipt.TurnedDown))
 	}
 	// Channels that begin midway may have no room in the encoded track.
-	if track.Sound() && receipt.Channels > track.Channels && j.Plan.Job.Recipe.Audio.Channels == 0 {
+	if track.EncodesAudio() && receipt.Channels > track.Channels && j.Plan.Job.Recipe.Audio.Channels == 0 {
 		widest := widestLayout(track, receipt)
 		if got := j.Plan.Channels(track, widest); got < len(widest) {
 			losses = append(losses, loss.New(loss.Channels, number,
@@ -78,7 +78,7 @@ func widestLayout(t plan.Track, receipt store.Receipt) media.Layout {
 func (j *job) checkAudioEncoders(ctx context.Context, p *plan.Plan, build ffmpeg.Build) error {
 	commands := ffmpeg.Job{Tool: j.run.tool, Plan: p}
 	for _, t := range p.Tracks {
-		if !t.Sound() {
+		if !t.EncodesAudio() {
 			continue
 		}
 		if err := j.run.tool.RequireAudio(ctx, build, recipe.AudioEncoders[t.Convert]); err != nil {
@@ -93,7 +93,7 @@ func (j *job) checkAudioEncoders(ctx context.Context, p *plan.Plan, build ffmpeg
 
 func (j *job) expectTrack(i int) media.Track {
 	t := j.Plan.Tracks[i]
-	if t.TurnedDown = j.tracks[i].TurnedDown; t.Sound() {
+	if t.TurnedDown = j.tracks[i].TurnedDown; t.EncodesAudio() {
 		widest := widestLayout(t, j.tracks[i])
 		if to := j.Plan.Layout(t, widest); !slices.Equal(to, t.Input()) {
 			t.Channels, t.Layout = j.Plan.Channels(t, widest), to.String()

@@ -90,7 +90,7 @@ func (j *job) judgeSource(ctx context.Context) error {
 		return nil
 	}
 	j.foreseeEncoder(ctx)
-	seen, err := r.tool.Glance(ctx, j.input)
+	seen, err := r.tool.ProbeHeader(ctx, j.input)
 	if err != nil {
 		return err
 	} else if len(r.jobs) <= keptHeaders {

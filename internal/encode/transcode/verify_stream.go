@@ -45,7 +45,7 @@ func (j *job) compareStream(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", made.Video[i].Name, err)
 		}
 	}
-	// The plan lists the sound first. What is put together from several tracks has no one track to be held against.
+	// The plan lists the audio first. What is put together from several tracks has no one track to be held against.
 	for i, t := range made.Audio {
 		track := j.Plan.Tracks[i]
 		if len(track.Mix.Parts) > 0 {
@@ -55,7 +55,7 @@ func (j *job) compareStream(ctx context.Context) error {
 			return err
 		}
 		got := media.Track{Kind: media.Audio, Codec: track.Convert, Channels: t.Channels, Layout: plan.MixLayout(t.Channels), End: t.Duration()}
-		faults, err := verify.SoundApart(ctx, tool, ref, out, whole, track.Track, got)
+		faults, err := verify.AudioApart(ctx, tool, ref, out, whole, track.Track, got)
 		if err = errors.Join(err, faultsError(faults)); err != nil {
 			return err
 		}

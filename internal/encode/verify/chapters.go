@@ -28,7 +28,7 @@ func compareChapters(ref *Reference, out *File) []Fault {
 		at := max(0, w.Start-ref.start())
 		wrong := func(format string, args ...any) {
 			how := fmt.Sprintf(format, args...)
-			faults = append(faults, fault(Metadata, "chapter %d (%s) %s", i+1, media.Spell(at), how).during(at, at))
+			faults = append(faults, fault(Metadata, "chapter %d (%s) %s", i+1, media.FormatTime(at), how).during(at, at))
 		}
 		starts := func(g media.Chapter) bool { return near(g.Start, moved(w.Start)) }
 		named := func(g media.Chapter) bool {
@@ -41,7 +41,7 @@ func compareChapters(ref *Reference, out *File) []Fault {
 		}
 		switch found := slices.IndexFunc(got, func(g media.Chapter) bool { return starts(g) && named(g) }); {
 		case found >= 0 && !slices.ContainsFunc(got, func(g media.Chapter) bool { return starts(g) && named(g) && ends(g) }):
-			wrong("ends %s from where it does in the source", media.Spell(got[found].End-moved(w.End)))
+			wrong("ends %s from where it does in the source", media.FormatTime(got[found].End-moved(w.End)))
 		case found >= 0:
 		case slices.ContainsFunc(got, starts):
 			wrong("has the title %s, not %q", quoteTitle(got[slices.IndexFunc(got, starts)].Title), w.Title)

@@ -11,8 +11,8 @@ import (
 
 // Levels, as the mean square of samples whose peak is 1.
 const (
-	faintLevel   = 1e-6   // -60 dB: sound this loud must not vanish
-	audibleLevel = 3e-5   // -45 dB: sound this loud must keep its wave
+	faintLevel   = 1e-6   // -60 dB: audio this loud must not vanish
+	audibleLevel = 3e-5   // -45 dB: audio this loud must keep its wave
 	loudLevel    = 2.5e-3 // -26 dB: no codec adds noise this loud to silence
 )
 
@@ -23,7 +23,7 @@ const ampleBitrate = 56_000
 type coding struct {
 	// bitrate is in bits a second for each channel, and bandwidth the frequency up to which that keeps the loudness.
 	bitrate, bandwidth float64
-	// faint and audible are the levels above which sound must not vanish, and must keep its wave.
+	// faint and audible are the levels above which audio must not vanish, and must keep its wave.
 	faint, audible float64
 	// A channel that is so many times quieter than the loudest may lose its wave (masking), may vanish (silencing),
 	// or may gain that much from its neighbours (leaking).

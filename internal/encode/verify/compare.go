@@ -84,7 +84,7 @@ func narrowedToPlay(ctx context.Context, tool ffmpeg.Tool, source media.Video, o
 	if got.Codec != codec.H264.Name || got.PixelFormat.Depth() >= source.PixelFormat.Depth() || source.Colour.HighDynamicRange() {
 		return false
 	}
-	seen, err := tool.Glance(ctx, output.Path)
+	seen, err := tool.ProbeHeader(ctx, output.Path)
 	return err == nil && plan.IsStamp(seen.Encoder)
 }
 

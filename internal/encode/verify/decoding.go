@@ -64,7 +64,7 @@ func (c comparison) judgeDecoding(ctx context.Context, what string, want, got *d
 		return nil, err
 	}
 	at := max(0, damage.At-c.out.start())
-	return []Fault{fault(Damage, "its %s is damaged at %s (%s)", what, media.Spell(at), damage.Words).during(at, at)}, nil
+	return []Fault{fault(Damage, "its %s is damaged at %s (%s)", what, media.FormatTime(at), damage.Words).during(at, at)}, nil
 }
 
 // declined reports whether ffmpeg ran, and refused its input or its options.

@@ -21,8 +21,8 @@ type File struct {
 	FramesRead bool
 }
 
-// Open learns all that Quick can use of any file that encode takes. One whose clock jumps is copied to mended.
-func Open(ctx context.Context, tool ffmpeg.Tool, path, mended string) (*File, error) {
+// Open learns all that Quick can use of any file that encode takes. One whose clock jumps is copied to remuxed.
+func Open(ctx context.Context, tool ffmpeg.Tool, path, remuxed string) (*File, error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%w; check the name", errors.Unwrap(err))
 	} else if !info.Mode().IsRegular() {
@@ -36,11 +36,11 @@ func Open(ctx context.Context, tool ffmpeg.Tool, path, mended string) (*File, er
 	if err := f.ReadFrames(ctx, tool); err != nil {
 		return nil, err
 	}
-	if probed.Mend != nil {
-		if f.Probed, err = tool.Mend(ctx, probed, path, mended); err != nil {
+	if probed.Retiming != nil {
+		if f.Probed, err = tool.Remux(ctx, probed, path, remuxed); err != nil {
 			return nil, err
 		}
-		f.Path = mended
+		f.Path = remuxed
 	}
 	if f.Index.Doubt != "" || f.Source.Damage != nil {
 		return f, f.Recount(ctx, tool)

@@ -21,7 +21,7 @@ func compareAudioFormat(ref *Reference, p pair) (r Report) {
 	case got == 0 || got >= want || copied:
 	// An encoder may move an unusual rate to the nearest that it has.
 	case 5*got < 4*min(want, fullRate):
-		r.Faults = append(r.Faults, fault(Sound, "the sound of stream %d is sampled at %d Hz, not %d", number, got, want).in(number))
+		r.Faults = append(r.Faults, fault(Audio, "the audio of stream %d is sampled at %d Hz, not %d", number, got, want).in(number))
 	case !ref.planned():
 		r.note("stream %d is sampled at %d Hz, not %d", number, got, want)
 	}
@@ -41,7 +41,7 @@ func compareAudioFormat(ref *Reference, p pair) (r Report) {
 		}
 	}
 	if len(lacks) > 0 {
-		r.Faults = append(r.Faults, fault(Sound, "the channel layout of stream %d is %s, not %s, and has no %s",
+		r.Faults = append(r.Faults, fault(Audio, "the channel layout of stream %d is %s, not %s, and has no %s",
 			number, cmp.Or(p.got.Layout, "unknown"), own.Layout, strings.Join(lacks, " or ")).in(number))
 	}
 	return r

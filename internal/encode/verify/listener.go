@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Lengths of sound, in samples.
+// Lengths of audio, in samples.
 const (
 	millisecond = waveRate / 1000
 	// window is compared at a time, and looked for in the output as far as search to either side.
@@ -32,7 +32,7 @@ const windowGap = 4
 // alike is the least likeness of a wave and its coded copy.
 const alike = 0.5
 
-// listener compares windows of sound, one after the other.
+// listener compares windows of audio, one after the other.
 type listener struct {
 	coding
 	// lag is how many samples late the output was found last.
@@ -161,7 +161,7 @@ func (l *listener) judgeChannel(want, got []float64, loudest float64) string {
 	case wanted > l.audible && heard && made < wanted/gain:
 		return fmt.Sprintf("is %.0f dB too quiet", 10*math.Log10(wanted/made))
 	case added > l.audible && added > loudest/l.leaking && added > wanted*gain && wanted <= l.audible/10:
-		return "has sound where the source has none"
+		return "has audio where the source has none"
 	case added > l.audible && added > loudest/l.leaking && added > wanted*gain && wanted > l.audible:
 		return fmt.Sprintf("is %.0f dB too loud", 10*math.Log10(made/wanted))
 	}

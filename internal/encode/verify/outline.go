@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// outline keeps the level of each millisecond at which a track begins and ends to sound.
+// outline keeps the level of each millisecond at which a track begins and ends to audio.
 // A steady tone or a beat fits itself at many shifts, and only these tell them apart.
 type outline struct {
 	// next is the time of the level to come.
@@ -60,8 +60,8 @@ func (s Span) after(other Span) time.Duration {
 	return max(0, s.From-other.To) + min(0, s.To-other.From)
 }
 
-// shift says how the output's sound is moved against the source's, if its start and its end show that.
-// A copy can uncover sound before the start, and a last packet can be cut, so either of those alone tells little.
+// shift says how the output's audio is moved against the source's, if its start and its end show that.
+// A copy can uncover audio before the start, and a last packet can be cut, so either of those alone tells little.
 func shift(want, got *outline) string {
 	if len(want.head) == 0 || len(got.head) == 0 || slices.Max(want.head) < audibleLevel || slices.Max(want.tail) < audibleLevel {
 		return ""

@@ -5,7 +5,7 @@ import "time"
 // overlapSlack is less than a packet of any common codec, and more than containers round by.
 const overlapSlack = 15 * time.Millisecond
 
-// overlap measures how much more sound a track's packets hold than their timestamps leave room for.
+// overlap measures how much more audio a track's packets hold than their timestamps leave room for.
 // A player that plays every sample falls behind by that much, and one that obeys the timestamps clicks.
 type overlap struct {
 	packets int

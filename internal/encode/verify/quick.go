@@ -19,7 +19,7 @@ func Quick(ref *Reference, out *File) []Fault {
 	var faults []Fault
 	if damage := out.Source.Damage; damage != nil {
 		at := max(0, damage.At-out.start())
-		faults = append(faults, fault(Damage, "it is damaged at %s (%s)", media.Spell(at), damage.Words).during(at, at))
+		faults = append(faults, fault(Damage, "it is damaged at %s (%s)", media.FormatTime(at), damage.Words).during(at, at))
 	}
 	for _, f := range slices.Concat(compareTimes(ref, out), compareFormat(ref.Video, out.Source.Video), compareHDR(ref.Video.HDR, out)) {
 		faults = append(faults, f.in(ref.Source.Number(ref.Source.Video.Stream)))
@@ -41,9 +41,9 @@ func compareTimes(ref *Reference, out *File) []Fault {
 	case got != want && first == min(want, got):
 		return []Fault{fault(Frames, "%d frames came out, and the source has %d", got, want)}
 	case got != want:
-		return []Fault{fault(Frames, "%d frames came out, and the source has %d; their times part at frame %d (%s)", got, want, first, media.Spell(at)).during(at, at)}
+		return []Fault{fault(Frames, "%d frames came out, and the source has %d; their times part at frame %d (%s)", got, want, first, media.FormatTime(at)).during(at, at)}
 	case first < want:
-		return []Fault{fault(Frames, "frame %d (%s) is shown %s from its time", first, media.Spell(at), media.Spell(out.at(first)-at)).during(at, at)}
+		return []Fault{fault(Frames, "frame %d (%s) is shown %s from its time", first, media.FormatTime(at), media.FormatTime(out.at(first)-at)).during(at, at)}
 	}
 	return holdFault(ref, shownHold(out))
 }
@@ -59,7 +59,7 @@ func holdFault(ref *Reference, hold time.Duration) []Fault {
 		return nil
 	}
 	return []Fault{fault(Frames, "the last frame (%s) is held for %s, and in the source for %s",
-		media.Spell(last), media.Spell(hold), media.Spell(end-last)).during(last, end)}
+		media.FormatTime(last), media.FormatTime(hold), media.FormatTime(end-last)).during(last, end)}
 }
 
 // compareHold finds a video that ends early while another track goes on, which hides that from Quick.

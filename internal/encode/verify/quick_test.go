@@ -17,7 +17,7 @@ func TestQuick(t *testing.T) {
 		{"frame dropped", `-bsf:v noise=drop=eq(pts\,1200)`, `^frames: 74 frames came out, and the source has 75; their times part at frame 30 \(1.2s\)`},
 		{"frames late", `-bsf:v setts=pts=PTS+gte(PTS\,2000)*40:dts=DTS`, `^frames: frame 50 \(2s\) is shown 40ms from its time`},
 		{"first track missing", "-map -0:a:0", `\Atrack: stream 1 \(audio\) is missing\n\z`},
-		{"sound cut short", `-bsf:a:1 noise=drop=gt(pts*tb\,2)`, `^sound: the sound of stream 2 ends -\d+ms from`},
+		{"sound cut short", `-bsf:a:1 noise=drop=gt(pts*tb\,2)`, `^sound: the audio of stream 2 ends -\d+ms from`},
 		{"mixed down", "-c:a:0 flac -ac 1", `stream 1 has 1 of its 2 channels`},
 		{"subtitle lost", `-bsf:s noise=drop=eq(n\,1)`, `^subtitles: stream 3 has 1 of its 2 subtitles`},
 		{"extras lost", "-map -0:s -map -0:t -map_chapters -1", `(?s)0 of the source's 1 chapters.*\(subtitle\) is missing.*\(attachment\) is missing`},

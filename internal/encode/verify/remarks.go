@@ -14,7 +14,7 @@ import (
 
 // reportedAs gives the kind of fault that a kind of loss can be found as.
 var reportedAs = map[loss.Kind]Kind{
-	loss.Audio: Track, loss.Subtitles: Track, loss.Attachments: Track, loss.Channels: Sound,
+	loss.Audio: Track, loss.Subtitles: Track, loss.Attachments: Track, loss.Channels: Audio,
 	loss.Chapters: Metadata, loss.Depth: Metadata, loss.Metadata: Metadata,
 }
 
@@ -22,7 +22,7 @@ var reportedAs = map[loss.Kind]Kind{
 func (c Comparison) remarks(ctx context.Context, tool ffmpeg.Tool, source, output *File, faults []Fault) (notes []string, _ error) {
 	if damage := source.Source.Damage; damage != nil {
 		notes = append(notes, fmt.Sprintf("the source is damaged at %s (%s); what can be read of it is compared",
-			media.Spell(max(0, damage.At-source.start())), damage.Words))
+			media.FormatTime(max(0, damage.At-source.start())), damage.Words))
 	}
 	want, err := c.stock(ctx, tool, source, c.Source)
 	if err != nil {

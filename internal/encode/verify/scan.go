@@ -54,7 +54,7 @@ func (s *scans) faults(ref *Reference, out media.Video) (faults []Fault) {
 			}
 		}
 		if count > 0 && count >= min(flaggedFrames, frames) {
-			faults = append(faults, fault(Metadata, "%d of its frames, from %s on, %s", count, media.Spell(ref.at(first)), how).
+			faults = append(faults, fault(Metadata, "%d of its frames, from %s on, %s", count, media.FormatTime(ref.at(first)), how).
 				during(ref.at(first), ref.at(last+1)))
 		}
 	}

@@ -3,7 +3,7 @@ package verify
 // mostStretches keeps the report of a file that is wrong all over short.
 const mostStretches = 20
 
-// stretch is a run of frames, or of windows of sound, that are wrong, and how the first of them is.
+// stretch is a run of frames, or of windows of audio, that are wrong, and how the first of them is.
 type stretch[T any] struct {
 	first, last int
 	how         T

@@ -66,7 +66,7 @@ const lostCues = "are missing, moved, cut short or changed"
 
 func (c comparison) cueFault(track media.Track, wrong []time.Duration, all int, how string) Fault {
 	number := c.ref.Source.Number(track.Stream)
-	return fault(Subtitles, "%d of the %d subtitles of stream %d %s, the first at %s", len(wrong), all, number, how, media.Spell(wrong[0])).
+	return fault(Subtitles, "%d of the %d subtitles of stream %d %s, the first at %s", len(wrong), all, number, how, media.FormatTime(wrong[0])).
 		in(number).during(wrong[0], wrong[len(wrong)-1])
 }
 

@@ -35,7 +35,7 @@ var lowPass = func() []float64 {
 	return taps
 }()
 
-// tape is a stretch of decoded sound that moves forward. Past the end it holds silence. It counts in samples of a wave.
+// tape is a stretch of decoded audio that moves forward. Past the end it holds silence. It counts in samples of a wave.
 type tape struct {
 	from io.Reader
 	// whole has the samples of each channel, and waves their part below waveTop.

@@ -54,11 +54,11 @@ func compareTracks(ref *Reference, out *File) (faults []Fault) {
 				add(fault(Subtitles, "stream %d has %d of its %d subtitles", number, got.Packets, want.Packets))
 			}
 		case (gotEnd - wantEnd).Abs() > endSlack:
-			add(fault(Sound, "the sound of stream %d ends %s from where it does in the source", number, media.Spell(gotEnd-wantEnd)).
+			add(fault(Audio, "the audio of stream %d ends %s from where it does in the source", number, media.FormatTime(gotEnd-wantEnd)).
 				during(min(gotEnd, wantEnd), max(gotEnd, wantEnd)))
 		}
 		if got.Channels < want.Channels {
-			add(fault(Sound, "the sound of stream %d has %d of its %d channels", number, got.Channels, want.Channels))
+			add(fault(Audio, "the audio of stream %d has %d of its %d channels", number, got.Channels, want.Channels))
 		}
 		if !sameLanguage(want.Labels.Language, got.Labels.Language) {
 			add(fault(Metadata, "the language of stream %d is %s, not %s", number, cmp.Or(got.Labels.Language, "und"), want.Labels.Language))

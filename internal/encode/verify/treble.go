@@ -12,13 +12,13 @@ import (
 	"headroom/internal/encode/ffmpeg"
 )
 
-// bandEdges part the sound above waveTop into bands, in hertz.
+// bandEdges part the audio above waveTop into bands, in hertz.
 var bandEdges = [...]float64{waveTop, 5500, 7500, 10_000, 14_000, 17_000, 20_000}
 
 const (
 	// block is how many decoded samples give one spectrum: 21 ms.
 	block = 1024
-	// trebleRun is how many windows in a row must be wrong in a band that is a small part of the sound.
+	// trebleRun is how many windows in a row must be wrong in a band that is a small part of the audio.
 	trebleRun = 2
 )
 
@@ -97,7 +97,7 @@ func (t *treble) unsettled() string {
 	return ""
 }
 
-// judgeChannel is sure of a band that is a large part of the sound.
+// judgeChannel is sure of a band that is a large part of the audio.
 func (t *treble) judgeChannel(want, got []float64, loudest float64) (how string, sure bool) {
 	wantBlocks, wanted := t.spectra(want)
 	gotBlocks, made := t.spectra(got)
@@ -114,7 +114,7 @@ func (t *treble) judgeChannel(want, got []float64, loudest float64) (how string,
 		case lost:
 			return fmt.Sprintf("lacks what the source has from %g to %g kHz", from/1000, to/1000), wanted[band] > loudest/10
 		case made[band] > max(t.audible, loudest/t.leaking/10, off*slices.Max(wanted[band:min(band+2, len(wanted))]), off*wanted[band-1]/30):
-			return fmt.Sprintf("has sound from %g to %g kHz that the source lacks", from/1000, to/1000), made[band] > loudest/3
+			return fmt.Sprintf("has audio from %g to %g kHz that the source lacks", from/1000, to/1000), made[band] > loudest/3
 		case to <= t.bandwidth && wanted[band] > max(t.audible, loudest/2) && dropsOut(wantBlocks, gotBlocks, band, wanted[band]):
 			return "drops out", true
 		}

@@ -2,7 +2,7 @@
 //
 // A Reference is what the output should hold: all that its source has, or what a plan made of that.
 // Quick holds the output's header and packets against it. Full also decodes both files, side by side,
-// and holds a few frames and two seconds of sound at a time.
+// and holds a few frames and two seconds of audio at a time.
 //
 // Compression is no fault. So no verdict rests on a score: a picture is wrong when it is more like another
 // frame of the source than its own, or when it is off by more than an encoder's rounding can be.
@@ -29,7 +29,7 @@ type Reference struct {
 	Times []int64
 	// Slack is how far a frame may be from its time.
 	Slack time.Duration
-	// Rounding is how much later than the sound the pictures may be, all together, with a note and no fault.
+	// Rounding is how much later than the audio the pictures may be, all together, with a note and no fault.
 	Rounding time.Duration
 	// Filter is the chain that makes the pictures that the encoder was given. It is empty where that is not known.
 	Filter string
@@ -85,7 +85,7 @@ type Kind string
 const (
 	Frames    Kind = "frames"
 	Picture   Kind = "picture"
-	Sound     Kind = "sound"
+	Audio     Kind = "sound"
 	Subtitles Kind = "subtitles"
 	Track     Kind = "track"
 	Metadata  Kind = "metadata"
@@ -150,7 +150,7 @@ func (r *Report) add(other Report) {
 	r.Faults, r.Notes = append(r.Faults, other.Faults...), append(r.Notes, other.Notes...)
 }
 
-// Full is Quick and Headers, and then compares the pictures, the sound, the subtitles and the attachments.
+// Full is Quick and Headers, and then compares the pictures, the audio, the subtitles and the attachments.
 // An error means that the check could not be made.
 func Full(ctx context.Context, tool ffmpeg.Tool, ref *Reference, out *File) (Report, error) {
 	if len(out.Index.Frames) == 0 {
@@ -170,7 +170,7 @@ func Full(ctx context.Context, tool ffmpeg.Tool, ref *Reference, out *File) (Rep
 		tool.HasVMAF(ctx) // so that it is known by the end of the pictures
 		for _, pair := range pairs {
 			if pair.want.Kind == media.Audio && pair.got.Packets > 0 && pair.got.Channels > 0 && !pair.want.Undecodable {
-				heard, err := c.sound(ctx, pair)
+				heard, err := c.audio(ctx, pair)
 				if err != nil {
 					return err
 				}

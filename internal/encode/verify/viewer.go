@@ -215,9 +215,9 @@ func (v *viewer) faults(ref *Reference) (faults []Fault) {
 	}
 	for _, s := range v.wrong {
 		from, to := ref.at(s.first), ref.at(s.last+1)
-		where := fmt.Sprintf("in frames %d to %d (%s to %s)", s.first, s.last, media.Spell(from), media.Spell(to))
+		where := fmt.Sprintf("in frames %d to %d (%s to %s)", s.first, s.last, media.FormatTime(from), media.FormatTime(to))
 		if s.first == s.last {
-			where = fmt.Sprintf("in frame %d (%s)", s.first, media.Spell(from))
+			where = fmt.Sprintf("in frame %d (%s)", s.first, media.FormatTime(from))
 		}
 		faults = append(faults, fault(Picture, "%s the picture %s", where, s.how).during(from, to))
 	}

@@ -1,4 +1,4 @@
-// Package store keeps a job's plan, chunks and sound by key, on one machine or for several.
+// Package store keeps a job's plan, chunks and audio by key, on one machine or for several.
 // An object is there whole or not at all.
 package store
 

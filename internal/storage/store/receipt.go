@@ -25,7 +25,7 @@ type Receipt struct {
 	Estimate int64 `json:"estimate,omitempty"`
 	// Header identifies the parameter sets. Only chunks with the same one can be joined.
 	Header string `json:"header,omitempty"`
-	// Channels is set for sound whose format changed midway, and is the most it had.
+	// Channels is set for audio whose format changed midway, and is the most it had.
 	Channels int `json:"channels,omitempty"`
 	// TurnedDown is by how many decibels audio was made quieter, so that it did not clip.
 	TurnedDown float64 `json:"turned_down_db,omitempty"`

@@ -15,7 +15,7 @@ import (
 	"headroom/test/testenv"
 )
 
-func stockOf(format, codec string) *Stock {
+func inventoryOf(format, codec string) *Stock {
 	return &Stock{Format: format, Streams: []Stream{{Track: media.Track{Kind: media.OtherVideo, Codec: codec}, ID: 1, PixelFormat: "yuv420p"}}}
 }
 
@@ -54,9 +54,9 @@ func TestEachUnitOfABitstreamIsFoundHoweverItArrives(t *testing.T) {
 			stream := picture + "\x00\x00\x00\x01" + unit + picture
 			for _, r := range []io.Reader{strings.NewReader(stream), iotest.HalfReader(strings.NewReader(stream)),
 				iotest.OneByteReader(strings.NewReader("\x00\x00\x01" + unit))} {
-				source := stockOf("mpegts", codec)
+				source := inventoryOf("mpegts", codec)
 				err := source.ReadBitstream(r)
-				if got := kinds(Compare(source, stockOf("matroska", "av1"), Intent{})); err != nil || got != want {
+				if got := kinds(Compare(source, inventoryOf("matroska", "av1"), Intent{})); err != nil || got != want {
 					t.Errorf("%s %q is the loss %q (%v), want %q", codec, unit, got, err, want)
 				}
 			}
@@ -68,16 +68,16 @@ func TestAV1Metadata(t *testing.T) {
 	for obu, want := range map[string]string{
 		"\x2a\x05\x01\x03\xe8\x01\x90": "", "\x2a\x04\x04\xb5\x00\x3c": "hdr", "\x2a\x02\x09?": "unknown", "\x36\x08\x01f": "video",
 	} {
-		source := stockOf("ivf", "av1")
+		source := inventoryOf("ivf", "av1")
 		err := source.ReadBitstream(iotest.OneByteReader(strings.NewReader("\x12\x00" + obu + "\x32\x01f")))
-		if got := kinds(Compare(source, stockOf("matroska", "av1"), Intent{})); err != nil || got != want {
+		if got := kinds(Compare(source, inventoryOf("matroska", "av1"), Intent{})); err != nil || got != want {
 			t.Errorf("%q is the loss %q (%v), want %q", obu, got, err, want)
 		}
 	}
 }
 
 func TestAContainerThatIsNotUnderstoodIsALoss(t *testing.T) {
-	source := stockOf("rm", "rv40")
+	source := inventoryOf("rm", "rv40")
 	if _, err := source.Read(strings.NewReader(".RMF"), 4, Whole); err != nil || kinds(Foresee(source, Intent{})) != "unknown" {
 		t.Errorf("its items are %v (%v)", source.Items, err)
 	}
@@ -87,7 +87,7 @@ func TestAContainerThatIsNotUnderstoodIsALoss(t *testing.T) {
 func TestWhateverIsMissingIsALoss(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		kind := rapid.SampledFrom([]media.Kind{media.Audio, media.Subtitle, media.Data, media.Attachment})
-		source := stockOf("matroska", "h264")
+		source := inventoryOf("matroska", "h264")
 		for i, k := range rapid.SliceOfN(kind, 0, 4).Draw(t, "streams") {
 			source.Streams = append(source.Streams, Stream{Track: media.Track{Stream: i + 1, Kind: k}})
 		}
@@ -126,7 +126,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, format := range []string{"mov", "matroska", "avi", "asf", "mxf", "mpegts"} {
 			for codec := range syntaxes {
-				s := stockOf(format, codec)
+				s := inventoryOf(format, codec)
 				_, err := s.Read(bytes.NewReader(data), int64(len(data)), Reach(len(data)%3))
 				if err == nil {
 					err = s.ReadBitstream(bytes.NewReader(data))

@@ -109,7 +109,7 @@ func (t Track) longest() (seconds float64) {
 	return seconds
 }
 
-// Target is the target duration in seconds, which picture and sound must share.
+// Target is the target duration in seconds, which picture and audio must share.
 func (p Presentation) Target() int { return targetOf(slices.Concat(p.Video, p.Audio)...) }
 
 func targetOf(tracks ...Track) int {
@@ -149,7 +149,7 @@ func preferred(audio []Track) int {
 	return max(0, slices.IndexFunc(audio, func(t Track) bool { return !t.describes() && !t.is("comment") }))
 }
 
-// describes reports whether the track is sound that tells what the picture shows.
+// describes reports whether the track is audio that tells what the picture shows.
 func (t Track) describes() bool { return t.Channels > 0 && t.is("visual_impaired") }
 
 // transcribes reports whether it is subtitles for the deaf and hard of hearing.

@@ -13,7 +13,7 @@ const (
 )
 
 // Clock follows the timestamps of a broadcast or a recording, whose clock may jump where it was spliced
-// or restarted. All its streams have one time base. Add every packet in file order, then call Mend.
+// or restarted. All its streams have one time base. Add every packet in file order, then call Retiming.
 type Clock struct {
 	Base Rational
 	// Video is the stream whose jumps count.
@@ -39,7 +39,7 @@ type run struct {
 	// shownFrom and shownTo span its presentation times.
 	shownFrom, shownTo int64
 	key                bool
-	// era is the run of the video that it belongs to. Until Mend decides, it is the one that was being
+	// era is the run of the video that it belongs to. Until Retiming decides, it is the one that was being
 	// read when this run began, and videoAt is how far the video had got.
 	era     int
 	videoAt int64
@@ -97,8 +97,8 @@ func (c *Clock) breaks(t *timeline, dts int64) bool {
 	return step < -jumpBack || c.SkipsGaps && step > jumpForward
 }
 
-// Mend says how to give a source one steady clock, with every stream as it was against the picture.
-type Mend struct {
+// Retiming says how to give a source one steady clock, with every stream as it was against the picture.
+type Retiming struct {
 	// Jumps counts the jumps. First is when the first comes, counted from the start.
 	Jumps int           `json:"jumps"`
 	First time.Duration `json:"first_ns"`
@@ -112,8 +112,8 @@ type Shift struct {
 	By   time.Duration `json:"by_ns"`
 }
 
-// Mend returns nil where the clock never jumps.
-func (c *Clock) Mend() *Mend {
+// Retiming returns nil where the clock never jumps.
+func (c *Clock) Retiming() *Retiming {
 	if c.streams == nil || len(c.streams[c.Video].runs) < 2 {
 		return nil
 	}
@@ -129,7 +129,7 @@ func (c *Clock) Mend() *Mend {
 			}
 		}
 	}
-	offsets, m := c.offsets(true), &Mend{Shifts: map[int][]Shift{}}
+	offsets, m := c.offsets(true), &Retiming{Shifts: map[int][]Shift{}}
 	for era := len(eras) - 1; era > 0; era-- {
 		if offsets[era] != offsets[era-1] {
 			m.Jumps, m.First = m.Jumps+1, c.Base.Duration(eras[era-1].end()-eras[0].start)
@@ -176,7 +176,7 @@ func (t *timeline) place(i int, offsets []int64) {
 }
 
 // offsets starts each era as early as it can without any stream overlapping itself.
-func (c *Clock) offsets(withSound bool) []int64 {
+func (c *Clock) offsets(withAudio bool) []int64 {
 	eras := c.streams[c.Video].runs
 	sounds := slices.DeleteFunc(slices.Collect(maps.Values(c.streams)), func(t *timeline) bool { return t.kind != Audio })
 	offsets := make([]int64, len(eras))
@@ -189,11 +189,11 @@ func (c *Clock) offsets(withSound bool) []int64 {
 		paused := false
 		for _, t := range sounds {
 			for i, r := range t.runs {
-				// Sound that plays on through a gap in the picture shows that the clock did not jump.
+				// Audio that plays on through a gap in the picture shows that the clock did not jump.
 				middle := (before.last + after.start) / 2
 				paused = paused || after.start > before.last && r.era < era && r.start < middle && middle < r.last &&
 					(i+1 == len(t.runs) || t.runs[i+1].era >= era)
-				if withSound && i > 0 && r.era == era && t.runs[i-1].era < era {
+				if withAudio && i > 0 && r.era == era && t.runs[i-1].era < era {
 					offset = max(offset, offsets[t.runs[i-1].era]+t.runs[i-1].end()-r.start)
 				}
 			}

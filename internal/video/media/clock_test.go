@@ -9,9 +9,9 @@ import (
 	"headroom/test/testenv"
 )
 
-// A recording of parts, each with a clock of its own. A frame lasts 3600 ticks and a packet of sound 1800,
-// and the sound is stored up to half a second from its picture.
-func TestMendedClockIsSteadyAndInSync(t *testing.T) {
+// A recording of parts, each with a clock of its own. A frame lasts 3600 ticks and a packet of audio 1800,
+// and the audio is stored up to half a second from its picture.
+func TestRetimedClockIsSteadyAndInSync(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		base := Rational{1, 90_000}
 		var times []int64 // of each frame
@@ -32,9 +32,9 @@ func TestMendedClockIsSteadyAndInSync(t *testing.T) {
 				clock.Add(1, Audio, Packet{PTS: times[n] + 1800, DTS: times[n] + 1800, Duration: 1800})
 			}
 		}
-		mend := clock.Mend()
-		mended := func(stream, packet int, ticks int64) (at time.Duration) {
-			for _, shift := range mend.Shifts[stream] {
+		retiming := clock.Retiming()
+		remuxed := func(stream, packet int, ticks int64) (at time.Duration) {
+			for _, shift := range retiming.Shifts[stream] {
 				if shift.From <= packet {
 					at = base.Duration(ticks) + shift.By
 				}
@@ -42,9 +42,9 @@ func TestMendedClockIsSteadyAndInSync(t *testing.T) {
 			return at
 		}
 		for n, ticks := range times {
-			picture, sound := mended(0, n, ticks), mended(1, 2*n, ticks)
-			if off := picture - mended(0, 0, times[0]) - time.Duration(n)*40*time.Millisecond; off.Abs() > time.Microsecond || sound != picture {
-				t.Fatalf("frame %d is %s from its place, and its sound %s from it", n, off, sound-picture)
+			picture, sound := remuxed(0, n, ticks), remuxed(1, 2*n, ticks)
+			if off := picture - remuxed(0, 0, times[0]) - time.Duration(n)*40*time.Millisecond; off.Abs() > time.Microsecond || sound != picture {
+				t.Fatalf("frame %d is %s from its place, and its audio %s from it", n, off, sound-picture)
 			}
 		}
 	})
@@ -58,8 +58,8 @@ func TestAGapInThePictureAloneIsNoJump(t *testing.T) {
 		}
 		clock.Add(1, Audio, Packet{PTS: at, DTS: at, Duration: 40})
 	}
-	if mend := clock.Mend(); mend != nil {
-		t.Errorf("got %+v", mend)
+	if retiming := clock.Retiming(); retiming != nil {
+		t.Errorf("got %+v", retiming)
 	}
 }
 
@@ -71,8 +71,8 @@ func FuzzClock(f *testing.F) {
 			stream, at := int(data[i]%3), int64(data[i+1])
 			clock.Add(stream, []Kind{OtherVideo, Audio, Subtitle}[stream], Packet{PTS: at, DTS: at, Duration: 1})
 		}
-		if mend := clock.Mend(); mend != nil && (mend.Jumps < 1 || len(mend.Shifts[0]) < 2) {
-			t.Errorf("a mend that changes nothing: %+v", mend)
+		if retiming := clock.Retiming(); retiming != nil && (retiming.Jumps < 1 || len(retiming.Shifts[0]) < 2) {
+			t.Errorf("a mend that changes nothing: %+v", retiming)
 		}
 	})
 }

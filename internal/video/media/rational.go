@@ -88,5 +88,5 @@ func gcd(a, b int64) int64 {
 	return a
 }
 
-// Spell writes a time in a video as messages have it.
-func Spell(d time.Duration) string { return d.Round(time.Millisecond).String() }
+// FormatTime writes a time in a video as messages have it.
+func FormatTime(d time.Duration) string { return d.Round(time.Millisecond).String() }

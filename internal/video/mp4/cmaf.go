@@ -7,7 +7,7 @@ import (
 )
 
 // ffmpeg's own fragments would do for one track. But its HLS and DASH muxers cut by their own clocks, and
-// each version starts the tracks' times in another way, where rungs and sound must agree to the tick.
+// each version starts the tracks' times in another way, where rungs and audio must agree to the tick.
 
 // Header is the CMAF header that a player reads before any segment.
 func (s *Stream) Header() []byte {

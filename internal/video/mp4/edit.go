@@ -142,7 +142,7 @@ func (e edit) origin(t *tables, k kind) (origin int64, ok bool) {
 	return origin, ok
 }
 
-// packets lists any track but sound.
+// packets lists any track but audio.
 func (e edit) packets(t *tables, k kind, visit func(media.Packet, int64)) error {
 	origin, ok := e.origin(t, k)
 	if !ok && k == video {
@@ -154,8 +154,8 @@ func (e edit) packets(t *tables, k kind, visit func(media.Packet, int64)) error 
 	return nil
 }
 
-// soundPackets differs from packets because an edit cuts sound within a packet.
-func (e edit) soundPackets(t *tables, visit func(media.Packet, int64)) {
+// audioPackets differs from packets because an edit cuts audio within a packet.
+func (e edit) audioPackets(t *tables, visit func(media.Packet, int64)) {
 	for s := range t.all {
 		if s.shown() >= e.end {
 			return

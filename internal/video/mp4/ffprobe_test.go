@@ -127,7 +127,7 @@ func sameVideo(t *testing.T, got, want []located, guessed bool) {
 	}
 }
 
-// sameEnd allows an end within ffprobe's last packet of sound, which ffmpeg 5.1 mostly cuts off where
+// sameEnd allows an end within ffprobe's last packet of audio, which ffmpeg 5.1 mostly cuts off where
 // the edit ends, and 9 does not.
 func sameEnd(t *testing.T, got, want []located, base media.Rational) {
 	t.Helper()
@@ -139,10 +139,10 @@ func sameEnd(t *testing.T, got, want []located, base media.Rational) {
 		}
 		return
 	}
-	const slack, soundPacket = 2 * time.Millisecond, 32 * time.Millisecond
+	const slack, audioPacket = 2 * time.Millisecond, 32 * time.Millisecond
 	g, w := got[len(got)-1], want[len(want)-1]
 	end, from, to := base.Duration(g.PTS+g.Duration), base.Duration(w.PTS), base.Duration(w.PTS+w.Duration)
-	if end < max(from, to-soundPacket)-slack || end > to+slack || g.end < w.end {
+	if end < max(from, to-audioPacket)-slack || end > to+slack || g.end < w.end {
 		t.Errorf("it ends at %s and byte %d, and ffprobe's last packet lasts from %s to %s and ends at byte %d", end, g.end, from, to, w.end)
 	}
 }

@@ -69,7 +69,7 @@ func (t *track) readFormat(s source, handler string, entry box) error {
 	case handler == "vide" || handler == "pict" || handler == "auxv" || t.coding != unknown:
 		return unsupported("a %q track holds %q", handler, entry.name)
 	case handler == "soun":
-		t.kind = sound
+		t.kind = audioTrack
 	}
 	return nil
 }
@@ -110,28 +110,28 @@ func descriptor(data fields, tag byte) fields {
 	return nil
 }
 
-// soundFrame says that so many samples of sound take so many bytes.
-type soundFrame struct{ samples, bytes int64 }
+// audioFrame says that so many samples of audio take so many bytes.
+type audioFrame struct{ samples, bytes int64 }
 
-// readSoundFrame finds the true size of a sample, which older QuickTime files give as 1 in their tables.
-func readSoundFrame(s source, entry box, sampleSize int64) (*soundFrame, error) {
+// readAudioFrame finds the true size of a sample, which older QuickTime files give as 1 in their tables.
+func readAudioFrame(s source, entry box, sampleSize int64) (*audioFrame, error) {
 	data, err := s.read(entry, 64)
 	if err != nil {
 		return nil, err
 	}
 	version, channels, bits := data.u16(8), data.u16(16), data.u16(18)
-	var frame soundFrame
+	var frame audioFrame
 	switch {
 	case version == 2:
-		frame = soundFrame{data.u32(60), data.u32(56)}
+		frame = audioFrame{data.u32(60), data.u32(56)}
 	case sampleSize > 1:
-		frame = soundFrame{1, sampleSize}
+		frame = audioFrame{1, sampleSize}
 	case entry.name == "ulaw" || entry.name == "alaw":
-		frame = soundFrame{1, channels}
+		frame = audioFrame{1, channels}
 	case entry.name == "twos" || entry.name == "sowt" || entry.name == "raw ":
-		frame = soundFrame{1, channels * (bits / 8)}
+		frame = audioFrame{1, channels * (bits / 8)}
 	case version == 1:
-		frame = soundFrame{cmp.Or(data.u32(28), 1), data.u32(36)}
+		frame = audioFrame{cmp.Or(data.u32(28), 1), data.u32(36)}
 	}
 	if frame.samples == 0 || frame.bytes == 0 || frame.bytes > maxSampleBytes {
 		return nil, unsupported("the size of a %q sample is not stated", entry.name)

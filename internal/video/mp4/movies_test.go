@@ -26,7 +26,7 @@ func run(t testing.TB, program string, args ...string) []byte {
 // Inputs and settings for ffmpeg: 4 s at 25 fps, with a keyframe every 12 frames.
 const (
 	card      = "-f lavfi -i testsrc2=s=64x64:d=4 "
-	cardSound = card + "-f lavfi -i sine=d=4:r=48000 "
+	cardAudio = card + "-f lavfi -i sine=d=4:r=48000 "
 	bFrames   = "-c:v libx264 -preset veryfast -x264-params keyint=12:scenecut=0:bframes=3:b-adapt=0"
 	uneven    = " -vf select=not(mod(n\\,3))+not(mod(n\\,7)) -fps_mode passthrough"
 )

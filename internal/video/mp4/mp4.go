@@ -64,8 +64,8 @@ func (f *File) Samples(track int) int { return int(f.tracks[track].packets) }
 // end is the offset just past the packet, and lies beyond the end of a truncated file.
 // Any error comes before the first visit.
 //
-// Video is listed as ffmpeg lists it. Sound ends where its edit does, even within a packet, and
-// uncompressed sound comes a chunk at a time. A text track that only names chapters gives nothing.
+// Video is listed as ffmpeg lists it. Audio ends where its edit does, even within a packet, and
+// uncompressed audio comes a chunk at a time. A text track that only names chapters gives nothing.
 func (f *File) Packets(track int, visit func(p media.Packet, end int64)) error {
 	t := f.tracks[track]
 	if t.declined != nil || t.packets == 0 || t.chapters && t.kind != video {
@@ -75,8 +75,8 @@ func (f *File) Packets(track int, visit func(p media.Packet, end int64)) error {
 	if err != nil {
 		return err
 	}
-	if t.kind == sound {
-		t.edit.soundPackets(tables, visit)
+	if t.kind == audioTrack {
+		t.edit.audioPackets(tables, visit)
 		return nil
 	}
 	if t.kind == video {

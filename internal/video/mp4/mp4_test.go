@@ -44,7 +44,7 @@ func TestKindsOfMovie(t *testing.T) {
 	chapters := written(t, "chapters.txt", []byte(";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/1\nSTART=0\nEND=2\ntitle=One\n"))
 	lines := written(t, "lines.srt", []byte("1\n00:00:00,500 --> 00:00:02,500\nFirst\n"))
 	t.Run("timecode, chapters and subtitles", func(t *testing.T) {
-		path := made(t, "extras.mov", cardSound+"-i SRC -i SRC -map 0 -map 1 -map 2 -map_chapters 3 -c:s mov_text -timecode 01:00:00:00 "+bFrames, lines, chapters)
+		path := made(t, "extras.mov", cardAudio+"-i SRC -i SRC -map 0 -map 1 -map 2 -map_chapters 3 -c:s mov_text -timecode 01:00:00:00 "+bFrames, lines, chapters)
 		if tracks := agree(t, path); len(tracks) != 5 {
 			t.Errorf("%d tracks", len(tracks))
 		}
@@ -70,11 +70,11 @@ func TestKindsOfMovie(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			agree(t, made(t, name, cardSound+args))
+			agree(t, made(t, name, cardAudio+args))
 		})
 	}
 	t.Run("64-bit offsets", func(t *testing.T) {
-		agree(t, written(t, "wide.mp4", wideOffsets(read(t, made(t, "narrow.mp4", cardSound+bFrames)))))
+		agree(t, written(t, "wide.mp4", wideOffsets(read(t, made(t, "narrow.mp4", cardAudio+bFrames)))))
 	})
 }
 
@@ -91,7 +91,7 @@ func TestCutsAndEdits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			whole, random := made(t, name, cardSound+args), rand.New(rand.NewPCG(1, uint64(len(name+args))))
+			whole, random := made(t, name, cardAudio+args), rand.New(rand.NewPCG(1, uint64(len(name+args))))
 			for _, flags := range []string{"", "-movflags negative_cts_offsets"} {
 				for range 2 {
 					cut := fmt.Sprintf("-ss %.3f -i SRC -t %.3f -c copy -output_ts_offset %.3f %s",
@@ -113,7 +113,7 @@ func TestCutsAndEdits(t *testing.T) {
 }
 
 func TestDeclined(t *testing.T) {
-	plain := read(t, made(t, "plain.mp4", cardSound+bFrames))
+	plain := read(t, made(t, "plain.mp4", cardAudio+bFrames))
 	if _, err := list(plain); err != nil {
 		t.Fatal(err)
 	}
@@ -156,7 +156,7 @@ func TestDeclined(t *testing.T) {
 }
 
 func TestTruncatedFileListsWhatIsMissing(t *testing.T) {
-	data := read(t, made(t, "a.mov", cardSound+bFrames+" -c:a pcm_s24le -movflags faststart"))
+	data := read(t, made(t, "a.mov", cardAudio+bFrames+" -c:a pcm_s24le -movflags faststart"))
 	whole, errWhole := list(data)
 	half, errHalf := list(data[:len(data)/2])
 	if err := errors.Join(errWhole, errHalf); err != nil {
@@ -184,7 +184,7 @@ func (m *metered) ReadAt(p []byte, at int64) (int, error) {
 }
 
 func TestOnlyTheTablesAreRead(t *testing.T) {
-	data := read(t, made(t, "a.mp4", cardSound+bFrames))
+	data := read(t, made(t, "a.mp4", cardAudio+bFrames))
 	moov := len(data) - len(without(data, "moov"))
 	scan := func(m *metered) error {
 		f, err := Open(m, int64(len(data)))
@@ -212,7 +212,7 @@ func FuzzTables(f *testing.F) {
 		"c.mp4": "-c:v mpeg4",
 		"d.mp4": "-c:v libx264 -g 1",
 	} {
-		data := without(read(f, made(f, name, cardSound+"-t 0.6 "+args)), "mdat")
+		data := without(read(f, made(f, name, cardAudio+"-t 0.6 "+args)), "mdat")
 		f.Add(data)
 		f.Add(wideOffsets(data))
 	}

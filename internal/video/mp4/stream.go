@@ -12,11 +12,11 @@ type Stream struct {
 	// Samples are in the order stored.
 	Samples []Sample
 	// Skip is how much of the track's own clock lies before the zero of the presentation: the priming of
-	// sound, or the time that frames are held back for reordering.
+	// audio, or the time that frames are held back for reordering.
 	Skip int64
 	// Codec is the track's name in RFC 6381, such as avc1.64001f.
 	Codec string
-	// Width and Height are those of the coded picture. Sound has Channels instead.
+	// Width and Height are those of the coded picture. Audio has Channels instead.
 	Width, Height, Channels int
 
 	source source
@@ -51,7 +51,7 @@ func ReadStream(r io.ReaderAt, size int64) (*Stream, error) {
 	}
 	s := &Stream{source: f.source, Skip: t.edit.start, Samples: make([]Sample, 0, t.samples)}
 	for p := range tables.all {
-		s.Samples = append(s.Samples, Sample{p.shown() - s.Skip, p.dts, p.duration, p.key || t.kind == sound, int32(p.size), p.end - p.size})
+		s.Samples = append(s.Samples, Sample{p.shown() - s.Skip, p.dts, p.duration, p.key || t.kind == audioTrack, int32(p.size), p.end - p.size})
 	}
 	if s.Timescale, err = f.source.afterDates(t.boxes["mdhd"]); err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ type kind int
 const (
 	other kind = iota
 	video
-	sound
+	audioTrack
 )
 
 // track is what the small boxes of a trak say, and where its tables lie.
@@ -28,8 +28,8 @@ type track struct {
 
 	// samples counts those of the sample tables, and sampleSize is the size of each, or 0 if they differ.
 	samples, sampleSize int64
-	// frame is set for sound whose every sample lasts one tick, which is read by the chunk.
-	frame   *soundFrame
+	// frame is set for audio whose every sample lasts one tick, which is read by the chunk.
+	frame   *audioFrame
 	packets int64
 	// declined is why this track's packets cannot be listed. The other tracks' may be.
 	declined error
@@ -49,7 +49,7 @@ func (f *File) addTrack(trak box, m *movie, notes []box) error {
 		return err
 	}
 	if entry.name == "iamf" {
-		return unsupported("ffmpeg makes several streams of its immersive sound")
+		return unsupported("ffmpeg makes several streams of its immersive audio")
 	}
 	if t.id, err = f.source.afterDates(t.boxes["tkhd"]); err != nil {
 		return err
@@ -152,9 +152,9 @@ func (t *track) describe(s source, entry box, m *movie) error {
 		return nil
 	}
 	err := t.readFormat(s, headers["hdlr"].name(8), entry)
-	if err == nil && t.kind == sound && times.u32(4) == 1 && times.u32(12) == 1 {
+	if err == nil && t.kind == audioTrack && times.u32(4) == 1 && times.u32(12) == 1 {
 		packets = chunks
-		t.frame, err = readSoundFrame(s, entry, t.sampleSize)
+		t.frame, err = readAudioFrame(s, entry, t.sampleSize)
 	}
 	if err != nil {
 		return err

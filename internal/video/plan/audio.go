@@ -24,7 +24,7 @@ func (p *Plan) convertAudio(t *Track, container *recipe.Container) (why string, 
 		p.note("%s is copied as it is: this ffmpeg cannot decode it", p.name(t.Track))
 	case t.Undecodable, container.Streams():
 	case asked.Codec == recipe.CopyAudio && !fits:
-		return "", fmt.Errorf("stream %d holds %s sound, which .%s cannot carry; leave out --audio-codec copy to have it converted",
+		return "", fmt.Errorf("stream %d holds %s audio, which .%s cannot carry; leave out --audio-codec copy to have it converted",
 			number, t.Codec, container.Name)
 	case encode:
 		t.Convert = cmp.Or(asked.Codec, container.Audio[0])
@@ -34,10 +34,10 @@ func (p *Plan) convertAudio(t *Track, container *recipe.Container) (why string, 
 		}
 	case container.Name == "mkv" && (recipe.IsPCM(t.Codec) || t.Codec == "s302m") && !strings.HasPrefix(t.Codec, "pcm_f64"):
 		t.Convert = losslessCodec(t.Track)
-		p.note("stream %d: .mkv cannot carry %s sound, so it becomes %s, which loses nothing", number, t.Codec, t.Convert)
+		p.note("stream %d: .mkv cannot carry %s audio, so it becomes %s, which loses nothing", number, t.Codec, t.Convert)
 	default:
 		t.Convert = container.Audio[0]
-		p.lose(loss.Audio, t.Stream, "stream %d: .%s cannot carry %s sound, so it becomes %s", number, container.Name, t.Codec, t.Convert)
+		p.lose(loss.Audio, t.Stream, "stream %d: .%s cannot carry %s audio, so it becomes %s", number, container.Name, t.Codec, t.Convert)
 	}
 	if t.Convert == "" {
 		return "", nil
@@ -175,7 +175,7 @@ func (p *Plan) checkAudioBitrate() error {
 	var refusal error
 	met := asked == 0
 	for _, t := range p.Tracks {
-		if asked == 0 || !t.Sound() {
+		if asked == 0 || !t.EncodesAudio() {
 			continue
 		}
 		channels := p.Channels(t, t.Input())

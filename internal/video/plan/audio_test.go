@@ -43,7 +43,7 @@ func TestAnyLayoutIsKeptLostOrRefusedAndNeverClips(t *testing.T) {
 		last := p.Tracks[len(p.Tracks)-1]
 		from := last.Input()
 		to := p.Layout(last, from)
-		if !last.Sound() || len(to) == 0 {
+		if !last.EncodesAudio() || len(to) == 0 {
 			if asked.Channels > 0 && asked.Channels != track.Channels {
 				t.Fatal("the channels are left as they are")
 			}

@@ -53,7 +53,7 @@ func (p *Plan) noteCodings() {
 	first := func(kind loss.Kind, lacks func(media.Coding) bool, what func(media.Coding) string, result string) {
 		if i := slices.IndexFunc(v.Codings, lacks); i >= 0 {
 			p.lose(kind, v.Stream, "from %s its picture is %s, and is encoded as %s like the rest, %s; cut it there, and encode each part",
-				media.Spell(max(0, v.Codings[i].At-p.Source.Start)), what(v.Codings[i]), what(whole), result)
+				media.FormatTime(max(0, v.Codings[i].At-p.Source.Start)), what(v.Codings[i]), what(whole), result)
 		}
 	}
 	format := func(c media.Coding) string { return string(c.PixelFormat) }

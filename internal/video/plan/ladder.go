@@ -173,9 +173,9 @@ func (p *Plan) Segments() []int {
 	return append(cuts, p.Frames())
 }
 
-// SoundCuts lists when each segment but the first of a sound rendition starts: with one of the picture's,
-// and at the usual length where the sound goes on alone.
-func (p *Plan) SoundCuts(end time.Duration) (cuts []time.Duration) {
+// AudioCuts lists when each segment but the first of an audio rendition starts: with one of the picture's,
+// and at the usual length where the audio goes on alone.
+func (p *Plan) AudioCuts(end time.Duration) (cuts []time.Duration) {
 	length := p.Job.Recipe.Streams().SegmentLength()
 	for _, frame := range p.Segments()[1:] {
 		cuts = append(cuts, p.Lead()+p.At(frame))

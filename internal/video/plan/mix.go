@@ -14,19 +14,19 @@ import (
 	"headroom/internal/video/recipe"
 )
 
-// Mix is how a sound rendition of a ladder is made.
+// Mix is how an audio rendition of a ladder is made.
 type Mix struct {
 	// Parts are the channels that it is put together from, in the order of a layout. It has none if it is a track as it stands.
 	Parts []recipe.Part `json:"parts,omitempty"`
 	// Channels is 1, 2, or 6 for 5.1.
 	Channels int   `json:"channels"`
 	Bitrate  int64 `json:"bitrate"`
-	// Length is what it is padded to: a player stalls where the sound ends before the picture.
+	// Length is what it is padded to: a player stalls where the audio ends before the picture.
 	Length time.Duration `json:"length_ns"`
 }
 
-// mixSound turns the plan's sound tracks into the renditions of a ladder.
-func (p *Plan) mixSound() error {
+// mixAudio turns the plan's audio tracks into the renditions of a ladder.
+func (p *Plan) mixAudio() error {
 	var sounds []Track
 	p.Tracks = slices.DeleteFunc(p.Tracks, func(t Track) bool {
 		if t.Kind == media.Audio {
@@ -160,7 +160,7 @@ func (p *Plan) mix(group recipe.Group, sounds []Track) (t Track, _ error) {
 	for i, part := range group.Parts {
 		at := slices.IndexFunc(sounds, func(s Track) bool { return p.Source.Number(s.Stream) == part.Stream })
 		if at < 0 || part.Channel >= sounds[at].Channels {
-			return t, fmt.Errorf("--audio-map %s does not fit its sound: %s; choose among those, and count channels from 0", p.Job.Recipe.Audio.Map, p.listSounds(sounds))
+			return t, fmt.Errorf("--audio-map %s does not fit its audio: %s; choose among those, and count channels from 0", p.Job.Recipe.Audio.Map, p.listAudio(sounds))
 		}
 		if i == 0 {
 			t = sounds[at]
@@ -207,7 +207,7 @@ func (p *Plan) renditionChannels(t Track) int {
 // MixRate is the sample rate of every rendition, so that a player can switch between them.
 const MixRate = 48000
 
-func (p *Plan) listSounds(sounds []Track) string {
+func (p *Plan) listAudio(sounds []Track) string {
 	var list []string
 	for _, t := range sounds {
 		list = append(list, fmt.Sprintf("stream %d (%d ch)", p.Source.Number(t.Stream), t.Channels))

@@ -25,8 +25,8 @@ type Plan struct {
 	Source  media.Source `json:"source"`
 	// Decoded says that the frames were listed by decoding them, not from their packets.
 	Decoded bool `json:"decoded"`
-	// Mended says that Source describes a copy in the store, made because the clock of the user's file jumps.
-	Mended bool `json:"mended,omitempty"`
+	// Remuxed says that Source describes a copy in the store, made because the clock of the user's file jumps.
+	Remuxed bool `json:"mended,omitempty"`
 	// SlowPath says why either was needed.
 	SlowPath string `json:"slow_path,omitempty"`
 	// Threads is the number of CPUs that a task is made for, and Memory the bytes it is expected to need.
@@ -150,8 +150,8 @@ func (p *Plan) borrows(c *codec.Codec, shape Shape) bool {
 }
 
 func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
-	// Sound takes a worker too. In a large pool, a chunk that waited for it would hold up all the others.
-	sounds := len(slices.DeleteFunc(slices.Clone(p.Tracks), func(t Track) bool { return !t.Sound() }))
+	// Audio takes a worker too. In a large pool, a chunk that waited for it would hold up all the others.
+	sounds := len(slices.DeleteFunc(slices.Clone(p.Tracks), func(t Track) bool { return !t.EncodesAudio() }))
 	shape.Workers -= min(sounds, shape.Workers/8)
 	video, rates := p.video(), p.rates(c)
 	cutter := p.newCutter(index, c)

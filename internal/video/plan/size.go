@@ -104,6 +104,6 @@ func (p *Plan) noteSize(format media.PixelFormat, lines int) {
 	if len(source.Reshapes) > 0 {
 		first := source.Reshapes[0]
 		p.lose(loss.Video, source.Stream, "its picture changes size or shape: the parts that are not %.2f:1, first at %s, are fitted into %dx%d "+
-			"between black bars", source.Shape(), media.Spell(max(0, first.At-p.Source.Start)), source.Width, source.Height)
+			"between black bars", source.Shape(), media.FormatTime(max(0, first.At-p.Source.Start)), source.Width, source.Height)
 	}
 }

@@ -71,8 +71,8 @@ func (p *Plan) Steer(c *codec.Codec, budget Budget, estimates []int64) *Steering
 	return s
 }
 
-// Mended says that a chunk was encoded again from other pictures, and came to so many bytes. Its earlier sizes mean nothing.
-func (s *Steering) Mended(i int, bytes int64) {
+// Reencoded says that a chunk was encoded again from other pictures, and came to so many bytes. Its earlier sizes mean nothing.
+func (s *Steering) Reencoded(i int, bytes int64) {
 	c := &s.chunks[i]
 	c.attempts, s.seen, s.corrected = []attempt{{c.last().rate, float64(max(1, bytes))}}, nil, 0
 }

@@ -16,13 +16,13 @@ type Track struct {
 	media.Track
 	// Convert is the codec it is turned into. It is empty for a copy.
 	Convert string `json:"convert,omitempty"`
-	// Mix is set for the sound of a ladder, and Sidecar for its subtitles, which are files of their own.
+	// Mix is set for the audio of a ladder, and Sidecar for its subtitles, which are files of their own.
 	Mix     *Mix `json:"mix,omitempty"`
 	Sidecar bool `json:"sidecar,omitempty"`
 }
 
-// Sound reports whether the track is sound to be encoded, which is a task of its own.
-func (t Track) Sound() bool { return t.Kind == media.Audio && t.Convert != "" }
+// EncodesAudio reports whether the track is audio to be encoded, which is a task of its own.
+func (t Track) EncodesAudio() bool { return t.Kind == media.Audio && t.Convert != "" }
 
 // Input is the layout of the audio that the track is made of.
 func (t Track) Input() media.Layout {
@@ -37,14 +37,14 @@ func (t Track) Input() media.Layout {
 const Attached = "an attachment"
 
 // Apart reports whether the track is made by a task of its own, and joined from the store.
-func (t Track) Apart() bool { return t.Sound() || t.Text() || t.Convert == Attached }
+func (t Track) Apart() bool { return t.EncodesAudio() || t.Text() || t.Convert == Attached }
 
 // PictureTypes gives the image/ media type, which is an extension too, of each codec that cover art can have.
 var PictureTypes = map[string]string{"mjpeg": "jpeg", "png": "png"}
 
 func (p *Plan) addTracks(container *recipe.Container) error {
 	if asked := p.Job.Recipe.Audio.Codec; recipe.AudioEncoders[asked] != "" && !slices.Contains(container.Audio, asked) {
-		return fmt.Errorf(".%s cannot carry %s sound; write .mkv, or choose --audio-codec %s", container.Name, asked, container.Audio[0])
+		return fmt.Errorf(".%s cannot carry %s audio; write .mkv, or choose --audio-codec %s", container.Name, asked, container.Audio[0])
 	}
 	if err := p.checkSelections(); err != nil {
 		return err
@@ -105,7 +105,7 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 		p.Tracks = append(p.Tracks, t)
 	}
 	if container.Streams() {
-		if err := p.mixSound(); err != nil {
+		if err := p.mixAudio(); err != nil {
 			return err
 		}
 	}
@@ -127,7 +127,7 @@ func (p *Plan) name(t media.Track) string {
 	return fmt.Sprintf("stream %d (%s)", p.Source.Number(t.Stream), strings.TrimSpace(t.Codec+" "+string(t.Kind)))
 }
 
-// checkSelections refuses a stream that is not there, and a choice that would leave a film with sound silent.
+// checkSelections refuses a stream that is not there, and a choice that would leave a film with audio silent.
 // A language that is not there is no fault in itself, since one choice serves a whole library.
 func (p *Plan) checkSelections() error {
 	for _, s := range []struct {

@@ -11,13 +11,13 @@ import (
 
 // The values of Audio.Codec that name no codec.
 const (
-	// CopyAudio refuses a source whose sound the container cannot carry as it is.
+	// CopyAudio refuses a source whose audio the container cannot carry as it is.
 	CopyAudio = "copy"
-	// NoAudio leaves all sound out.
+	// NoAudio leaves all audio out.
 	NoAudio = "none"
 )
 
-// Audio is what to do with the sound tracks. By default each is copied if the container can carry it.
+// Audio is what to do with the audio tracks. By default each is copied if the container can carry it.
 type Audio struct {
 	Tracks Selection `json:"tracks,omitempty"`
 	Codec  string    `json:"codec,omitempty"`
@@ -51,13 +51,13 @@ func (a *Audio) normalize() error {
 	case err != nil:
 		return err
 	case a.Map != "" && (a.Tracks != "" || a.Codec == NoAudio):
-		return errors.New("--audio-map says which sound to keep; leave out --audio-tracks and --audio-codec none")
+		return errors.New("--audio-map says which audio to keep; leave out --audio-tracks and --audio-codec none")
 	case a.Channels < 0 || a.Channels > 8:
 		return errors.New("--audio-channels runs from 1 to 8")
 	case a.Bitrate != 0 && a.Bitrate < 1000:
 		return fmt.Errorf("--audio-bitrate counts bits a second, and %d is too few; write it like 128k", a.Bitrate)
 	case (a.Codec == CopyAudio || a.Codec == NoAudio) && (a.Bitrate != 0 || a.Channels != 0):
-		return fmt.Errorf("--audio-codec %s encodes no sound; leave out --audio-bitrate and --audio-channels, or name a codec", a.Codec)
+		return fmt.Errorf("--audio-codec %s encodes no audio; leave out --audio-bitrate and --audio-channels, or name a codec", a.Codec)
 	}
 	return oneOf("Headroom", "audio codec", a.Codec, AudioCodecs())
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// AudioMap says which of a source's channels make each sound rendition of a stream, as in
+// AudioMap says which of a source's channels make each audio rendition of a stream, as in
 // 1+2:eng,3+4+5+6+7+8:eng. A part is a stream's number, or one channel of it, as in 1.0.
 type AudioMap string
 

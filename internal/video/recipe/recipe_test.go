@@ -36,7 +36,7 @@ func TestRefusals(t *testing.T) {
 		"key=value":         {Video: Video{Params: "fast"}},
 		"needs --keyint":    {Video: Video{FixedKeyint: true}},
 		"the filter fps":    {Video: Video{Filter: "crop=10:10, fps=30"}},
-		"encodes no sound":  {Audio: Audio{Codec: "copy", Channels: 2}},
+		"encodes no audio":  {Audio: Audio{Codec: "copy", Channels: 2}},
 		"no audio codec":    {Audio: Audio{Codec: "wma"}},
 		"runs from 1 to 8":  {Audio: Audio{Channels: 9}},
 		"cannot be negativ": {Chunk: -1},

@@ -142,7 +142,7 @@ func (r Recipe) Fits(c *Container) error {
 	case v.TargetSize != 0:
 		return errors.New("a stream is many files, and has no one size; in place of --target-size, give the caps, as in --ladder 720:3M,480:1500k")
 	case r.Audio.Codec == CopyAudio:
-		return errors.New("a stream's sound is encoded anew, so that it has no gaps; leave out --audio-codec copy")
+		return errors.New("a stream's audio is encoded anew, so that it has no gaps; leave out --audio-codec copy")
 	case !slices.Contains([]int{0, 1, 2, 6}, r.Audio.Channels):
 		return errors.New("players take 1, 2 or 6 channels; give --audio-channels one of those")
 	case len(manifests) > 0 && !slices.Contains(manifests, c.Manifest):

@@ -52,7 +52,7 @@ func (s Studio) Mixed(ctx context.Context, dir string) (string, error) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		if probed, err := s.Tool.Probe(ctx, path); err == nil && probed.Mend == nil && len(probed.Index.Frames) >= 75 {
+		if probed, err := s.Tool.Probe(ctx, path); err == nil && probed.Retiming == nil && len(probed.Index.Frames) >= 75 {
 			v, frames := probed.Source.Video, probed.Index.Frames
 			if v.Height >= 240 && v.TimeBase.Duration(frames[len(frames)-1].PTS-frames[0].PTS) >= 3*time.Second {
 				args, shots = append(args, "-t", "6", "-i", "file:"+path), append(shots, fmt.Sprintf("[%d:%d]setpts=PTS-STARTPTS", len(shots), v.Stream))

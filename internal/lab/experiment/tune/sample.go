@@ -72,7 +72,7 @@ func (t *Tuner) openSource(ctx context.Context) (err error) {
 	}
 	s.stream, s.bytes = picture.Stream, s.bytes/int64(len(frames))
 	s.frame = picture.TimeBase.Duration(frames[len(frames)-1].PTS-frames[0].PTS) / time.Duration(len(frames)-1)
-	if (s.frame <= 0 || probed.Mend != nil) && picture.FrameRate.Known() { // its times say nothing
+	if (s.frame <= 0 || probed.Retiming != nil) && picture.FrameRate.Known() { // its times say nothing
 		s.frame = time.Duration(float64(time.Second) / picture.FrameRate.Float())
 	}
 	s.frame = max(s.frame, time.Millisecond)
@@ -160,7 +160,7 @@ func (t *Tuner) cut(ctx context.Context, frames int) (err error) {
 		t.sample = sample{filepath.Join(t.dir, name), frames, length}
 		args := slices.Concat(strings.Fields("-nostdin -hide_banner -v error -y -fflags +genpts"), from, []string{"-i", "file:" + s.path,
 			"-map", "0:" + strconv.Itoa(s.stream), "-map_chapters", "-1", "-frames:v", strconv.Itoa(frames), "-c", "copy", "-avoid_negative_ts", "make_zero", "file:" + t.sample.path})
-		if err = (ffmpeg.Command{Program: t.tool.FFmpeg, Args: args, Patience: t.tool.Patience}).Run(ctx, ffmpeg.Anywhere, nil); err == nil {
+		if err = (ffmpeg.Command{Program: t.tool.FFmpeg, Args: args, StallTimeout: t.tool.StallTimeout}).Run(ctx, ffmpeg.Anywhere, nil); err == nil {
 			return nil
 		}
 	}

@@ -190,7 +190,7 @@ func (t *Tuner) race(ctx context.Context, round int, field []Choice) ([]timing, 
 	return timings, nil
 }
 
-// arm encodes the sample as a user would, without its sound.
+// arm encodes the sample as a user would, without its audio.
 func (t *Tuner) arm(choice Choice, number int, into *timing) experiment.Arm {
 	dir := filepath.Join(t.dir, strconv.Itoa(number))
 	args := slices.Concat([]string{"encode"}, t.Flags, []string{

@@ -13,8 +13,8 @@ import (
 	"headroom/internal/video/media"
 )
 
-// SoundApart compares a track of the source with a file that holds only sound, on the same clock as a video.
-func SoundApart(ctx context.Context, tool ffmpeg.Tool, ref *Reference, video *File, path string, want, got media.Track) ([]Fault, error) {
+// AudioApart compares a track of the source with a file that holds only audio, on the same clock as a video.
+func AudioApart(ctx context.Context, tool ffmpeg.Tool, ref *Reference, video *File, path string, want, got media.Track) ([]Fault, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -22,7 +22,7 @@ func SoundApart(ctx context.Context, tool ffmpeg.Tool, ref *Reference, video *Fi
 	got.Bytes = info.Size()
 	probed := *video.Probed
 	probed.Source.Start, probed.Source.Tracks = 0, []media.Track{got}
-	report, err := comparison{tool, ref, &File{Probed: &probed, Path: path}}.sound(ctx, pair{want, got})
+	report, err := comparison{tool, ref, &File{Probed: &probed, Path: path}}.audio(ctx, pair{want, got})
 	return report.Faults, err
 }
 
@@ -34,8 +34,8 @@ type reading struct {
 	drift, moved time.Duration
 }
 
-// sound compares one track with the source's. It is right if any reading agrees, and else has the faults of the first.
-func (c comparison) sound(ctx context.Context, p pair) (Report, error) {
+// audio compares one track with the source's. It is right if any reading agrees, and else has the faults of the first.
+func (c comparison) audio(ctx context.Context, p pair) (Report, error) {
 	// An encoder is given samples that stray up to 20 ms from their timestamps. A copy keeps the timestamps,
 	// but rounded, so that the two would be put right at different moments.
 	const loose, tight = 20 * time.Millisecond, 3 * time.Millisecond
@@ -48,7 +48,7 @@ func (c comparison) sound(ctx context.Context, p pair) (Report, error) {
 		readings = append(readings, reading{mixes[0], loose, c.ref.Rounding})
 	}
 	first, err := c.listen(ctx, p, readings[0])
-	if err != nil || !slices.ContainsFunc(first.Faults, func(f Fault) bool { return f.Kind == Sound }) {
+	if err != nil || !slices.ContainsFunc(first.Faults, func(f Fault) bool { return f.Kind == Audio }) {
 		return first, err
 	}
 	for _, r := range readings[1:] {
@@ -58,8 +58,8 @@ func (c comparison) sound(ctx context.Context, p pair) (Report, error) {
 			continue
 		}
 		if r.moved != 0 {
-			again.note("the picture is moved by %s against the sound of stream %d, to the nearest tick of its frame rate",
-				media.Spell(r.moved), c.ref.Source.Number(p.want.Stream))
+			again.note("the picture is moved by %s against the audio of stream %d, to the nearest tick of its frame rate",
+				media.FormatTime(r.moved), c.ref.Source.Number(p.want.Stream))
 		}
 		return again, err
 	}
@@ -101,21 +101,21 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 	}
 	// A recording's first and last packets are often cut through.
 	within := ffmpeg.Stretch{Stream: p.got.Stream, From: c.out.Source.Start + time.Second, To: p.got.End - time.Second}
-	faults, err := c.judgeDecoding(ctx, fmt.Sprintf("sound (stream %d)", number), want, got, own.Codec == p.got.Codec, within)
+	faults, err := c.judgeDecoding(ctx, fmt.Sprintf("audio (stream %d)", number), want, got, own.Codec == p.got.Codec, within)
 	for _, s := range heard.wrong {
 		first, last := max(0, from+duration(s.first*window)), max(0, min(own.End-ref.start(), from+duration((s.last+1)*window)))
-		faults = append(faults, fault(Sound, "from %s to %s the sound of stream %d %s",
-			media.Spell(first), media.Spell(last), number, s.how).during(first, last))
+		faults = append(faults, fault(Audio, "from %s to %s the audio of stream %d %s",
+			media.FormatTime(first), media.FormatTime(last), number, s.how).during(first, last))
 	}
 	if at := max(0, zero+made.at); made.worst > wanted.worst+overlapSlack {
-		faults = append(faults, fault(Sound, "the packets of stream %d overlap in time, by %s in all at %s",
-			number, media.Spell(made.worst), media.Spell(at)).during(at, at))
+		faults = append(faults, fault(Audio, "the packets of stream %d overlap in time, by %s in all at %s",
+			number, media.FormatTime(made.worst), media.FormatTime(at)).during(at, at))
 	}
 	for _, f := range faults {
 		report.Faults = append(report.Faults, f.in(number))
 	}
 	if heard.thinFrom > 0 && !ref.planned() {
-		report.note("stream %d lacks sound above %.0f kHz, as is usual at %.0f kb/s a channel",
+		report.note("stream %d lacks audio above %.0f kHz, as is usual at %.0f kb/s a channel",
 			number, heard.thinFrom/1000, kept.bitrate/1000)
 	}
 	return report, err

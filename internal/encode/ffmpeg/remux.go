@@ -9,9 +9,9 @@ import (
 	"headroom/internal/video/media"
 )
 
-// Mend copies a source whose clock jumps to a file with one steady clock, and probes that.
-func (t Tool) Mend(ctx context.Context, original *Probed, from, to string) (*Probed, error) {
-	if err := t.MendCommand(original, from, to).Run(ctx, Anywhere, nil); err != nil {
+// Remux copies a source whose clock jumps to a file with one steady clock, and probes that.
+func (t Tool) Remux(ctx context.Context, original *Probed, from, to string) (*Probed, error) {
+	if err := t.RemuxCommand(original, from, to).Run(ctx, Anywhere, nil); err != nil {
 		return nil, fmt.Errorf("mending its clock: %w", err)
 	}
 	copied, err := t.Probe(ctx, to)
@@ -20,7 +20,7 @@ func (t Tool) Mend(ctx context.Context, original *Probed, from, to string) (*Pro
 	}
 	was, is := original.Source, &copied.Source
 	is.Video.Labels, is.Video.HDR, is.Tags, is.TagValues = was.Video.Labels, was.Video.HDR, was.Tags, was.TagValues
-	for i, track := range mended(was) {
+	for i, track := range remuxedStreams(was) {
 		is.Numbers = append(is.Numbers, track.Stream)
 		if 0 < i && i <= len(is.Tracks) { // NUT has no place for some dispositions
 			is.Tracks[i-1].Labels, is.Tracks[i-1].Delay = track.Labels, track.Delay
@@ -40,19 +40,19 @@ func (t Tool) Mend(ctx context.Context, original *Probed, from, to string) (*Pro
 	return copied, nil
 }
 
-// MendCommand is the command that copies a source whose clock jumps to a NUT file with one steady clock.
+// RemuxCommand is the command that copies a source whose clock jumps to a NUT file with one steady clock.
 // ffmpeg's own correction is not used: it mends each stream as it meets it, and so squeezes the
-// frames, or the sound, on one side of a jump.
-func (t Tool) MendCommand(original *Probed, from, to string) Command {
-	source, mend := original.Source, original.Mend
+// frames, or the audio, on one side of a jump.
+func (t Tool) RemuxCommand(original *Probed, from, to string) Command {
+	source, retiming := original.Source, original.Retiming
 	var outputs []string
-	for i, track := range mended(source) {
+	for i, track := range remuxedStreams(source) {
 		// ffmpeg 5.1 hands the filter the muxer's ticks, whatever time base it told it of.
 		n, ticks := strconv.Itoa(i), int64(90_000)
 		if track.Kind == media.Audio {
 			ticks = int64(track.SampleRate)
 		}
-		shift := "round(" + lookUp(mend.Shifts[track.Stream]) + "/TB)"
+		shift := "round(" + lookUp(retiming.Shifts[track.Stream]) + "/TB)"
 		outputs = append(outputs, "-map", "0:"+strconv.Itoa(track.Stream), "-time_base:"+n, "1/"+strconv.FormatInt(ticks, 10), "-bsf:"+n,
 			fmt.Sprintf(`setts=dts=DTS+%[1]s:pts=if(between(PTS-DTS\,0\,%[2]s/TB)\,PTS\,DTS)+%[1]s`, shift, seconds(media.LongestDelay)))
 	}
@@ -60,8 +60,8 @@ func (t Tool) MendCommand(original *Probed, from, to string) Command {
 	return t.ffmpeg(quiet, timedInput(source, from, 0), outputs, []string{"-c", "copy", "-copyinkf", "-f", "nut", fileURL(to)})
 }
 
-// mended lists the streams of a source that go into its mended copy, the video first.
-func mended(source media.Source) []media.Track {
+// remuxedStreams lists the streams of a source that go into its remuxed copy, the video first.
+func remuxedStreams(source media.Source) []media.Track {
 	tracks := []media.Track{{Stream: source.Video.Stream, Kind: media.OtherVideo}}
 	for _, t := range source.Tracks {
 		if t.Packets > 0 && !t.Elsewhere && !t.Undecodable &&

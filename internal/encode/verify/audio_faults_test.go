@@ -13,22 +13,22 @@ import (
 	"headroom/test/testenv"
 )
 
-func TestSound(t *testing.T) {
+func TestAudio(t *testing.T) {
 	b := newBench(t)
 	source := b.make(moving + " " + bursts + h264 + "-c:a pcm_s16le source.mov")
 	for _, c := range []struct{ name, options, want string }{
 		{"thin aac", "-c:a aac -b:a 32k", ""},
 		{"thin opus", "-c:a libopus -b:a 24k", ""},
-		{"late by a priming", "-af adelay=1024S:all=1", `\Asound: from 0s to 3s the sound of stream 1 is 21ms late\n\z`},
+		{"late by a priming", "-af adelay=1024S:all=1", `\Asound: from 0s to 3s the audio of stream 1 is 21ms late\n\z`},
 		{"early from the middle", `-af aselect='not(between(t,1.5,1.6))',asetpts=N/SR/TB`, `from 1.5s to 3s .* is 1\d\dms early`},
-		{"silent", "-af volume=0:enable='gt(t,2)'", `from 2s to 3s the sound of stream 1 is silent$`},
+		{"silent", "-af volume=0:enable='gt(t,2)'", `from 2s to 3s the audio of stream 1 is silent$`},
 		{"dropout", "-af volume=0:enable='between(t,1.2,1.3)'", `from 1s to 1.5s .* drops out`},
 		{"channels swapped", "-af pan=stereo|c0=c1|c1=c0", `has channels 1 and 2 swapped`},
 		{"one channel lost", "-af pan=stereo|c0=c0", `is silent in channel 2`},
 	} {
 		b.run(c.name, func(b bench) {
 			output := b.make("-i source.mov -c:v copy " + c.options + " out.mp4")
-			report, err := comparison{b.tool, source.Reference(), output}.sound(b.Context(), pair{source.Source.Tracks[0], output.Source.Tracks[0]})
+			report, err := comparison{b.tool, source.Reference(), output}.audio(b.Context(), pair{source.Source.Tracks[0], output.Source.Tracks[0]})
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -95,7 +95,7 @@ func TestListener(t *testing.T) {
 		"":                                    {tone, func(_ int, s float64) float64 { return s + 0.05*random.NormFloat64() }},
 		"is 12 dB too quiet":                  {tone, func(_ int, s float64) float64 { return s / 4 }},
 		"is 6 dB too loud":                    {tone, func(_ int, s float64) float64 { return s * 2 }},
-		"has sound where the source has none": {hiss(random, 0), func(at int, _ float64) float64 { return tone[at+search] }},
+		"has audio where the source has none": {hiss(random, 0), func(at int, _ float64) float64 { return tone[at+search] }},
 		"has a burst of noise": {hiss(random, 0.005), func(at int, s float64) float64 {
 			if at/blip == 9 {
 				return 0.2 * random.NormFloat64()

@@ -8,8 +8,8 @@ import (
 	"headroom/internal/video/plan"
 )
 
-// Glance is what a file's header says of its video.
-type Glance struct {
+// Summary is what a file's header says of its video.
+type Summary struct {
 	Codec string
 	Video media.Video
 	// Encoder is the stream's tag of that name.
@@ -20,17 +20,17 @@ type Glance struct {
 	header *header
 }
 
-// Glance reads a file's header only.
-func (t Tool) Glance(ctx context.Context, path string) (Glance, error) {
+// ProbeHeader reads a file's header only.
+func (t Tool) ProbeHeader(ctx context.Context, path string) (Summary, error) {
 	h, err := t.readHeader(ctx, path)
 	if err != nil {
-		return Glance{}, err
+		return Summary{}, err
 	}
 	main, err := h.video(nil, func(probeStream) bool { return true })
 	if err != nil {
-		return Glance{}, err
+		return Summary{}, err
 	}
-	seen := Glance{Codec: main.Codec, Video: main.video(), Encoder: cmp.Or(main.Tags["encoder"], main.Tags["ENCODER"]), header: h}
+	seen := Summary{Codec: main.Codec, Video: main.video(), Encoder: cmp.Or(main.Tags["encoder"], main.Tags["ENCODER"]), header: h}
 	if plan.IsStamp(seen.Encoder) {
 		file, size, done, err := t.open(ctx, path)
 		if err != nil {

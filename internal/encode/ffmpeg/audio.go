@@ -22,8 +22,8 @@ func (j Job) Track(t plan.Track, path string) Command {
 		return j.Tool.SubtitleCommands(j.TextInput(), []media.Track{t.Track})[0]
 	case t.Mix != nil && len(t.Mix.Parts) > 0:
 		graph := joinChannels(t.Mix) + j.conform(t, t.Input(), true)
-		return j.Tool.ffmpeg(j.soundInput(), []string{"-filter_complex", graph}, j.soundOutput(t, t.Input(), path))
-	case !t.Sound():
+		return j.Tool.ffmpeg(j.audioInput(), []string{"-filter_complex", graph}, j.audioOutput(t, t.Input(), path))
+	case !t.EncodesAudio():
 		return j.Tool.ffmpeg(quiet, probedInput(j.Plan.Source, j.rest()), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-c", "copy", "-frames:v", "1", "-f", "rawvideo", fileURL(path)})
 	}
 	from, stated := t.Speakers()
@@ -35,21 +35,21 @@ func (j Job) Track(t plan.Track, path string) Command {
 		if stated && strings.Contains(filter, ",pan=") { // which would fail at a change, before that is reported
 			filter = "aformat=channel_layouts=" + from.String() + "," + filter
 		}
-		filter = watchSound + "," + filter
+		filter = watchAudio + "," + filter
 	}
-	return j.Tool.ffmpeg(j.soundInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", filter}, j.soundOutput(t, from, path))
+	return j.Tool.ffmpeg(j.audioInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", filter}, j.audioOutput(t, from, path))
 }
 
-// Remix makes sound whose format changes midway. ffmpeg then makes its filters anew, which would put in
+// Remix makes audio whose format changes midway. ffmpeg then makes its filters anew, which would put in
 // silence from the zero again. So one process gives it a single layout, its widest, and another does the rest.
 func (j Job) Remix(t plan.Track, widest media.Layout, path string) Pipeline {
 	if own := t.Input(); slices.Equal(j.Plan.Layout(t, widest), own) {
 		widest = own // so only the wider parts are turned down
 	}
 	filter := "atrim=start=0,aresample=rematrix_maxval=1,aformat=channel_layouts=" + widest.String()
-	decoder := j.Tool.ffmpeg(j.soundInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", filter, "-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
+	decoder := j.Tool.ffmpeg(j.audioInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", filter, "-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
 	input := []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af", fillGaps + j.conform(t, widest, false)} // NUT keeps no layout
-	return Pipeline{decoder, j.Tool.ffmpeg(quiet, input, j.soundOutput(t, widest, path))}
+	return Pipeline{decoder, j.Tool.ffmpeg(quiet, input, j.audioOutput(t, widest, path))}
 }
 
 // TryAudio says if the encoder of a track refuses its bitrate or its sample rate, which only the encoder knows for certain.
@@ -132,16 +132,16 @@ func joinChannels(m *plan.Mix) (graph string) {
 // changeable are the codecs in which each packet states its own format.
 var changeable = []string{"aac", "aac_latm", "ac3", "eac3", "mp2", "mp3", "dts"}
 
-// fillGaps makes sound start at the output's zero, with silence in place of a late start or a gap.
+// fillGaps makes audio start at the output's zero, with silence in place of a late start or a gap.
 const fillGaps = "aresample=async=1:min_hard_comp=0.02:first_pts=0"
 
-// soundInput opens the source, whole: an audio encoder pads both ends of what it is given, so sound in chunks would click at every join.
-func (j Job) soundInput() []string {
-	return slices.Concat(wary, []string{"-filter_threads", "1"}, timedInput(j.Plan.Source, j.rest(), j.Plan.Origin()),
+// audioInput opens the source, whole: an audio encoder pads both ends of what it is given, so audio in chunks would click at every join.
+func (j Job) audioInput() []string {
+	return slices.Concat(withWarnings, []string{"-filter_threads", "1"}, timedInput(j.Plan.Source, j.rest(), j.Plan.Origin()),
 		[]string{"-map_metadata", "-1", "-map_chapters", "-1"})
 }
 
-func (j Job) soundOutput(t plan.Track, from media.Layout, path string) []string {
+func (j Job) audioOutput(t plan.Track, from media.Layout, path string) []string {
 	return append(j.audioEncoder(t, from), "-f", j.Plan.AudioFormat(t), fileURL(path))
 }
 

@@ -32,6 +32,7 @@ linters:
             - github.com/dustin/go-humanize
             - golang.org/x/text/language
             - k8s.io/utils/cpuset
+            - headroom/internal/text/diag
             - headroom/internal/video/loss
             - headroom/internal/video/media
             - headroom/internal/video/codec

@@ -60,7 +60,7 @@ func (p printer) follow(cmd *cobra.Command, batch *cluster.Batch, namespace stri
 	stderr := cmd.ErrOrStderr()
 	display := new(display)
 	display.show(stderr, batch.Status, quiet, false)
-	batch.OnNote, batch.OnWait = display.progress.OnNote, display.say
+	batch.OnNote, batch.OnWait = display.progress.OnNote, func(line string) { display.say(inFlags(line)) }
 	batch.OnResult = func(r cluster.Result) { display.ended(r.Result, r.Details) }
 	if batch.OnStep = display.say; quiet {
 		batch.OnStep = func(string) {}

@@ -39,7 +39,7 @@ func newDisplay(stderr io.Writer, quiet, dryRun bool) *display {
 // show starts the display of a run, here or in a cluster.
 func (d *display) show(stderr io.Writer, status func() transcode.Status, quiet, dryRun bool) {
 	d.out, d.status, d.stop = stderr, status, func() {}
-	d.progress.OnNote = func(source, note string) { d.say("note: " + source + ": " + note) }
+	d.progress.OnNote = func(source, note string) { d.say("note: " + source + ": " + inFlags(note, source)) }
 	d.quiet, d.dryRun = quiet, dryRun
 	d.progress.OnResult = func(r transcode.Result) { d.ended(r, outcome.Details(r)) }
 	switch file, ok := stderr.(*os.File); {
@@ -64,10 +64,10 @@ func (d *display) ended(r transcode.Result, details v1alpha1.OutputDetails) {
 	switch {
 	case errors.Is(r.Err, context.Canceled):
 	case r.Err != nil:
-		d.say("headroom: " + r.Source + ": " + r.Err.Error())
+		d.say("headroom: " + r.Source + ": " + inFlags(r.Err.Error(), r.Source, r.Output))
 	case r.Skipped == transcode.Finished && d.status().Files > 1: // the summary counts them
 	case r.Skipped != "" && (!d.quiet || d.dryRun):
-		d.say("skipped: " + r.Source + ": " + r.Skipped)
+		d.say("skipped: " + r.Source + ": " + inFlags(r.Skipped, r.Source, r.Output))
 	case !d.quiet && r.Forecast == nil && d.status().Files > 1:
 		d.say(describeOutput(newOutput(r, details)))
 	}

@@ -112,6 +112,9 @@ type encoderEntry struct {
 func diagnose(node doctor.Node) diagnosis {
 	d := diagnosis{Report: doctor.Examine(node), Encoders: []encoderEntry{}, Caches: []cacheEntry{}}
 	d.OK = d.Report.OK()
+	for i, f := range d.Findings {
+		d.Findings[i].Evidence = inFlags(f.Evidence)
+	}
 	for _, e := range node.Encoders {
 		d.Encoders = append(d.Encoders, encoderEntry{e.PID, e.Name, e.Threads, e.CPUs.String(), e.Quota(), e.Pod.UID, string(e.Pod.QoS)})
 	}

@@ -137,7 +137,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	default:
 		status = exitFailed
 	}
-	text := lineBreak.ReplaceAllString(strings.TrimSpace(withoutSecrets(err.Error(), args)), " ")
+	text := lineBreak.ReplaceAllString(strings.TrimSpace(withoutSecrets(inFlags(err.Error(), args...), args)), " ")
 	complain(stderr, text)
 	// The flags may have been left unread.
 	if asked := cmd.Flag("json"); asked != nil && !out.used && (asked.Value.String() == "true" || slices.Contains(args, "--json")) {

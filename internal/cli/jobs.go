@@ -93,7 +93,7 @@ func (o *jobsOptions) list(cmd *cobra.Command, client *cluster.Client, _ []strin
 	for i, t := range all {
 		s := t.Status
 		jobs[i] = listedJob{
-			Namespace: t.Namespace, Name: t.Name, Phase: cmp.Or(string(s.Phase), "New"), Reason: s.Reason, Message: s.Message, Percent: s.Percent,
+			Namespace: t.Namespace, Name: t.Name, Phase: cmp.Or(string(s.Phase), "New"), Reason: s.Reason, Message: inFlags(s.Message, string(t.Spec.Source)), Percent: s.Percent,
 			FPS: float64(s.FramesPerSecond), Pods: s.Workers.Pods, Source: string(t.Spec.Source), Created: t.CreationTimestamp.UTC(),
 		}
 		for _, output := range t.Spec.Outputs {

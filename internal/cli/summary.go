@@ -141,9 +141,9 @@ func summarize(report transcode.Report, elapsed time.Duration, encoded int) summ
 func (s *summary) add(r transcode.Result, details v1alpha1.OutputDetails) {
 	switch {
 	case r.Err != nil:
-		s.Failures = append(s.Failures, failure{r.Source, r.Err.Error(), newRawNames(r.Source, "")})
+		s.Failures = append(s.Failures, failure{r.Source, inFlags(r.Err.Error(), r.Source, r.Output), newRawNames(r.Source, "")})
 	case r.Skipped != "":
-		s.Skipped = append(s.Skipped, skipped{r.Source, r.Output, r.Skipped, newRawNames(r.Source, r.Output)})
+		s.Skipped = append(s.Skipped, skipped{r.Source, r.Output, inFlags(r.Skipped, r.Source, r.Output), newRawNames(r.Source, r.Output)})
 	default:
 		if s.Outputs = append(s.Outputs, newOutput(r, details)); r.Bytes > 0 {
 			s.SavedBytes += r.SourceBytes - r.Bytes
@@ -155,7 +155,7 @@ func (s *summary) add(r transcode.Result, details v1alpha1.OutputDetails) {
 func newOutput(r transcode.Result, d v1alpha1.OutputDetails) output {
 	o := output{
 		Path: r.Output, Source: r.Source, Codec: r.Codec, Frames: r.Frames, Chunks: r.Chunks, ChunksReused: r.Reused,
-		Duration: r.Duration.Seconds(), Bytes: r.Bytes, SourceBytes: r.SourceBytes, Notes: list(r.Notes),
+		Duration: r.Duration.Seconds(), Bytes: r.Bytes, SourceBytes: r.SourceBytes, Notes: list(mapped(r.Notes, func(note string) string { return inFlags(note, r.Source, r.Output) })),
 		SlowPath: d.SlowPath, Replaced: r.Replaced, Forecast: newForecast(r.Forecast), Scores: (*verify.Scores)(d.Scores),
 		Stream: newStream(r.Output, d.Stream), Quality: newQuality(d.Quality, r.Quality), Hardware: d.Hardware,
 	}

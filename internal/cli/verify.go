@@ -94,7 +94,7 @@ func (o *verifyOptions) run(cmd *cobra.Command) error {
 	report, frames, err := o.compare(cmd.Context(), cmd.ErrOrStderr())
 	v := verdict{
 		Source: o.Source, Path: o.Output, Verify: depths[o.Full], Frames: frames,
-		Faults: mapped(report.Faults, newVerdictFault), Scores: report.Scores, Notes: list(report.Notes),
+		Faults: mapped(report.Faults, newVerdictFault), Scores: report.Scores, Notes: list(mapped(report.Notes, func(note string) string { return inFlags(note) })),
 	}
 	if cmd.Context().Err() != nil {
 		err = errors.New("interrupted")

@@ -79,7 +79,7 @@ func explainPod(pod *corev1.Pod, now time.Time) Obstacle {
 		if strings.Contains(cause, "Insufficient "+v1alpha1.Group) {
 			cause += "; it starts once a node with a ColocationPolicy has that much idle, which 'headroom top' shows"
 		} else if strings.Contains(cause, "Insufficient") {
-			cause += "; it starts once there is room, or with a smaller --pod-cpus or --pod-memory"
+			cause += "; it starts once there is room, or with a smaller `workers.cpu` or `workers.memory`"
 		}
 		return obstacle(v1alpha1.ReasonUnschedulable, "cannot be scheduled: %s", cause)
 	case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable"}, waiting.Reason):
@@ -95,6 +95,6 @@ func explainPod(pod *corev1.Pod, now time.Time) Obstacle {
 }
 
 var admissionAdvice = map[string]string{
-	"TopologyAffinityError": "; ask for fewer CPUs a pod (--pod-cpus), so that it fits one NUMA node",
-	"SMTAlignmentError":     "; ask for whole cores (--pod-cpus), or choose the shape Quota",
+	"TopologyAffinityError": "; ask for fewer CPUs a pod (`workers.cpu`), so that it fits one NUMA node",
+	"SMTAlignmentError":     "; ask for whole cores (`workers.cpu`), or choose the shape Quota",
 }

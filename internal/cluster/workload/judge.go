@@ -85,7 +85,7 @@ func describeCrash(pod *corev1.Pod) string {
 	end := ending(pod)
 	cause := cmp.Or(stage.ParseReport(end.Message).Error, strings.TrimSpace(fmt.Sprint("exit status ", end.ExitCode, " ", end.Reason)))
 	if end.Reason == "OOMKilled" {
-		cause = "it ran out of memory; raise spec.workers.memory (--pod-memory)"
+		cause = "it ran out of memory; raise `workers.memory`"
 	} else if pod.Status.Reason == evicted {
 		cause = pod.Status.Message
 	}

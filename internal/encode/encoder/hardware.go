@@ -80,9 +80,9 @@ func (e *Chooser) chooseHardware(ctx context.Context, c *codec.Codec, job plan.J
 		}
 	}
 	if why := strings.Join(reasons, "; "); asked != recipe.AnyHardware {
-		return choice{err: fmt.Errorf("--hardware %s cannot be used: %s; see docs/hardware.md, or pass --hardware auto to fall back on the CPU", asked, why)}
+		return choice{err: fmt.Errorf("`recipe.video.hardware` %s cannot be used: %s; see docs/hardware.md, or pass `recipe.video.hardware` auto to fall back on the CPU", asked, why)}
 	}
-	return choice{codec: c, why: "--hardware auto chose the CPU: " + strings.Join(reasons, "; ")}
+	return choice{codec: c, why: "`recipe.video.hardware` auto chose the CPU: " + strings.Join(reasons, "; ")}
 }
 
 // prove settles on the devices that encode a frame. Once there are some, each must.

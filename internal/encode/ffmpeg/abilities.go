@@ -53,7 +53,7 @@ func (t Tool) RequireMetric(ctx context.Context, metric string) error {
 	}
 	has, err := t.Scoring().listed(ctx, "-filters", needs[0])
 	if err == nil && !has {
-		return fmt.Errorf("%s has no %s filter, so it cannot measure %s; pass %s with --score-ffmpeg, or give --target-quality an SSIM such as 0.98",
+		return fmt.Errorf("%s has no %s filter, so it cannot measure %s; pass %s with `scoreFFmpeg`, or give `recipe.video.targetQuality` an SSIM such as 0.98",
 			t.Scoring().FFmpeg, needs[0], strings.ToUpper(metric), needs[1])
 	}
 	return err
@@ -63,7 +63,7 @@ func (t Tool) RequireMetric(ctx context.Context, metric string) error {
 func (t Tool) RequireFilters(ctx context.Context, names []string) error {
 	for _, name := range names {
 		if has, err := t.listed(ctx, "-filters", name); err == nil && !has {
-			return fmt.Errorf("--vf: %s has no filter %q; 'ffmpeg -filters' lists those that it has", t.FFmpeg, name)
+			return fmt.Errorf("`recipe.video.filter`: %s has no filter %q; 'ffmpeg -filters' lists those that it has", t.FFmpeg, name)
 		}
 	}
 	return nil
@@ -81,7 +81,7 @@ func (t Tool) RequireAudio(ctx context.Context, build Build, encoder string) err
 	configured := strings.Contains(build.configuration+" ", " --enable-"+encoder+" ") &&
 		!strings.Contains(build.configuration, "--disable-encoder") && !strings.Contains(build.configuration, "--disable-everything")
 	if strings.HasPrefix(encoder, "lib") && !configured && t.lacks(ctx, encoder) {
-		return t.missing(encoder, "--audio-codec")
+		return t.missing(encoder, "`recipe.audio.codec`")
 	}
 	return nil
 }
@@ -95,5 +95,5 @@ func (e noEncoderError) Error() string { return string(e) }
 func (noEncoderError) Unwrap() error   { return ErrNoEncoder }
 
 func (t Tool) missing(encoder, flag string) error {
-	return noEncoderError(fmt.Sprintf("%s has no %s encoder; pass a build that has it with --ffmpeg, or choose another %s", t.FFmpeg, encoder, flag))
+	return noEncoderError(fmt.Sprintf("%s has no %s encoder; pass a build that has it with `ffmpeg`, or choose another %s", t.FFmpeg, encoder, flag))
 }

@@ -66,7 +66,7 @@ func (j Job) TryAudio(ctx context.Context, t plan.Track) error {
 		if bits := j.Plan.AudioBitrate(t, j.Plan.Channels(t, from)); bits > 0 {
 			bitrate = fmt.Sprintf(" and %dk", bits/1000)
 		}
-		return fmt.Errorf("stream %d cannot be %d-channel %s at %d Hz%s (%s); choose another --audio-bitrate or --audio-codec",
+		return fmt.Errorf("stream %d cannot be %d-channel %s at %d Hz%s (%s); choose another `recipe.audio.bitrate` or `recipe.audio.codec`",
 			j.Plan.Source.Number(t.Stream), j.Plan.Channels(t, from), t.Convert, t.SampleRate, bitrate, failure.Words)
 	}
 	return err

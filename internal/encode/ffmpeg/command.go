@@ -144,7 +144,7 @@ func (c Command) judge(ctx context.Context, err error, log string) error {
 	case errors.As(err, &short):
 		return short.error
 	case errors.Is(err, errHung):
-		return &Error{program, fmt.Sprintf("it stopped making progress, and was ended (--timeout is %s)", c.StallTimeout), Hung}
+		return &Error{program, fmt.Sprintf("it stopped making progress, and was ended (`timeout` is %s)", c.StallTimeout), Hung}
 	// ffmpeg 5.1 exits 0 when the disk fills during a file's last bytes.
 	case err != nil || strings.Contains(log, "Error writing trailer") || strings.Contains(log, "Error closing file"):
 		return &Error{program, explain(err, log), diagnose(err, log)}

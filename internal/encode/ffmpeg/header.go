@@ -49,7 +49,7 @@ func (t Tool) readHeader(ctx context.Context, path string, options ...string) (*
 		select {
 		case <-ctx.Done():
 		case <-time.After(t.StallTimeout):
-			cancel(&Error{"ffprobe", fmt.Sprintf("it could not read the header in %s; check the file and its disk, or raise --timeout", t.StallTimeout), Hung})
+			cancel(&Error{"ffprobe", fmt.Sprintf("it could not read the header in %s; check the file and its disk, or raise `timeout`", t.StallTimeout), Hung})
 		}
 	}()
 	var report bytes.Buffer
@@ -129,7 +129,7 @@ func (h *header) video(number *int, usable func(probeStream) bool) (*probeStream
 	case best != nil:
 		return best, nil
 	case number != nil:
-		return nil, fmt.Errorf("its stream %d is not a video; leave out --video-track, or take a number that --dry-run shows", *number)
+		return nil, fmt.Errorf("its stream %d is not a video; leave out `recipe.video.track`, or take a number that `dryRun` shows", *number)
 	}
 	return nil, ErrNoVideo
 }
@@ -153,7 +153,7 @@ func (h *header) source(main *probeStream, tallies map[int]*tally) (media.Source
 	maps.DeleteFunc(source.TagValues, func(name, _ string) bool { return ownTags.MatchString(name) })
 	source.Tags = slices.Sorted(maps.Keys(source.TagValues))
 	if !main.known() {
-		return source, fmt.Errorf("this ffmpeg cannot decode its %s video; check that it plays, or try a newer one with --ffmpeg", cmp.Or(main.Codec, "unknown"))
+		return source, fmt.Errorf("this ffmpeg cannot decode its %s video; check that it plays, or try a newer one with `ffmpeg`", cmp.Or(main.Codec, "unknown"))
 	}
 	for _, s := range h.Streams {
 		if s.Index == main.Index {

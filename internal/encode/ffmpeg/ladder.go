@@ -81,7 +81,7 @@ func (t Tool) Filtered(ctx context.Context, v media.Video, chain string) (size m
 	graph := fmt.Sprintf("nullsrc=s=%dx%d:d=1,%s,%s", v.Width, v.Height, plan.Decoded(v), recipe.Spliced(chain))
 	var listing strings.Builder
 	if err := t.ffmpeg(quiet, []string{"-filter_complex", graph, "-frames:v", "1", "-c:v", "wrapped_avframe", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing); err != nil {
-		return size, fmt.Errorf("trying --vf: %w", err)
+		return size, fmt.Errorf("trying `recipe.video.filter`: %w", err)
 	}
 	for line := range strings.Lines(listing.String()) {
 		_, _ = fmt.Sscanf(line, "#dimensions 0: %dx%d", &size.Width, &size.Height) // the other lines do not match
@@ -90,7 +90,7 @@ func (t Tool) Filtered(ctx context.Context, v media.Video, chain string) (size m
 		}
 	}
 	if size.Width < 1 || size.Height < 1 {
-		return size, errors.New("--vf gives no picture; try it with ffmpeg first")
+		return size, errors.New("`recipe.video.filter` gives no picture; try it with ffmpeg first")
 	}
 	return size, nil
 }

@@ -69,7 +69,7 @@ func (j Job) Score(ctx context.Context, runner Runner, t plan.Task, attempt int,
 		}
 	}
 	if slices.Contains(scores, -1) {
-		return nil, fmt.Errorf("ffmpeg gave no %s score; pass --crf in place of --target-quality, or another --score-ffmpeg", metric)
+		return nil, fmt.Errorf("ffmpeg gave no %s score; pass `recipe.video.crf` in place of `recipe.video.targetQuality`, or another `scoreFFmpeg`", metric)
 	}
 	for i := 0; i < len(scores) && metric == codec.VMAF && err == nil; i++ {
 		scores[i], err = readVMAF(filepath.Join(scorer.Dir, report(i, "vmaf")), filepath.Join(scorer.Dir, report(i, "psnr")), step)

@@ -58,7 +58,7 @@ func (t Tool) WithScorer(name string) (_ Tool, err error) {
 		return t, nil
 	}
 	if t.Scorer, err = lookPath(programIn(name)); err != nil {
-		return t, fmt.Errorf("--score-ffmpeg %s: there is no such program; give the path of an ffmpeg", name)
+		return t, fmt.Errorf("`scoreFFmpeg` %s: there is no such program; give the path of an ffmpeg", name)
 	}
 	return t, nil
 }
@@ -77,9 +77,9 @@ func Find(name string) (Tool, error) {
 	ffmpeg, err := lookPath(programIn(name))
 	switch {
 	case err != nil && name == "":
-		return Tool{}, errors.New("ffmpeg is not on PATH; install it (apt install ffmpeg, brew install ffmpeg), or pass --ffmpeg")
+		return Tool{}, errors.New("ffmpeg is not on PATH; install it (apt install ffmpeg, brew install ffmpeg), or pass `ffmpeg`")
 	case err != nil:
-		return Tool{}, fmt.Errorf("--ffmpeg %s: there is no such program; give the path of ffmpeg, or leave the flag out to use PATH", name)
+		return Tool{}, fmt.Errorf("`ffmpeg` %s: there is no such program; give the path of ffmpeg, or leave the flag out to use PATH", name)
 	}
 	dir, base := filepath.Split(ffmpeg)
 	for _, candidate := range []string{dir + strings.Replace(base, "ffmpeg", "ffprobe", 1), dir + "ffprobe", "ffprobe"} {
@@ -141,7 +141,7 @@ func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, er
 	})
 	version, lavf := versionLine.FindStringSubmatch(log), lavfLine.FindStringSubmatch(log)
 	if version == nil || lavf == nil {
-		return Build{}, fmt.Errorf("%s does not answer as ffmpeg does (%s); pass a working one with --ffmpeg", t.FFmpeg, explain(runErr, log))
+		return Build{}, fmt.Errorf("%s does not answer as ffmpeg does (%s); pass a working one with `ffmpeg`", t.FFmpeg, explain(runErr, log))
 	}
 	major, _ := strconv.Atoi(lavf[1])
 	minor, _ := strconv.Atoi(lavf[2])
@@ -151,15 +151,15 @@ func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, er
 	}
 	switch complaint := badParameter.FindString(log); {
 	case build.lavf < lavf51:
-		return build, fmt.Errorf("%s is version %s, and Headroom needs 5.1 or newer; install one, or pass --ffmpeg", t.FFmpeg, build.Version)
+		return build, fmt.Errorf("%s is version %s, and Headroom needs 5.1 or newer; install one, or pass `ffmpeg`", t.FFmpeg, build.Version)
 	case c.Encoder == "":
 		var err error
 		build.Library, err = programVersion(c.Named.Command[0])
 		return build, err
 	case runErr != nil && t.lacks(ctx, c.Encoder):
-		return build, t.missing(c.Encoder, "--codec")
+		return build, t.missing(c.Encoder, "`recipe.video.codec`")
 	case complaint != "" && params != "":
-		return build, fmt.Errorf("%s rejects --params: %s", c.Encoder, strings.TrimSpace(complaint))
+		return build, fmt.Errorf("%s rejects `recipe.video.params`: %s", c.Encoder, strings.TrimSpace(complaint))
 	}
 	return build, nil
 }

@@ -138,7 +138,7 @@ func (p *packer) cutRung(s *mp4.Stream, r plan.Rendition) error {
 	cuts := p.plan.Segments()
 	for i, from := range cuts[:len(cuts)-1] {
 		if !s.StandsAlone(from, cuts[i+1]) {
-			return fmt.Errorf("no player could switch to it at %s, where the encoder wrote no closed keyframe; leave the keyframes out of --params", media.FormatTime(p.plan.At(from)))
+			return fmt.Errorf("no player could switch to it at %s, where the encoder wrote no closed keyframe; leave the keyframes out of `recipe.video.params`", media.FormatTime(p.plan.At(from)))
 		}
 	}
 	t := manifest.Track{Name: r.Name, Size: r.Size, Transfer: r.Colour.Transfer}

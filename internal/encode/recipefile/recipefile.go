@@ -62,7 +62,7 @@ func ReadEncoder(name string) (string, *codec.Named, error) {
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return "", nil, fmt.Errorf("--encoder %s: cannot read %s (%w); give the YAML file that defines it, or use --codec", name, path, errors.Unwrap(err))
+		return "", nil, fmt.Errorf("`recipe.video.encoder` %s: cannot read %s (%w); give the YAML file that defines it, or use `recipe.video.codec`", name, path, errors.Unwrap(err))
 	}
 	encoder, err := parseEncoder(data)
 	if err != nil {

@@ -58,7 +58,7 @@ func (j *job) settleBudget(ctx context.Context) error {
 	}
 	target, got := float64(j.run.Recipe.Video.Bitrate), 8*float64(j.payload())/j.Duration.Seconds()
 	if target > 0 && math.Abs(got/target-1) > plan.Tolerance {
-		j.note("the video came to %.0f kb/s, not %.0f: the encoder gets no nearer with this picture; --crf suits it better", got/1000, target/1000)
+		j.note("the video came to %.0f kb/s, not %.0f: the encoder gets no nearer with this picture; `recipe.video.crf` suits it better", got/1000, target/1000)
 	}
 	return nil
 }
@@ -131,7 +131,7 @@ func (j *job) fit(ctx context.Context) error {
 			j.note("it came to %s of the %s allowed: the encoder gets no nearer with this picture", humanize.Bytes(uint64(size)), humanize.Bytes(uint64(target)))
 			return nil
 		case tries >= joins:
-			return refuse(fmt.Errorf("the encoder gets it no smaller than %d bytes, and --target-size is %d; give more, or pass a smaller --height or --audio-bitrate", size, target))
+			return refuse(fmt.Errorf("the encoder gets it no smaller than %d bytes, and `recipe.video.targetSize` is %d; give more, or pass a smaller `recipe.video.height` or `recipe.audio.bitrate`", size, target))
 		}
 	}
 	return nil

@@ -24,9 +24,9 @@ func (j *job) checkDamage(damage *media.Damage, source media.Source) error {
 	case damage == nil:
 		return nil
 	case !r.KeepDamaged:
-		return &damaged{locate(damage, source), "pass --keep-damaged to keep what can be read"}
+		return &damaged{locate(damage, source), "pass `keepDamaged` to keep what can be read"}
 	case r.Replace && !r.AcceptLosses.Has(loss.Damage):
-		return &damaged{locate(damage, source), "pass --accept-losses=damage to replace it all the same, or write a copy with -o"}
+		return &damaged{locate(damage, source), "pass `acceptLosses`=damage to replace it all the same, or write a copy with `output`"}
 	}
 	return nil
 }

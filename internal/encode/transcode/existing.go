@@ -114,7 +114,7 @@ func (j *job) protectSources(ctx context.Context, out *existing) error {
 	replace := j.run.Replace
 	if replace && out.stamped {
 		if doubt := j.doubt(ctx, out); doubt != "" {
-			return fmt.Errorf("%s %s, and --replace never overwrites that; rename or remove it", j.Output, doubt)
+			return fmt.Errorf("%s %s, and `replace` never overwrites that; rename or remove it", j.Output, doubt)
 		}
 	}
 	switch {
@@ -123,7 +123,7 @@ func (j *job) protectSources(ctx context.Context, out *existing) error {
 		j.resumesSwap = true
 		return j.overwrite(out)
 	case out.itself:
-		return fmt.Errorf("%s is the source; choose another output, or pass --replace", j.Output)
+		return fmt.Errorf("%s is the source; choose another output, or pass `replace`", j.Output)
 	case out.isSource:
 		return fmt.Errorf("%s is another source; choose another output", j.Output)
 	}
@@ -147,11 +147,11 @@ func (j *job) judgeExisting(ctx context.Context, out *existing) error {
 	case r.Overwrite:
 		return j.overwrite(out)
 	case out.cutShort:
-		return fmt.Errorf("%s is cut short; pass --overwrite to make it anew", j.Output)
+		return fmt.Errorf("%s is cut short; pass `overwrite` to make it anew", j.Output)
 	case r.directory && out.sameSource && !out.sameRecipe:
-		return fmt.Errorf("%s was made with other settings; pass --overwrite to make it anew", j.Output)
+		return fmt.Errorf("%s was made with other settings; pass `overwrite` to make it anew", j.Output)
 	case r.directory && out.sameRecipe && !out.sameSource:
-		return fmt.Errorf("%s was made from another file, or before this one changed; pass --overwrite to make it anew", j.Output)
+		return fmt.Errorf("%s was made from another file, or before this one changed; pass `overwrite` to make it anew", j.Output)
 	default:
 		return files.Taken(j.Output)
 	}

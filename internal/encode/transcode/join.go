@@ -19,7 +19,7 @@ func (j *job) join(ctx context.Context) error {
 	_ = os.RemoveAll(j.draft)
 	if !j.joinable() {
 		return errors.New("the encoder gave the chunks different headers, so they cannot be joined; " +
-			"leave out --params, or pass a --chunk longer than the video")
+			"leave out `recipe.video.params`, or pass a `recipe.chunk` longer than the video")
 	}
 	if err := j.checkJoinSpace(); err != nil {
 		return err

@@ -20,7 +20,7 @@ func (j *job) checkLosses(losses ...loss.Loss) error {
 	if !j.run.Replace || len(needed) == 0 {
 		return nil
 	}
-	return fmt.Errorf("--replace would lose something for good (%s); pass --accept-losses=%s, or write a copy with -o",
+	return fmt.Errorf("`replace` would lose something for good (%s); pass `acceptLosses`=%s, or write a copy with `output`",
 		strings.Join(messages, "; "), append(needed, j.run.AcceptLosses...))
 }
 

@@ -36,7 +36,7 @@ func (r *run) pair(ctx context.Context) error {
 		return err
 	}
 	if r.Replace && r.container.Streams() {
-		return errors.New("--replace swaps one file for another, and a stream is many; write it with -o, and remove the source afterwards")
+		return errors.New("`replace` swaps one file for another, and a stream is many; write it with `output`, and remove the source afterwards")
 	}
 	top := r.modelOfOutput()
 	for i, source := range r.Sources {
@@ -74,14 +74,14 @@ func (r *run) chooseDestination(many bool) (err error) {
 		r.container, err = recipe.FindContainer(cmp.Or(r.Container, r.Recipe.UsualContainer()))
 		return err
 	case len(r.Sources) > 1:
-		return fmt.Errorf("%d sources cannot all become %s; give -o a directory", len(r.Sources), r.Output)
+		return fmt.Errorf("%d sources cannot all become %s; give `output` a directory", len(r.Sources), r.Output)
 	case many:
-		return fmt.Errorf("%s is a directory, and cannot become the one file %s; give -o a directory", r.Sources[0], r.Output)
+		return fmt.Errorf("%s is a directory, and cannot become the one file %s; give `output` a directory", r.Sources[0], r.Output)
 	case extension == "":
 		return fmt.Errorf("%s has no extension; end it in .mp4, .mkv, .webm, .mov, .m3u8 or .mpd, or in / for a directory", r.Output)
 	case r.Container != "":
 		if asked, _ := recipe.FindContainer(r.Container); asked != named {
-			return fmt.Errorf("--container %s disagrees with %s; leave it out unless -o is a directory", r.Container, r.Output)
+			return fmt.Errorf("`container` %s disagrees with %s; leave it out unless `output` is a directory", r.Container, r.Output)
 		}
 	}
 	r.container = named
@@ -103,7 +103,7 @@ func (r *run) addLibrary(ctx context.Context, root string) error {
 	}
 	if files.Same(root, mirror) || bucket.IsURL(root) && bucket.Join(files.Real(root), "") == bucket.Join(files.Real(mirror), "") {
 		if !r.Replace {
-			return fmt.Errorf("%s would be mirrored onto itself; give -o another directory, or pass --replace", root)
+			return fmt.Errorf("%s would be mirrored onto itself; give `output` another directory, or pass `replace`", root)
 		}
 		mirror = ""
 	}

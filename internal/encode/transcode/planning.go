@@ -177,16 +177,16 @@ func (j *job) adopt(ctx context.Context, p *plan.Plan) error {
 			j.note("%s", chosen.Why)
 		}
 		for _, note := range p.Notes {
-			j.note("%s", note)
+			j.note("%s", note.Message)
 		}
 		if r.fleet == nil && r.host.Memory() > 0 && p.Memory > r.host.Memory() {
-			j.note("one encoder may need %s, and %s is free; if it is killed, pass a smaller --height or a faster --preset",
+			j.note("one encoder may need %s, and %s is free; if it is killed, pass a smaller `recipe.video.height` or a faster `recipe.video.preset`",
 				humanize.Bytes(uint64(p.Memory)), humanize.Bytes(uint64(r.host.Memory())))
 		}
 	}
 	for _, note := range p.Notes {
 		if j.Plan != nil && !slices.Contains(j.Plan.Notes, note) {
-			j.note("%s", note)
+			j.note("%s", note.Message)
 		}
 	}
 	j.Plan, j.commands = p, ffmpeg.Job{Tool: r.tool, Build: chosen.Build, Codec: c, Plan: p, Source: j.inputOf(p.Remuxed)}

@@ -54,9 +54,9 @@ func (r *run) connect() (err error) {
 	}
 	switch {
 	case r.Replace:
-		return errors.New("--replace swaps files on a disk; with S3, write to another prefix, and remove the sources afterwards")
+		return errors.New("`replace` swaps files on a disk; with S3, write to another prefix, and remove the sources afterwards")
 	case bucket.IsURL(r.WorkDir) && r.shared == nil && r.scratch == "":
-		return errors.New("--work-dir is a directory on this machine; only the output and the sources can be in S3")
+		return errors.New("`workDir` is a directory on this machine; only the output and the sources can be in S3")
 	}
 	if r.s3, err = bucket.Connect(r.Bucket); err != nil {
 		return err

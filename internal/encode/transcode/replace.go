@@ -56,7 +56,7 @@ func (j *job) checkRemovable() error {
 	case errors.Is(err, files.ErrBusy):
 		return fmt.Errorf("it %w; run again once that has finished", err)
 	case err != nil:
-		return fmt.Errorf("it %w; write a copy with -o, and leave out --replace", err)
+		return fmt.Errorf("it %w; write a copy with `output`, and leave out `replace`", err)
 	}
 	if link := j.run.tree.links.To(j.Source); link != "" && !files.Same(j.Source, j.Output) {
 		return fmt.Errorf("the link %s leads to it, and would lead nowhere once it is %s; remove the link first", link, j.Output)
@@ -75,7 +75,7 @@ func (j *job) memoKey(identity media.Identity) string {
 // tooLarge says why an output of this size does not replace the source, if so.
 func (j *job) tooLarge(bytes int64) string {
 	if share := 100 * float64(bytes) / float64(j.identity.Size); 100-share < j.run.MinSaving {
-		return fmt.Sprintf("its output comes to %.1f%% of its size, and --min-saving is %g%%", share, j.run.MinSaving)
+		return fmt.Sprintf("its output comes to %.1f%% of its size, and `minSaving` is %g%%", share, j.run.MinSaving)
 	}
 	return ""
 }
@@ -145,7 +145,7 @@ func (j *job) inherit() error {
 // checkInherited takes what files.Inherit says of the source.
 func (j *job) checkInherited(attributes []string, err error) (losses []loss.Loss, _ error) {
 	if err != nil {
-		return nil, fmt.Errorf("it %w; run this as its owner, or write a copy with -o and leave out --replace", err)
+		return nil, fmt.Errorf("it %w; run this as its owner, or write a copy with `output` and leave out `replace`", err)
 	}
 	for _, name := range attributes {
 		losses = append(losses, loss.New(loss.Metadata, loss.WholeFile, "the extended attribute %s cannot be kept", name))

@@ -45,7 +45,7 @@ func (j *job) storedPlan(ctx context.Context) (*plan.Plan, error) {
 		return nil, err
 	}
 	if asked := j.run.Threads; asked != 0 && asked != p.Threads && j.Plan == nil {
-		j.note("keeping --threads %d, which the stored chunks were made with; remove %s to start afresh", p.Threads, j.store.Root())
+		j.note("keeping `workers.threads` %d, which the stored chunks were made with; remove %s to start afresh", p.Threads, j.store.Root())
 	}
 	j.run.settle(placement.Demand{Threads: p.Threads, WorkerMemory: func(int) int64 { return p.Memory }})
 	if p.Version < plan.Version && j.run.shared == nil && j.Plan == nil {

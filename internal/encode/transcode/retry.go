@@ -33,9 +33,9 @@ func (j *job) persist(ctx context.Context, w *pool.Worker, what string, do func(
 			j.note("%s: %v; trying again", what, err)
 		case failure.Cause == ffmpeg.OutOfMemory:
 			return persistent{fmt.Errorf("%w, %d times and with no other encoder running; "+
-				"give it more memory, or pass a smaller --height or a faster --preset", err, tries)}
+				"give it more memory, or pass a smaller `recipe.video.height` or a faster `recipe.video.preset`", err, tries)}
 		default:
-			return persistent{fmt.Errorf("%w, %d times; try another --preset, or another --ffmpeg", err, tries)}
+			return persistent{fmt.Errorf("%w, %d times; try another `recipe.video.preset`, or another `ffmpeg`", err, tries)}
 		}
 	}
 }

@@ -89,13 +89,13 @@ func (r *run) resolveEncoder() (err error) {
 	if r.Encoder == nil && video.Encoder == "" {
 		return nil
 	} else if r.Encoder == nil {
-		return fmt.Errorf("the encoder %s is not defined here; give the file that defines it to --encoder", video.Encoder)
+		return fmt.Errorf("the encoder %s is not defined here; give the file that defines it to `recipe.video.encoder`", video.Encoder)
 	}
 	if r.named, err = r.Encoder.Resolve(); err != nil {
 		return fmt.Errorf("the encoder %s: %w", video.Encoder, err)
 	}
 	if video.Codec != "" && video.Codec != r.named.Name {
-		return fmt.Errorf("the encoder %s writes %s, not %s; leave out --codec", video.Encoder, r.named.Name, video.Codec)
+		return fmt.Errorf("the encoder %s writes %s, not %s; leave out `recipe.video.codec`", video.Encoder, r.named.Name, video.Codec)
 	}
 	video.Codec = r.named.Name
 	return video.Check(r.named)

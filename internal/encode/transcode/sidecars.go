@@ -50,7 +50,7 @@ func (r *run) copySidecars(ctx context.Context) (copied int, left []Result) {
 		case errors.Is(err, fs.ErrExist) && r.tree.holds(sidecar.Output):
 			sidecar.Skipped = sidecar.Output + " differs from it, and lies among the sources; remove that to have it copied anew"
 		case errors.Is(err, fs.ErrExist):
-			sidecar.Skipped = sidecar.Output + " differs from it; pass --overwrite to replace that"
+			sidecar.Skipped = sidecar.Output + " differs from it; pass `overwrite` to replace that"
 		case err != nil:
 			sidecar.Err = fmt.Errorf("copying it: %w", err)
 		case did:

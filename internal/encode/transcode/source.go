@@ -154,7 +154,7 @@ func (j *job) inputOf(mended bool) string {
 // admit refuses a source whose output would not be right, unless the user has accepted that.
 func (j *job) admit(source media.Source) error {
 	if profile := source.Video.HDR.DolbyOnly; profile != 0 && !j.run.Force {
-		return fmt.Errorf("it is Dolby Vision profile %d, whose colours would come out green and purple; pass --force to encode it all the same", profile)
+		return fmt.Errorf("it is Dolby Vision profile %d, whose colours would come out green and purple; pass `force` to encode it all the same", profile)
 	}
 	return j.checkDamage(source.Damage, source)
 }

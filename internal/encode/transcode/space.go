@@ -52,7 +52,7 @@ func (j *job) storedBytes() (bytes int64) {
 	return bytes
 }
 
-const makeRoom = "free some space, or put the chunks on another disk with --work-dir"
+const makeRoom = "free some space, or put the chunks on another disk with `workDir`"
 
 func needRoom(dir string, bytes int64) error {
 	if space := files.SpaceAt(dir); space.Known && space.Free < bytes {

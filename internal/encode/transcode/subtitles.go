@@ -46,7 +46,7 @@ func writeCues(path string, cues cue.Track, codec string) error {
 	default:
 		samples, err := cues.TimedText()
 		if err != nil {
-			return fmt.Errorf("%w; write .mkv, or leave it out with --subtitles", err)
+			return fmt.Errorf("%w; write .mkv, or leave it out with `recipe.subtitles`", err)
 		}
 		file = mp4.TextFile(samples)
 	}

@@ -104,7 +104,7 @@ func (j *job) judgeSource(ctx context.Context) error {
 	case r.Replace && sameRecipe && files.Same(j.Source, j.Output):
 		j.Skipped = Finished
 	case r.Replace && plan.IsStamp(seen.Encoder) && seen.Codec == c.Name && !r.Overwrite:
-		j.Skipped = "Headroom made it with other settings; pass --overwrite to encode it a second time"
+		j.Skipped = "Headroom made it with other settings; pass `overwrite` to encode it a second time"
 	case r.SkipSameCodec && seen.Codec == c.Name:
 		j.Skipped = "it is " + c.Name + " already"
 	case r.Replace:

@@ -78,7 +78,7 @@ func (j *job) openStore() error {
 	case err != nil && filepath.Dir(draft) == dir && onDisk:
 		return fmt.Errorf("cannot write there (%w); choose another output", err)
 	case err != nil:
-		return fmt.Errorf("cannot write the chunks (%w); choose another --work-dir", err)
+		return fmt.Errorf("cannot write the chunks (%w); choose another `workDir`", err)
 	case !onDisk:
 		return nil
 	}
@@ -102,7 +102,7 @@ func (j *job) openSampleStore() error {
 		j.store, err = store.Open(dir)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the samples (%w); choose another --work-dir", err)
+		return fmt.Errorf("cannot write the samples (%w); choose another `workDir`", err)
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func (h *Host) Memory() int64 { return h.memory }
 // New reads the machine. If only is not empty, no other CPUs are used.
 func New(only cpuset.CPUSet) (*Host, error) {
 	if allowed := pool.Allowed(); !only.IsSubsetOf(allowed) {
-		return nil, fmt.Errorf("--cpus %s: this process may use only CPUs %s; choose among those", only, allowed)
+		return nil, fmt.Errorf("`cpus` %s: this process may use only CPUs %s; choose among those", only, allowed)
 	}
 	h := &Host{groups: cgroup.Find("/"), only: only, memory: topology.AvailableMemory(), seed: rand.Uint64()}
 	// Without sysfs, as on macOS and Windows, each CPU counts as a core of its own.

@@ -33,7 +33,7 @@ func (s System) withS3(use func(*bucket.Client) error) error {
 // Taken is the error for a name that another file has. It matches fs.ErrExist.
 type Taken string
 
-func (t Taken) Error() string { return string(t) + " exists; pass --overwrite to replace it" }
+func (t Taken) Error() string { return string(t) + " exists; pass `overwrite` to replace it" }
 
 // Unwrap is fs.ErrExist.
 func (Taken) Unwrap() error { return fs.ErrExist }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/media"
 )
 
@@ -74,6 +75,12 @@ type Loss struct {
 func New(kind Kind, stream int, format string, args ...any) Loss {
 	return Loss{kind, stream, fmt.Sprintf(format, args...)}
 }
+
+// Code is that of the note which tells of a loss of this kind.
+func (k Kind) Code() diag.Code { return diag.Code("loss-" + k) }
+
+// Notice is the loss as a note.
+func (l Loss) Notice() diag.Notice { return diag.Text(l.Kind.Code(), l.Message) }
 
 // UnmarshalJSON also reads a loss of a version 1 plan, which is its message alone.
 func (l *Loss) UnmarshalJSON(data []byte) error {

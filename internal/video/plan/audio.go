@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
 	"headroom/internal/video/recipe"
@@ -21,10 +22,10 @@ func (p *Plan) convertAudio(t *Track, container *recipe.Container) (why string, 
 	case t.Channels == 0 || t.Undecodable && (!fits || container.Streams()):
 		return "this ffmpeg cannot decode it", nil
 	case t.Undecodable && encode:
-		p.note("%s is copied as it is: this ffmpeg cannot decode it", p.name(t.Track))
+		p.note(diag.TrackConverted, "%s is copied as it is: this ffmpeg cannot decode it", p.name(t.Track))
 	case t.Undecodable, container.Streams():
 	case asked.Codec == recipe.CopyAudio && !fits:
-		return "", fmt.Errorf("stream %d holds %s audio, which .%s cannot carry; leave out --audio-codec copy to have it converted",
+		return "", fmt.Errorf("stream %d holds %s audio, which .%s cannot carry; leave out `recipe.audio.codec` copy to have it converted",
 			number, t.Codec, container.Name)
 	case encode:
 		t.Convert = cmp.Or(asked.Codec, container.Audio[0])
@@ -34,7 +35,7 @@ func (p *Plan) convertAudio(t *Track, container *recipe.Container) (why string, 
 		}
 	case container.Name == "mkv" && (recipe.IsPCM(t.Codec) || t.Codec == "s302m") && !strings.HasPrefix(t.Codec, "pcm_f64"):
 		t.Convert = losslessCodec(t.Track)
-		p.note("stream %d: .mkv cannot carry %s audio, so it becomes %s, which loses nothing", number, t.Codec, t.Convert)
+		p.note(diag.TrackConverted, "stream %d: .mkv cannot carry %s audio, so it becomes %s, which loses nothing", number, t.Codec, t.Convert)
 	default:
 		t.Convert = container.Audio[0]
 		p.lose(loss.Audio, t.Stream, "stream %d: .%s cannot carry %s audio, so it becomes %s", number, container.Name, t.Codec, t.Convert)
@@ -78,10 +79,10 @@ func (p *Plan) keepLayout(t *Track, container *recipe.Container) error {
 	case standard && (copied || !bare || codec != "flac"):
 	case copied:
 		return fmt.Errorf("stream %d is %s, which .%s cannot state of %s, so its channels would play on the wrong speakers; "+
-			"leave out --audio-codec copy to have it converted", number, layoutName(layout), container.Name, t.Codec)
+			"leave out `recipe.audio.codec` copy to have it converted", number, layoutName(layout), container.Name, t.Codec)
 	case slices.ContainsFunc(container.Layouts(codec, layout), layout.Fits):
 		t.Convert = codec
-		p.note("stream %d: .%s cannot state that its %s is %s, so it is encoded as %s, which loses nothing",
+		p.note(diag.TrackConverted, "stream %d: .%s cannot state that its %s is %s, so it is encoded as %s, which loses nothing",
 			number, container.Name, t.Codec, layoutName(layout), codec)
 	case bare:
 		p.lose(loss.Channels, t.Stream, "stream %d keeps its %d channels in order, but .mkv cannot state that they are %s; try .mov",
@@ -129,14 +130,14 @@ func (p *Plan) placeChannels(t *Track, container *recipe.Container) error {
 		for _, l := range recipe.StandardLayouts(t.Convert) {
 			counts = append(counts, strconv.Itoa(len(l)))
 		}
-		return fmt.Errorf("%s in .%s has no layout of %d channels; give --audio-channels one of %s, or choose another --audio-codec",
+		return fmt.Errorf("%s in .%s has no layout of %d channels; give `recipe.audio.channels` one of %s, or choose another `recipe.audio.codec`",
 			t.Convert, container.Name, count, strings.Join(slices.Compact(counts), ", "))
 	case len(to) == 0 && stated:
 		p.lose(loss.Channels, t.Stream, "stream %d keeps its %d channels in order, but loses their layout, %s", number, len(from), t.Layout)
 	case len(to) == 0:
 	case !from.Placed() && count == 0:
 		return fmt.Errorf("stream %d has %d channels that are not each for a speaker, which %s cannot hold; "+
-			"write .mkv or .mov with the audio copied or as PCM, or pass --audio-channels 2", number, len(from), t.Convert)
+			"write .mkv or .mov with the audio copied or as PCM, or pass `recipe.audio.channels` 2", number, len(from), t.Convert)
 	case !from.Placed():
 		p.lose(loss.Channels, t.Stream, "stream %d has %d channels that are not each for a speaker, so its %s leaves some out",
 			number, len(from), layoutName(to))
@@ -148,7 +149,7 @@ func (p *Plan) placeChannels(t *Track, container *recipe.Container) error {
 		p.lose(loss.Channels, t.Stream, "stream %d states no layout and is taken for %s, so its fourth channel keeps only the bass",
 			number, layoutName(from))
 	case count == 0 && len(to) > len(from):
-		p.note("stream %d: %s in .%s has no layout for %s, so it becomes %s with the other channels silent",
+		p.note(diag.TrackConverted, "stream %d: %s in .%s has no layout for %s, so it becomes %s with the other channels silent",
 			number, t.Convert, container.Name, layoutName(from), layoutName(to))
 	}
 	t.Labels = relabel(*t, from, to)
@@ -183,12 +184,12 @@ func (p *Plan) checkAudioBitrate() error {
 		case asked:
 			met = true
 		case 0:
-			p.note("%s is lossless, so --audio-bitrate does nothing", t.Convert)
+			p.note(diag.SettingAdjusted, "%s is lossless, so `recipe.audio.bitrate` does nothing", t.Convert)
 			return nil
 		default:
 			most := fmt.Sprintf("stream %d can have at most %dk as %d-channel %s", p.Source.Number(t.Stream), got/1000, channels, t.Convert)
-			p.note("%s, and gets that", most)
-			refusal = fmt.Errorf("%s; lower --audio-bitrate, or choose another --audio-codec", most)
+			p.note(diag.SettingAdjusted, "%s, and gets that", most)
+			refusal = fmt.Errorf("%s; lower `recipe.audio.bitrate`, or choose another `recipe.audio.codec`", most)
 		}
 	}
 	if met {

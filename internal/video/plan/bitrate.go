@@ -64,8 +64,8 @@ func (p *Plan) CheckSize(others int64) error {
 	if size == 0 || 8*p.Budget(others).aim()/p.At(p.Frames()).Seconds() >= leastBitrate {
 		return nil
 	}
-	return fmt.Errorf("--target-size %s leaves no room for the video: the other tracks and the container take about %s; "+
-		"give more, or pass --audio-bitrate or --audio-tracks", humanize.Bytes(uint64(size)), humanize.Bytes(uint64(others)))
+	return fmt.Errorf("`recipe.video.targetSize` %s leaves no room for the video: the other tracks and the container take about %s; "+
+		"give more, or pass `recipe.audio.bitrate` or `recipe.audio.tracks`", humanize.Bytes(uint64(size)), humanize.Bytes(uint64(others)))
 }
 
 // rateParam matches the parameters with which a user sets up the encoder's own rate control, as for a constant bitrate.

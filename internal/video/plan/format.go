@@ -62,7 +62,7 @@ func pixelFormat(c *codec.Codec, v recipe.Video, source media.PixelFormat) (medi
 			return "", err
 		}
 		if formats = slices.DeleteFunc(formats, func(f media.PixelFormat) bool { return !profile.Admits(f) }); len(formats) == 0 {
-			return "", fmt.Errorf("profile %s holds none of the encoder's pixel formats; leave out --profile", v.Profile)
+			return "", fmt.Errorf("profile %s holds none of the encoder's pixel formats; leave out `recipe.video.profile`", v.Profile)
 		}
 	}
 	return slices.MinFunc(formats, func(a, b media.PixelFormat) int {
@@ -104,7 +104,7 @@ func (p *Plan) noteFormat(c *codec.Codec, format media.PixelFormat, mapped bool)
 	from := cmp.Or(recipe.FilterFormat(asked.Filter), source.PixelFormat)
 	why := "the nearest that this codec and profile can hold"
 	if c == codec.H264 && asked.Profile == "" || p.Job.Streams() {
-		why = "which plays everywhere; --pix-fmt keeps more"
+		why = "which plays everywhere; `recipe.video.pixelFormat` keeps more"
 	}
 	if asked.PixelFormat == "" && (!mapped || !asked.ToneMap) {
 		if format.Depth() < from.Depth() && !mapped {
@@ -118,10 +118,10 @@ func (p *Plan) noteFormat(c *codec.Codec, format media.PixelFormat, mapped bool)
 		p.lose(loss.Alpha, source.Stream, "the transparency is left out: %s becomes %s", from, format)
 	}
 	if mapped && !asked.ToneMap && !p.Job.Streams() {
-		p.lose(loss.HDR, source.Stream, "the HDR picture becomes SDR, because 8-bit H.264 cannot hold it; --codec hevc keeps it")
+		p.lose(loss.HDR, source.Stream, "the HDR picture becomes SDR, because 8-bit H.264 cannot hold it; `recipe.video.codec` hevc keeps it")
 	}
 	if p.video().Deinterlace && !asked.Deinterlace && !recipe.Deinterlaces(asked.Filter) {
 		p.lose(loss.Interlacing, source.Stream, "the interlaced frames are deinterlaced, which halves their rate of motion; "+
-			"pass --deinterlace to ask for that")
+			"pass `recipe.video.deinterlace` to ask for that")
 	}
 }

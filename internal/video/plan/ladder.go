@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
@@ -119,17 +120,17 @@ func (p *Plan) addRungs(c *codec.Codec) {
 	}
 	for _, asked := range p.Job.Recipe.Streams().Ladder {
 		if asked.Height > rungs[0].Height {
-			p.note("there is no %dp rung: the picture is %dp, and nothing is upscaled", asked.Height, p.Source.Video.Picture().Side())
+			p.note(diag.SizeAdjusted, "there is no %dp rung: the picture is %dp, and nothing is upscaled", asked.Height, p.Source.Video.Picture().Side())
 		}
 	}
 	if p.video().ToneMap && !p.Job.Recipe.Video.ToneMap {
-		p.note("the HDR picture becomes SDR, which plays everywhere; --codec hevc or av1 keeps it")
+		p.note(diag.HDRChanged, "the HDR picture becomes SDR, which plays everywhere; `recipe.video.codec` hevc or av1 keeps it")
 	}
 	if _, peak := p.FrameRates(); peak.Float() > 61 {
-		p.note("every rung has up to %.0f frames a second, and many players stop at 60; lower the source's rate first if they matter", peak.Float())
+		p.note(diag.PlaybackLimit, "every rung has up to %.0f frames a second, and many players stop at 60; lower the source's rate first if they matter", peak.Float())
 	}
 	if c.Named != nil && !c.Named.Caps() {
-		p.note("the rungs' bitrates are not capped, because the encoder's args lack {maxBitrate}")
+		p.note(diag.PlaybackLimit, "the rungs' bitrates are not capped, because the encoder's args lack {maxBitrate}")
 	}
 	if p.Source.Chapters > 0 {
 		p.lose(loss.Chapters, loss.WholeFile, "the chapters are left out: a stream has no place for them")

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
 	"headroom/internal/video/recipe"
@@ -103,7 +104,7 @@ func (p *Plan) guessGroups(sounds []Track) (groups []recipe.Group) {
 		// With no layout, eight channels are as often 5.1 and a stereo mix, or four languages, as 7.1.
 		case !stated && len(layout) > 6:
 			group.Parts = []recipe.Part{{Stream: number}, {Stream: number, Channel: 1}}
-			p.lose(loss.Channels, first.Stream, "of the %d channels of stream %d, the first two become stereo; --audio-map chooses others", first.Channels, number)
+			p.lose(loss.Channels, first.Stream, "of the %d channels of stream %d, the first two become stereo; `recipe.audio.map` chooses others", first.Channels, number)
 		}
 		groups, sounds = append(groups, group), sounds[run:]
 	}
@@ -147,9 +148,9 @@ func (p *Plan) guessMaster(monos []Track) (group recipe.Group) {
 		group.Parts, numbers = append(group.Parts, recipe.Part{Stream: number}), append(numbers, strconv.Itoa(number))
 	}
 	if len(taken) == len(monos) {
-		p.note("the mono streams %s become %s; --audio-map says otherwise", strings.Join(numbers, "+"), layout)
+		p.note(diag.TrackConverted, "the mono streams %s become %s; `recipe.audio.map` says otherwise", strings.Join(numbers, "+"), layout)
 	} else {
-		p.lose(loss.Audio, monos[0].Stream, "of %d mono streams, %s become %s and the rest are left out; --audio-map chooses others, as in 1+2,3+4+5+6+7+8",
+		p.lose(loss.Audio, monos[0].Stream, "of %d mono streams, %s become %s and the rest are left out; `recipe.audio.map` chooses others, as in 1+2,3+4+5+6+7+8",
 			len(monos), strings.Join(numbers, "+"), layout)
 	}
 	return group
@@ -160,7 +161,7 @@ func (p *Plan) mix(group recipe.Group, sounds []Track) (t Track, _ error) {
 	for i, part := range group.Parts {
 		at := slices.IndexFunc(sounds, func(s Track) bool { return p.Source.Number(s.Stream) == part.Stream })
 		if at < 0 || part.Channel >= sounds[at].Channels {
-			return t, fmt.Errorf("--audio-map %s does not fit its audio: %s; choose among those, and count channels from 0", p.Job.Recipe.Audio.Map, p.listAudio(sounds))
+			return t, fmt.Errorf("`recipe.audio.map` %s does not fit its audio: %s; choose among those, and count channels from 0", p.Job.Recipe.Audio.Map, p.listAudio(sounds))
 		}
 		if i == 0 {
 			t = sounds[at]
@@ -176,7 +177,7 @@ func (p *Plan) mix(group recipe.Group, sounds []Track) (t Track, _ error) {
 	if len(group.Parts) == 1 && channels == t.Channels {
 		m.Parts = nil
 	} else if t.Labels.Title = ""; channels != 1 && channels != 2 && channels != 6 {
-		return t, fmt.Errorf("--audio-map makes a rendition of %d channels; give each 1, 2, or 6 in the order L R C LFE Ls Rs", channels)
+		return t, fmt.Errorf("`recipe.audio.map` makes a rendition of %d channels; give each 1, 2, or 6 in the order L R C LFE Ls Rs", channels)
 	}
 	asked := p.Job.Recipe.Audio
 	t.Convert, t.Labels.Language, t.Mix = cmp.Or(asked.Codec, "aac"), cmp.Or(group.Language, t.Labels.Language), m

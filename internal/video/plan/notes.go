@@ -1,13 +1,12 @@
 package plan
 
 import (
-	"fmt"
-
+	"headroom/internal/text/diag"
 	"headroom/internal/video/loss"
 )
 
-func (p *Plan) note(format string, args ...any) {
-	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+func (p *Plan) note(code diag.Code, format string, args ...any) {
+	p.Notes = append(p.Notes, diag.New(code, format, args...))
 }
 
 // lose notes a loss in a stream of the source, or in loss.WholeFile.
@@ -15,6 +14,6 @@ func (p *Plan) lose(kind loss.Kind, stream int, format string, args ...any) {
 	if stream != loss.WholeFile {
 		stream = p.Source.Number(stream)
 	}
-	p.note(format, args...)
-	p.Losses = append(p.Losses, loss.New(kind, stream, format, args...))
+	lost := loss.New(kind, stream, format, args...)
+	p.Losses, p.Notes = append(p.Losses, lost), append(p.Notes, lost.Notice())
 }

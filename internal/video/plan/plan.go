@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
@@ -47,7 +48,7 @@ type Plan struct {
 	Tasks  []Task  `json:"tasks"`
 	Tracks []Track `json:"tracks"`
 	// Notes tell the user of what is left out, changed, or done the slow way.
-	Notes []string `json:"notes"`
+	Notes []diag.Notice `json:"notes"`
 	// Losses are those of the notes that name something the source has and the output will not, unasked.
 	Losses []loss.Loss `json:"losses,omitempty"`
 	// Times holds each frame's timestamp in the source's time base, and then the end of the last frame.
@@ -120,7 +121,7 @@ func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan,
 func (p *Plan) checkVideo(c *codec.Codec) error {
 	v := p.video()
 	if p.Job.Streams() && c.Named != nil && len(c.Named.Command) > 0 {
-		return fmt.Errorf("a ladder's rungs come from one ffmpeg, and the encoder %s is a program of its own; use --codec, or one with ffmpegEncoder", v.Encoder)
+		return fmt.Errorf("a ladder's rungs come from one ffmpeg, and the encoder %s is a program of its own; use `recipe.video.codec`, or one with ffmpegEncoder", v.Encoder)
 	}
 	err := v.Check(c)
 	for _, rung := range p.Job.Recipe.Streams().Ladder {
@@ -167,7 +168,7 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 	reach, filter := recipe.FilterReach(video.Chain())
 	switch chunk := cmp.Or(p.Job.Recipe.Chunk, shape.Chunk); {
 	case reach == recipe.WholeVideo:
-		p.note("encoding as one chunk, because the filter %s may depend on all the frames before", filter)
+		p.note(diag.SlowPath, "encoding as one chunk, because the filter %s may depend on all the frames before", filter)
 		cuts = []int{0, p.Frames()}
 	case chunk > 0:
 		cuts = cutter.byLength(index, max(1, p.Source.Video.TimeBase.Ticks(chunk)))

@@ -321,7 +321,7 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 	if want := []Track{{Track: with.Tracks[0]}, {Track: with.Tracks[1], Convert: "aac"}, {Track: with.Tracks[2], Convert: "mov_text"}}; !reflect.DeepEqual(p.Tracks, want) {
 		t.Errorf("got %+v", p.Tracks)
 	}
-	if len(p.Notes) != 2 || !strings.Contains(p.Notes[0], "dts") || !strings.Contains(p.Notes[1], "pgs") {
+	if len(p.Notes) != 2 || !strings.Contains(p.Notes[0].Message, "dts") || !strings.Contains(p.Notes[1].Message, "pgs") {
 		t.Errorf("got %q", p.Notes)
 	}
 }

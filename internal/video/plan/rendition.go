@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
@@ -61,7 +62,7 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 	case !recipe.ChangesTransfer(v.Filter):
 		settings.HDR = source.HDR
 	case source.HDR.Display != nil || source.HDR.Light != nil:
-		p.note("the HDR10 mastering metadata is not passed on, because the filter may change the colours; --params can set it")
+		p.note(diag.HDRChanged, "the HDR10 mastering metadata is not passed on, because the filter may change the colours; `recipe.video.params` can set it")
 	}
 	// Each field of 4:2:0 has its own pairs of lines. ffmpeg 5.1 crashes on other heights.
 	lines := 2
@@ -69,7 +70,7 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 		lines = 4
 	}
 	if asked := p.Job.Recipe.Video.Height; v.Height == asked && asked%lines != 0 {
-		return fmt.Errorf("it is interlaced, so --height must be a multiple of 4; pass %d, or --deinterlace", asked+2)
+		return fmt.Errorf("it is interlaced, so `recipe.video.height` must be a multiple of 4; pass %d, or `recipe.video.deinterlace`", asked+2)
 	}
 	scale := scaleSize(v, format, lines) + colour.options
 	if settings.Interlaced && source.Flagged == media.SomeFrames {

@@ -39,7 +39,7 @@ func ScoredFrame(n, step int) int {
 func MeanVMAF(scored map[int]float64, psnr []float64) (float64, error) {
 	frames := slices.Sorted(maps.Keys(scored))
 	if len(frames) == 0 || frames[0] != 0 || frames[len(frames)-1] >= len(psnr) {
-		return 0, errors.New("libvmaf scored other frames than were encoded; pass another --score-ffmpeg")
+		return 0, errors.New("libvmaf scored other frames than were encoded; pass another `scoreFFmpeg`")
 	} else if len(frames) == 1 {
 		return scored[0], nil
 	}

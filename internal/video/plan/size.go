@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
 	"headroom/internal/video/recipe"
@@ -91,15 +92,15 @@ func (p *Plan) noteSize(format media.PixelFormat, lines int) {
 	picture := source.Picture()
 	if v.Width == 0 && v.Height == 0 && v.Filter == "" && format.Chroma() != 444 {
 		if width, height := source.Width&^1, source.Height/lines*lines; width != source.Width || height != source.Height {
-			p.note("%dx%d is scaled to %dx%d, because %s needs whole pairs of pixels", source.Width, source.Height, width, height, format)
+			p.note(diag.SizeAdjusted, "%dx%d is scaled to %dx%d, because %s needs whole pairs of pixels", source.Width, source.Height, width, height, format)
 		}
 	}
 	switch upright := picture.Height > picture.Width; {
 	case p.Job.Streams():
 	case v.Width != asked.Width || v.Height != asked.Height:
-		p.note("the picture is %dx%d, and is not enlarged; pass --upscale for the size asked for", picture.Width, picture.Height)
+		p.note(diag.SizeAdjusted, "the picture is %dx%d, and is not enlarged; pass `recipe.video.upscale` for the size asked for", picture.Width, picture.Height)
 	case upright && v.Width == 0 && v.Height > 0 && v.Height < picture.Height:
-		p.note("the video is portrait, so --height %d is its long side; --width %[1]d gives what a ladder calls %[1]dp", v.Height)
+		p.note(diag.SizeAdjusted, "the video is portrait, so `recipe.video.height` %d is its long side; `recipe.video.width` %[1]d gives what a ladder calls %[1]dp", v.Height)
 	}
 	if len(source.Reshapes) > 0 {
 		first := source.Reshapes[0]

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
 	"headroom/internal/video/recipe"
@@ -28,12 +29,12 @@ func (p *Plan) noteUnmatchedSubtitles() {
 	for _, t := range left {
 		switch code := t.Labels.Language; {
 		case byLanguage && (code == "" || code == "und"):
-			p.lose(loss.Subtitles, t.Stream, "%s is left out: it states no language; --subtitles %s,und keeps it", p.name(t), asked)
+			p.lose(loss.Subtitles, t.Stream, "%s is left out: it states no language; `recipe.subtitles` %s,und keeps it", p.name(t), asked)
 		case byLanguage && slices.Contains([]string{"", "und", "mul", "mis"}, recipe.BaseLanguage(code)):
-			p.lose(loss.Subtitles, t.Stream, "%s is left out: %q names no one language; --subtitles %s,%d keeps it",
+			p.lose(loss.Subtitles, t.Stream, "%s is left out: %q names no one language; `recipe.subtitles` %s,%d keeps it",
 				p.name(t), code, asked, p.Source.Number(t.Stream))
 		case len(left) == len(all):
-			p.note("%s is left out: it is in %s, and none is in %s", p.name(t), code, asked)
+			p.note(diag.TrackOmitted, "%s is left out: it is in %s, and none is in %s", p.name(t), code, asked)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
 	"headroom/internal/video/recipe"
@@ -44,7 +45,7 @@ var PictureTypes = map[string]string{"mjpeg": "jpeg", "png": "png"}
 
 func (p *Plan) addTracks(container *recipe.Container) error {
 	if asked := p.Job.Recipe.Audio.Codec; recipe.AudioEncoders[asked] != "" && !slices.Contains(container.Audio, asked) {
-		return fmt.Errorf(".%s cannot carry %s audio; write .mkv, or choose --audio-codec %s", container.Name, asked, container.Audio[0])
+		return fmt.Errorf(".%s cannot carry %s audio; write .mkv, or choose `recipe.audio.codec` %s", container.Name, asked, container.Audio[0])
 	}
 	if err := p.checkSelections(); err != nil {
 		return err
@@ -58,7 +59,7 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 		switch t.Kind {
 		case media.Audio:
 			if t.Packets == 0 {
-				p.note("%s is left out: it is empty", p.name(t.Track))
+				p.note(diag.TrackOmitted, "%s is left out: it is empty", p.name(t.Track))
 				continue
 			}
 			var err error
@@ -84,7 +85,7 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 				why = cannotCarry(container)
 			}
 		case media.OtherVideo:
-			why = "one picture is transcoded, and --video-track chooses it"
+			why = "one picture is transcoded, and `recipe.video.track` chooses it"
 		case media.Data:
 			if t.Packets == 0 && p.Source.Broadcast() {
 				continue // a programme's table lists it, and nothing was sent
@@ -119,7 +120,7 @@ func (p *Plan) leaveElsewhere(t media.Track) bool {
 		slices.Contains(slices.Concat(asked.Audio.Tracks.Numbers(), asked.Subtitles.Numbers(), asked.Audio.Map.Streams()), number) {
 		return false
 	}
-	p.lose(loss.OfTrack(t.Kind), t.Stream, "%s is left out: it belongs to another programme; --video-track chooses the programme", p.name(t))
+	p.lose(loss.OfTrack(t.Kind), t.Stream, "%s is left out: it belongs to another programme; `recipe.video.track` chooses the programme", p.name(t))
 	return true
 }
 
@@ -134,7 +135,7 @@ func (p *Plan) checkSelections() error {
 		flag string
 		kind media.Kind
 		recipe.Selection
-	}{{"--audio-tracks", media.Audio, p.Job.Recipe.Audio.Tracks}, {"--subtitles", media.Subtitle, p.Job.Recipe.Subtitles}} {
+	}{{"`recipe.audio.tracks`", media.Audio, p.Job.Recipe.Audio.Tracks}, {"`recipe.subtitles`", media.Subtitle, p.Job.Recipe.Subtitles}} {
 		var have []string
 		missing, picked := s.Numbers(), false
 		for _, t := range p.Source.Tracks {

@@ -51,13 +51,13 @@ func (a *Audio) normalize() error {
 	case err != nil:
 		return err
 	case a.Map != "" && (a.Tracks != "" || a.Codec == NoAudio):
-		return errors.New("--audio-map says which audio to keep; leave out --audio-tracks and --audio-codec none")
+		return errors.New("`recipe.audio.map` says which audio to keep; leave out `recipe.audio.tracks` and `recipe.audio.codec` none")
 	case a.Channels < 0 || a.Channels > 8:
-		return errors.New("--audio-channels runs from 1 to 8")
+		return errors.New("`recipe.audio.channels` runs from 1 to 8")
 	case a.Bitrate != 0 && a.Bitrate < 1000:
-		return fmt.Errorf("--audio-bitrate counts bits a second, and %d is too few; write it like 128k", a.Bitrate)
+		return fmt.Errorf("`recipe.audio.bitrate` counts bits a second, and %d is too few; write it like 128k", a.Bitrate)
 	case (a.Codec == CopyAudio || a.Codec == NoAudio) && (a.Bitrate != 0 || a.Channels != 0):
-		return fmt.Errorf("--audio-codec %s encodes no audio; leave out --audio-bitrate and --audio-channels, or name a codec", a.Codec)
+		return fmt.Errorf("`recipe.audio.codec` %s encodes no audio; leave out `recipe.audio.bitrate` and `recipe.audio.channels`, or name a codec", a.Codec)
 	}
 	return oneOf("Headroom", "audio codec", a.Codec, AudioCodecs())
 }

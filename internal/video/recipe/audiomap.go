@@ -33,13 +33,13 @@ func (m AudioMap) Groups() (groups []Group, _ error) {
 	for _, term := range words(string(m)) {
 		parts, code, named := strings.Cut(term, ":")
 		if named && BaseLanguage(code) == "" {
-			return nil, fmt.Errorf("--audio-map: %q is no language; give a code such as eng or pt-BR", code)
+			return nil, fmt.Errorf("`recipe.audio.map`: %q is no language; give a code such as eng or pt-BR", code)
 		}
 		group := Group{Language: code}
 		for text := range strings.SplitSeq(parts, "+") {
 			match := partText.FindStringSubmatch(text)
 			if match == nil {
-				return nil, fmt.Errorf("--audio-map: %q is no stream number; write it like 1+2:eng,3+4:fra, or 1.0+1.1 for two channels of stream 1", text)
+				return nil, fmt.Errorf("`recipe.audio.map`: %q is no stream number; write it like 1+2:eng,3+4:fra, or 1.0+1.1 for two channels of stream 1", text)
 			}
 			part := Part{Channel: AllChannels}
 			if part.Stream, _ = strconv.Atoi(match[1]); match[2] != "" {

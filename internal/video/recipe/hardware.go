@@ -20,9 +20,9 @@ func (v Video) OnHardware(c *codec.Codec, kind string) (*codec.Codec, error) {
 		flag  string
 		asked bool
 	}{
-		{"--encoder", v.Encoder != ""}, {"--tune", v.Tune != ""}, {"--params", v.Params != ""}, {"--film-grain", v.FilmGrain != 0},
+		{"`recipe.video.encoder`", v.Encoder != ""}, {"`recipe.video.tune`", v.Tune != ""}, {"`recipe.video.params`", v.Params != ""}, {"`recipe.video.filmGrain`", v.FilmGrain != 0},
 		// A device writes its quantiser into the parameter sets, so chunks at different ones could not be joined.
-		{"--target-quality", v.Quality != nil},
+		{"`recipe.video.targetQuality`", v.Quality != nil},
 	} {
 		if s.asked {
 			return nil, errors.New("a hardware encoder does not take " + s.flag)
@@ -33,10 +33,10 @@ func (v Video) OnHardware(c *codec.Codec, kind string) (*codec.Codec, error) {
 		return nil, err
 	}
 	if v.PixelFormat != "" && !slices.Contains(h.PixelFormats, v.PixelFormat) {
-		return nil, fmt.Errorf("%s does not take --pix-fmt %s", h.Encoder, v.PixelFormat)
+		return nil, fmt.Errorf("%s does not take `recipe.video.pixelFormat` %s", h.Encoder, v.PixelFormat)
 	}
 	if _, err := h.Profile(v.Profile); v.Profile != "" && err != nil {
-		return nil, fmt.Errorf("%s does not take --profile %s", h.Encoder, v.Profile)
+		return nil, fmt.Errorf("%s does not take `recipe.video.profile` %s", h.Encoder, v.Profile)
 	}
 	return h, nil
 }

@@ -103,7 +103,7 @@ func (r Recipe) Normalized() (Recipe, error) {
 	}
 	v.PixelFormat = spelled(v.PixelFormat)
 	if r.Chunk < 0 {
-		return r, errors.New("--chunk cannot be negative; give a length such as 10s")
+		return r, errors.New("`recipe.chunk` cannot be negative; give a length such as 10s")
 	}
 	var errStreaming, errQuality error
 	if r.Streaming != nil {
@@ -111,7 +111,7 @@ func (r Recipe) Normalized() (Recipe, error) {
 	}
 	if v.Quality != nil {
 		if v.Quality, errQuality = v.Quality.Normalized(); errQuality != nil {
-			errQuality = fmt.Errorf("--target-quality: %w", errQuality)
+			errQuality = fmt.Errorf("`recipe.video.targetQuality`: %w", errQuality)
 		}
 	}
 	v.Hardware = strings.ToLower(v.Hardware)
@@ -120,7 +120,7 @@ func (r Recipe) Normalized() (Recipe, error) {
 		v.Effort = 0
 	}
 	if err := cmp.Or(errStreaming, errQuality, errEffort, oneOf("Headroom", "hardware", v.Hardware, HardwareChoices()), v.checkRate(), v.checkShape(), CheckFilter(v.Filter), r.Audio.normalize(),
-		r.Audio.Tracks.normalize("--audio-tracks"), r.Subtitles.normalize("--subtitles")); err != nil || v.Codec == "" {
+		r.Audio.Tracks.normalize("`recipe.audio.tracks`"), r.Subtitles.normalize("`recipe.subtitles`")); err != nil || v.Codec == "" {
 		return r, err
 	}
 	c, err := codec.Find(v.Codec)
@@ -150,11 +150,11 @@ const leastCap = 10_000
 func (v Video) checkEffort() error {
 	switch {
 	case v.Effort < 0 || v.Effort > codec.MostEffort:
-		return fmt.Errorf("--effort runs from 1 (fastest) to %d (smallest)", codec.MostEffort)
+		return fmt.Errorf("`recipe.video.effort` runs from 1 (fastest) to %d (smallest)", codec.MostEffort)
 	case v.Effort != 0 && v.Preset != "":
-		return errors.New("--effort and --preset each set the speed; give one of them")
+		return errors.New("`recipe.video.effort` and `recipe.video.preset` each set the speed; give one of them")
 	case v.Effort != 0 && v.Encoder != "":
-		return fmt.Errorf("the encoder %s has no efforts; give it a --preset", v.Encoder)
+		return fmt.Errorf("the encoder %s has no efforts; give it a `recipe.video.preset`", v.Encoder)
 	}
 	return nil
 }
@@ -162,17 +162,17 @@ func (v Video) checkEffort() error {
 func (v Video) checkRate() error {
 	switch {
 	case v.TargetSize != 0 && (v.CRF != nil || v.Bitrate != 0 || v.MaxBitrate != 0 || v.Quality != nil):
-		return errors.New("--target-size sets the rate; leave out --crf, --bitrate, --max-bitrate and --target-quality")
+		return errors.New("`recipe.video.targetSize` sets the rate; leave out `recipe.video.crf`, `recipe.video.bitrate`, `recipe.video.maxBitrate` and `recipe.video.targetQuality`")
 	case v.CRF != nil && v.Bitrate != 0:
-		return errors.New("--crf and --bitrate each set the rate; give one of them")
+		return errors.New("`recipe.video.crf` and `recipe.video.bitrate` each set the rate; give one of them")
 	case v.Bitrate != 0 && v.Bitrate < 1000:
-		return fmt.Errorf("--bitrate counts bits a second, and %d is too few; write it like 2500k or 4M", v.Bitrate)
+		return fmt.Errorf("`recipe.video.bitrate` counts bits a second, and %d is too few; write it like 2500k or 4M", v.Bitrate)
 	case v.Quality != nil && (v.CRF != nil || v.Bitrate != 0):
-		return errors.New("--target-quality sets the rate of each chunk; leave out --crf and --bitrate")
+		return errors.New("`recipe.video.targetQuality` sets the rate of each chunk; leave out `recipe.video.crf` and `recipe.video.bitrate`")
 	case v.MaxBitrate != 0 && v.Bitrate != 0:
-		return errors.New("--max-bitrate caps a quality, and --bitrate sets an average; give one of them")
+		return errors.New("`recipe.video.maxBitrate` caps a quality, and `recipe.video.bitrate` sets an average; give one of them")
 	case v.MaxBitrate != 0 && v.MaxBitrate < leastCap:
-		return fmt.Errorf("--max-bitrate counts bits a second, and %d is too few; write it like 2500k or 4M", v.MaxBitrate)
+		return fmt.Errorf("`recipe.video.maxBitrate` counts bits a second, and %d is too few; write it like 2500k or 4M", v.MaxBitrate)
 	}
 	return nil
 }
@@ -182,21 +182,21 @@ const longestKeyint = 1_000_000
 func (v Video) checkShape() error {
 	switch {
 	case v.FilmGrain < 0 || v.FilmGrain > 50:
-		return errors.New("--film-grain runs from 1 to 50; 8 suits most film")
+		return errors.New("`recipe.video.filmGrain` runs from 1 to 50; 8 suits most film")
 	case min(v.Width, v.Height) < 0 || max(v.Width, v.Height) > media.MaxSide:
-		return fmt.Errorf("--width and --height run from 2 to %d; leave one out to keep the shape", media.MaxSide)
+		return fmt.Errorf("`recipe.video.width` and `recipe.video.height` run from 2 to %d; leave one out to keep the shape", media.MaxSide)
 	case v.Width%2 != 0 || v.Height%2 != 0:
-		return errors.New("--width and --height must be even, because colour is stored for pairs of pixels")
+		return errors.New("`recipe.video.width` and `recipe.video.height` must be even, because colour is stored for pairs of pixels")
 	case v.ToneMap && ChangesTransfer(v.Filter):
-		return errors.New("--tonemap needs the source's own colours, and --vf changes them; leave one of the two out")
+		return errors.New("`recipe.video.toneMap` needs the source's own colours, and `recipe.video.filter` changes them; leave one of the two out")
 	case v.Stream != nil && (*v.Stream < 0 || *v.Stream > math.MaxUint16):
-		return errors.New("--video-track takes a stream's number, as ffprobe shows it")
+		return errors.New("`recipe.video.track` takes a stream's number, as ffprobe shows it")
 	case v.Keyint < 0 || v.Keyint > longestKeyint:
-		return fmt.Errorf("--keyint is a number of frames from 1 to %d", longestKeyint)
+		return fmt.Errorf("`recipe.video.keyint` is a number of frames from 1 to %d", longestKeyint)
 	case v.FixedKeyint && v.Keyint == 0:
-		return errors.New("--fixed-keyint needs --keyint, the number of frames between keyframes")
+		return errors.New("`recipe.video.fixedKeyint` needs `recipe.video.keyint`, the number of frames between keyframes")
 	case v.Params != "" && !paramList.MatchString(v.Params):
-		return fmt.Errorf("--params %q is not of the form key=value:key=value", v.Params)
+		return fmt.Errorf("`recipe.video.params` %q is not of the form key=value:key=value", v.Params)
 	}
 	return nil
 }
@@ -213,14 +213,14 @@ func (v Video) Check(c *codec.Codec) error {
 		return err
 	}
 	if v.FilmGrain != 0 && c.Encoder != codec.AV1.Encoder {
-		return fmt.Errorf("--film-grain is a tool of AV1, and %s lacks it; pass --codec av1, or leave it out", owner)
+		return fmt.Errorf("`recipe.video.filmGrain` is a tool of AV1, and %s lacks it; pass `recipe.video.codec` av1, or leave it out", owner)
 	}
 	if crf := v.CRF; crf != nil {
 		if !(c.MinCRF <= *crf && *crf <= c.MaxCRF) {
-			return fmt.Errorf("--crf %g is off the scale of %s; choose from %g (best) to %g", *crf, c.Name, c.MinCRF, c.MaxCRF)
+			return fmt.Errorf("`recipe.video.crf` %g is off the scale of %s; choose from %g (best) to %g", *crf, c.Name, c.MinCRF, c.MaxCRF)
 		}
 		if c.WholeCRF && *crf != math.Trunc(*crf) {
-			return fmt.Errorf("--crf %g: %s takes whole numbers only", *crf, c.Name)
+			return fmt.Errorf("`recipe.video.crf` %g: %s takes whole numbers only", *crf, c.Name)
 		}
 	}
 	if v.Profile == "" {
@@ -228,7 +228,7 @@ func (v Video) Check(c *codec.Codec) error {
 	}
 	profile, err := c.Profile(v.Profile)
 	if err == nil && v.PixelFormat != "" && !profile.Admits(v.PixelFormat) {
-		return fmt.Errorf("profile %s cannot hold %s; leave out --profile or --pix-fmt", v.Profile, v.PixelFormat)
+		return fmt.Errorf("profile %s cannot hold %s; leave out `recipe.video.profile` or `recipe.video.pixelFormat`", v.Profile, v.PixelFormat)
 	}
 	return err
 }
@@ -242,12 +242,12 @@ func (v Video) checkNamed(n *codec.Named) error {
 		flag          string
 		asked, passed bool
 	}{
-		{"--preset", v.Preset != "", n.Takes("{preset}")}, {"--tune", v.Tune != "", n.Takes("{tune}")},
-		{"--profile", v.Profile != "", n.Takes("{profile}")}, {"--crf", v.CRF != nil, n.Takes("{crf}")},
-		{"--bitrate", v.Bitrate != 0, n.Takes("{bitrate}") || n.Takes("{kbps}")}, {"--params", v.Params != "", false},
-		{"--target-size", v.TargetSize != 0, n.Takes("{bitrate}") || n.Takes("{kbps}")},
-		{"--max-bitrate", v.MaxBitrate != 0, n.Caps()}, {"--target-quality", v.Quality != nil, n.Takes("{crf}")}, {"--film-grain", v.FilmGrain != 0, false},
-		{"--keyint", v.Keyint != 0, n.Takes("{keyint}")}, {"--fixed-keyint", v.FixedKeyint, n.Takes("{fixedKeyint}")},
+		{"`recipe.video.preset`", v.Preset != "", n.Takes("{preset}")}, {"`recipe.video.tune`", v.Tune != "", n.Takes("{tune}")},
+		{"`recipe.video.profile`", v.Profile != "", n.Takes("{profile}")}, {"`recipe.video.crf`", v.CRF != nil, n.Takes("{crf}")},
+		{"`recipe.video.bitrate`", v.Bitrate != 0, n.Takes("{bitrate}") || n.Takes("{kbps}")}, {"`recipe.video.params`", v.Params != "", false},
+		{"`recipe.video.targetSize`", v.TargetSize != 0, n.Takes("{bitrate}") || n.Takes("{kbps}")},
+		{"`recipe.video.maxBitrate`", v.MaxBitrate != 0, n.Caps()}, {"`recipe.video.targetQuality`", v.Quality != nil, n.Takes("{crf}")}, {"`recipe.video.filmGrain`", v.FilmGrain != 0, false},
+		{"`recipe.video.keyint`", v.Keyint != 0, n.Takes("{keyint}")}, {"`recipe.video.fixedKeyint`", v.FixedKeyint, n.Takes("{fixedKeyint}")},
 	} {
 		if s.asked && !s.passed {
 			return fmt.Errorf("the encoder %s does not take %s; leave that out, or add it to the encoder's args", v.Encoder, s.flag)
@@ -278,7 +278,7 @@ func (v Video) CodecFor(container *Container, highDynamicRange bool) (*codec.Cod
 	}
 	c, err := codec.Find(name)
 	if err == nil && !slices.Contains(container.Video, c.Name) {
-		return nil, fmt.Errorf(".%s cannot carry %s; write .mkv or .mp4, or choose --codec %s",
+		return nil, fmt.Errorf(".%s cannot carry %s; write .mkv or .mp4, or choose `recipe.video.codec` %s",
 			container.Name, c.Name, strings.Join(container.Video, " or "))
 	}
 	return c, err

@@ -24,22 +24,22 @@ func TestNormalizedSpelling(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	crf := func(value float64) codec.Rate { return codec.Rate{CRF: &value} }
 	for want, r := range map[string]Recipe{
-		"unknown codec":     {Video: Video{Codec: "mpeg2"}},
-		"no preset":         {Video: Video{Codec: "av1", Preset: "slow"}},
-		"off the scale":     {Video: Video{Codec: "h264", Rate: crf(52)}},
-		"NaN is off":        {Video: Video{Codec: "h264", Rate: crf(math.NaN())}},
-		"whole numbers":     {Video: Video{Codec: "vp9", Rate: crf(30.5)}},
-		"give one of them":  {Video: Video{Rate: codec.Rate{CRF: crf(20).CRF, Bitrate: 1e6}}},
-		"like 2500k":        {Video: Video{Rate: codec.Rate{Bitrate: 800}}},
-		"must be even":      {Video: Video{Height: 721}},
-		"cannot hold":       {Video: Video{Codec: "h264", Profile: "main", PixelFormat: "yuv420p10le"}},
-		"key=value":         {Video: Video{Params: "fast"}},
-		"needs --keyint":    {Video: Video{FixedKeyint: true}},
-		"the filter fps":    {Video: Video{Filter: "crop=10:10, fps=30"}},
-		"encodes no audio":  {Audio: Audio{Codec: "copy", Channels: 2}},
-		"no audio codec":    {Audio: Audio{Codec: "wma"}},
-		"runs from 1 to 8":  {Audio: Audio{Channels: 9}},
-		"cannot be negativ": {Chunk: -1},
+		"unknown codec":               {Video: Video{Codec: "mpeg2"}},
+		"no preset":                   {Video: Video{Codec: "av1", Preset: "slow"}},
+		"off the scale":               {Video: Video{Codec: "h264", Rate: crf(52)}},
+		"NaN is off":                  {Video: Video{Codec: "h264", Rate: crf(math.NaN())}},
+		"whole numbers":               {Video: Video{Codec: "vp9", Rate: crf(30.5)}},
+		"give one of them":            {Video: Video{Rate: codec.Rate{CRF: crf(20).CRF, Bitrate: 1e6}}},
+		"like 2500k":                  {Video: Video{Rate: codec.Rate{Bitrate: 800}}},
+		"must be even":                {Video: Video{Height: 721}},
+		"cannot hold":                 {Video: Video{Codec: "h264", Profile: "main", PixelFormat: "yuv420p10le"}},
+		"key=value":                   {Video: Video{Params: "fast"}},
+		"needs `recipe.video.keyint`": {Video: Video{FixedKeyint: true}},
+		"the filter fps":              {Video: Video{Filter: "crop=10:10, fps=30"}},
+		"encodes no audio":            {Audio: Audio{Codec: "copy", Channels: 2}},
+		"no audio codec":              {Audio: Audio{Codec: "wma"}},
+		"runs from 1 to 8":            {Audio: Audio{Channels: 9}},
+		"cannot be negativ":           {Chunk: -1},
 	} {
 		if _, err := r.Normalized(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

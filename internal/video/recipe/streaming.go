@@ -106,23 +106,23 @@ func (s Streaming) normalized() (*Streaming, error) {
 	for i, rung := range s.Ladder {
 		switch {
 		case rung.Height < lowestRung || rung.Height > media.MaxSide || rung.Height%2 != 0:
-			return nil, fmt.Errorf("--ladder: a rung's height is an even number from %d to %d, and %d is not", lowestRung, media.MaxSide, rung.Height)
+			return nil, fmt.Errorf("`recipe.streaming.ladder`: a rung's height is an even number from %d to %d, and %d is not", lowestRung, media.MaxSide, rung.Height)
 		case i > 0 && rung.Height == s.Ladder[i-1].Height:
-			return nil, fmt.Errorf("--ladder names %d twice; give each height once", rung.Height)
+			return nil, fmt.Errorf("`recipe.streaming.ladder` names %d twice; give each height once", rung.Height)
 		case rung.MaxBitrate != 0 && rung.MaxBitrate < leastCap:
-			return nil, fmt.Errorf("--ladder counts bits a second, and %d is too few; write it like %d:2500k", rung.MaxBitrate, rung.Height)
+			return nil, fmt.Errorf("`recipe.streaming.ladder` counts bits a second, and %d is too few; write it like %d:2500k", rung.MaxBitrate, rung.Height)
 		}
 	}
 	for _, kind := range s.Manifests {
 		if kind != HLS && kind != DASH {
-			return nil, fmt.Errorf("--manifests: there is no kind %q; give hls, dash or hls,dash", kind)
+			return nil, fmt.Errorf("`recipe.streaming.manifests`: there is no kind %q; give hls, dash or hls,dash", kind)
 		}
 	}
 	switch {
 	case len(s.Ladder) > MostRungs:
-		return nil, fmt.Errorf("--ladder has %d rungs, and the limit is %d; leave some out", len(s.Ladder), MostRungs)
+		return nil, fmt.Errorf("`recipe.streaming.ladder` has %d rungs, and the limit is %d; leave some out", len(s.Ladder), MostRungs)
 	case s.Segment != 0 && (s.Segment < 500*time.Millisecond || s.Segment > time.Minute):
-		return nil, fmt.Errorf("--segment runs from 500ms to 1m, and %s is outside that; most use 2s to 6s", s.Segment)
+		return nil, fmt.Errorf("`recipe.streaming.segment` runs from 500ms to 1m, and %s is outside that; most use 2s to 6s", s.Segment)
 	}
 	return &s, nil
 }
@@ -132,21 +132,21 @@ func (r Recipe) Fits(c *Container) error {
 	v, manifests := r.Video, r.Streams().Manifests
 	switch {
 	case !c.Streams() && (r.Streaming != nil || r.Audio.Map != ""):
-		return fmt.Errorf("--ladder, --segment, --manifests and --audio-map make a stream, and .%s is one file; end the output in .m3u8 or .mpd", c.Name)
+		return fmt.Errorf("`recipe.streaming.ladder`, `recipe.streaming.segment`, `recipe.streaming.manifests` and `recipe.audio.map` make a stream, and .%s is one file; end the output in .m3u8 or .mpd", c.Name)
 	case !c.Streams():
 		return nil
 	case v.Width != 0 || v.Height != 0:
-		return errors.New("the rungs set a stream's sizes; in place of --width and --height, give a --ladder such as 720,480")
+		return errors.New("the rungs set a stream's sizes; in place of `recipe.video.width` and `recipe.video.height`, give a `recipe.streaming.ladder` such as 720,480")
 	case v.Bitrate != 0:
-		return errors.New("a stream has a quality and a cap for each rung; in place of --bitrate, give the caps, as in --ladder 720:3M,480:1500k")
+		return errors.New("a stream has a quality and a cap for each rung; in place of `recipe.video.bitrate`, give the caps, as in `recipe.streaming.ladder` 720:3M,480:1500k")
 	case v.TargetSize != 0:
-		return errors.New("a stream is many files, and has no one size; in place of --target-size, give the caps, as in --ladder 720:3M,480:1500k")
+		return errors.New("a stream is many files, and has no one size; in place of `recipe.video.targetSize`, give the caps, as in `recipe.streaming.ladder` 720:3M,480:1500k")
 	case r.Audio.Codec == CopyAudio:
-		return errors.New("a stream's audio is encoded anew, so that it has no gaps; leave out --audio-codec copy")
+		return errors.New("a stream's audio is encoded anew, so that it has no gaps; leave out `recipe.audio.codec` copy")
 	case !slices.Contains([]int{0, 1, 2, 6}, r.Audio.Channels):
-		return errors.New("players take 1, 2 or 6 channels; give --audio-channels one of those")
+		return errors.New("players take 1, 2 or 6 channels; give `recipe.audio.channels` one of those")
 	case len(manifests) > 0 && !slices.Contains(manifests, c.Manifest):
-		return fmt.Errorf("a .%s file is %s, which --manifests leaves out; pass hls,dash for both, or change the extension", c.Name, c.Manifest)
+		return fmt.Errorf("a .%s file is %s, which `recipe.streaming.manifests` leaves out; pass hls,dash for both, or change the extension", c.Name, c.Manifest)
 	}
 	return nil
 }

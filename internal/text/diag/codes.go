@@ -1,0 +1,87 @@
+package diag
+
+// Code says what kind of failure, skip or note something is. Scripts rely on the values.
+type Code string
+
+// Meanings has a sentence for each code, in the order of the reference.
+var Meanings []Meaning
+
+// Meaning is a row of the reference.
+type Meaning struct {
+	Code Code
+	// Of is failure, skip or note.
+	Of, Text string
+}
+
+func define(of string) func(Code, string) Code {
+	return func(code Code, text string) Code {
+		Meanings = append(Meanings, Meaning{code, of, text})
+		return code
+	}
+}
+
+var failure, skip, note = define("failure"), define("skip"), define("note")
+
+// The codes of failures.
+var (
+	InvalidRequest     = failure("invalid-request", "The options, the sources and the output do not go together.")
+	InvalidRecipe      = failure("invalid-recipe", "A setting of the recipe is wrong, or does not suit the codec or the container.")
+	FFmpegUnusable     = failure("ffmpeg-unusable", "ffmpeg is missing or too old, or lacks an encoder, a filter or a device that the recipe needs.")
+	SourceNotFound     = failure("source-not-found", "There is no such source.")
+	SourceUnreadable   = failure("source-unreadable", "The source cannot be read, or is not a video.")
+	SourceUnsupported  = failure("source-unsupported", "The recipe cannot be carried out on this source.")
+	SourceDamaged      = failure("source-damaged", "The source cannot be decoded whole.")
+	SourceChanged      = failure("source-changed", "The source changed while it was being encoded.")
+	WouldLose          = failure("would-lose", "Replacing the source would lose something that was not given up.")
+	NotReplaceable     = failure("not-replaceable", "The source is in use, linked to, or not this user's to replace. A library skips such a file.")
+	OutputExists       = failure("output-exists", "A file has the output's name, and may go if the job says to overwrite.")
+	OutputConflict     = failure("output-conflict", "A source, another output, or a file that is never overwritten has the output's name.")
+	OutputUnwritable   = failure("output-unwritable", "The output or the work directory cannot be written.")
+	OutputLocked       = failure("output-locked", "Another run is writing the same output.")
+	WorkDirMismatch    = failure("work-dir-mismatch", "The stored plan is a newer release's, or no longer fits the source or the encoder.")
+	DiskFull           = failure("disk-full", "There is too little space for the chunks or the output.")
+	StorageUnavailable = failure("storage-unavailable", "S3 did not answer in time.")
+	OutOfMemory        = failure("out-of-memory", "An encoder or a pod ran out of memory, again and again.")
+	EncodeFailed       = failure("encode-failed", "A chunk or a track could not be encoded.")
+	SizeExceeded       = failure("size-exceeded", "The output cannot be made as small as the target size.")
+	JoinFailed         = failure("join-failed", "The chunks could not be joined.")
+	VerifyFailed       = failure("verify-failed", "The output failed its check, and was not published.")
+	PublishFailed      = failure("publish-failed", "The checked output could not be put in place.")
+	CopyFailed         = failure("copy-failed", "A sidecar file could not be copied, or a file moved to or from a cluster.")
+	RetriesExhausted   = failure("retries-exhausted", "A cluster's pods crashed too often.")
+	Cancelled          = failure("cancelled", "The job was cancelled or interrupted.")
+	Failed             = failure("failed", "Any other failure.")
+)
+
+// The reasons for which a source needs no output.
+var (
+	Finished       = skip("finished", "The output is there, made from this source by this recipe.")
+	NoVideo        = skip("no-video", "The file or the directory holds no video.")
+	SameCodec      = skip("same-codec", "The source is in the codec already.")
+	AlreadyEncoded = skip("already-encoded", "Headroom made the source, with other settings.")
+	SmallSaving    = skip("small-saving", "The output saves too little to replace the source.")
+	SidecarDiffers = skip("sidecar-differs", "Another file has the place of a sidecar's copy.")
+	Ignored        = skip("ignored", "It is a link, a part of a bundle, or another entry that a library leaves alone.")
+)
+
+// The codes of notes. Package loss has those of losses.
+var (
+	TrackConverted  = note("track-converted", "A track is converted, mixed or copied in another way than usual, with no loss.")
+	TrackOmitted    = note("track-omitted", "A track is left out that is empty, or that the recipe does not ask for.")
+	SettingAdjusted = note("setting-adjusted", "A setting has no effect here, or has another value than was asked for.")
+	SizeAdjusted    = note("size-adjusted", "The frame size is not the source's, or not the one that may have been meant.")
+	HDRChanged      = note("hdr-changed", "The output is SDR, or lacks the source's HDR metadata.")
+	PlaybackLimit   = note("playback-limit", "Some players may not play the stream well.")
+	SlowPath        = note("slow-path", "The source has to be decoded or remuxed first, or encoded as one chunk.")
+	EncoderChosen   = note("encoder-chosen", "It tells whether a GPU or the CPU encodes, and why.")
+	LowMemory       = note("low-memory", "One encoder may need more memory than is free.")
+	Retried         = note("retried", "A process crashed or hung, and was started again.")
+	TargetMissed    = note("target-missed", "The encoder gets no nearer to the bitrate, the size or the quality.")
+	DamageKept      = note("damage-kept", "The source is damaged, and what can be read is kept.")
+	VerifyRemark    = note("verify-remark", "The full check saw something that is no fault.")
+	FilesLeft       = note("files-left", "Chunks, earlier segments or staged files stay behind.")
+	ChunksDiscarded = note("chunks-discarded", "The chunks of an earlier release failed their check, and are removed.")
+	WorldReadable   = note("world-readable", "The output's file system keeps no permissions.")
+	NameNotUTF8     = note("name-not-utf8", "The exact bytes of a name are in a field of their own.")
+	Unclassified    = note("unclassified", "The note was stored by version 1, which had no codes.")
+)

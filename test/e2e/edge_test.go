@@ -90,7 +90,7 @@ func (e *edge) metric(name string) int {
 func testEdge(s *space) {
 	volume := s.addVolume()
 	e := s.installEdge(`{origin: {url: "pvc://media/for all", synthetic: true}}`)
-	s.kubectl("cp", s.short, "media:/media/talk.mp4")
+	run(s.T, "install", "-m", "644", s.short, volume+"/talk.mp4")
 	s.submit("talk", `source: pvc://media/talk.mp4, outputs: [{url: "pvc://media/for all/talk/master.m3u8"}],
  recipe: {video: {preset: ultrafast}, streaming: {ladder: [{height: 270}, {height: 144}]}}, workers: {shape: Quota, cpu: 250m, pods: 1}`)
 	s.reaches("Succeeded")

@@ -47,8 +47,8 @@ func (k *desk) headroom(args []string) error {
 		output = args[at+1]
 	}
 	is := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(line) }
-	// The reference repeats the help, and the help's encodes are much like the manual's.
-	repeated, inHelp := strings.HasPrefix(k.place, "docs/reference/"), strings.HasPrefix(k.place, "help ")
+	// The page of commands repeats the help, and the help's encodes are much like the manual's.
+	repeated, inHelp := strings.HasPrefix(k.place, "docs/reference/commands.md"), strings.HasPrefix(k.place, "help ")
 	switch args = k.furnish(args, output); {
 	case repeated, onlyParsed.MatchString(line) && !is(`--cluster`), inHelp && is(`--sample`),
 		is(`^tune`) && !is(`--show|--forget`): // that takes its budget of minutes

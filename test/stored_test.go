@@ -26,7 +26,7 @@ import (
 	"headroom/internal/video/plan"
 )
 
-// These tests open what an earlier Headroom stored; see docs/compatibility.md. Where one fails, mend the code, not the sample.
+// These tests open what an earlier Headroom stored; see docs/reference/compatibility.md. Where one fails, mend the code, not the sample.
 
 const (
 	// samples has one of every format. Later directories have those that changed.

@@ -1,4 +1,4 @@
-// Bench is what "make bench" and "make demo" run. docs/performance.md gives the method.
+// Bench is what "make bench" and "make demo" run. docs/design/performance.md gives the method.
 package main
 
 import (

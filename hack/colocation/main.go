@@ -1,5 +1,5 @@
 // Colocation measures what encoding costs nginx on one node, with and without the agent, and checks the agent's claims.
-// "make bench-colocation" runs it in a throw-away cluster. docs/colocation.md says how to run it in a real one.
+// "make bench-colocation" runs it in a throw-away cluster. docs/guides/colocation.md says how to run it in a real one.
 package main
 
 import (

@@ -1,8 +1,8 @@
 //go:build linux
 
 // Reference reads what users build on from its real definitions: commands, flags, JSON fields, resources,
-// chart values and metrics. From that it writes docs/reference. With -release it also takes the snapshot that
-// docs/compatibility.md describes. With -manual it writes the packages' man pages and completions instead.
+// chart values and metrics. From that it writes five pages of docs/reference. With -release it also takes the snapshot that
+// docs/reference/compatibility.md describes. With -manual it writes the packages' man pages and completions instead.
 //
 // It runs at the top of the checkout, and on Linux, the only system that has every command.
 package main

@@ -52,9 +52,9 @@ func readMetrics() ([]exporter, error) {
 	agents := slices.DeleteFunc(parseScrape(scrape.Body.String()), func(m metric) bool { return !strings.HasPrefix(m.name, "headroom_") })
 	controllers, err := describe(controller.Collectors(nil, nil))
 	return []exporter{
-		{"controller", "The Service `headroom-metrics` serves these, beside controller-runtime's own. See [Kubernetes](../kubernetes.md).", controllers},
-		{"agent", "Each agent serves these on port 8080. [Idle CPU](../colocation.md#metrics) gives the labels' values.", agents},
-		{"edge", "The Service `edge-metrics` serves these on port 9131, among all else of Varnish's `MAIN` and `SMA.s0` counters. See [The edge](../edge.md#metrics).", edgeMetrics},
+		{"controller", "The Service `headroom-metrics` serves these, beside controller-runtime's own. See [Kubernetes](../guides/kubernetes.md).", controllers},
+		{"agent", "Each agent serves these on port 8080. [Idle CPU](../guides/colocation.md#metrics) gives the labels' values.", agents},
+		{"edge", "The Service `edge-metrics` serves these on port 9131, among all else of Varnish's `MAIN` and `SMA.s0` counters. See [The edge](../guides/edge.md#metrics).", edgeMetrics},
 	}, err
 }
 

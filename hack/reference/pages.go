@@ -10,9 +10,13 @@ import (
 	"strings"
 )
 
-const pagesDir = "docs/reference"
+const (
+	pagesDir = "docs/reference"
+	// generatedMark tells these pages from the hand-written ones beside them.
+	generatedMark = "`make generate` writes this page from"
+)
 
-// pages gives the text of each file in pagesDir.
+// pages gives the text of each generated file in pagesDir.
 func pages(s surface) map[string]string {
 	return map[string]string{
 		"commands.md":  commandsPage(s),
@@ -147,7 +151,7 @@ type page struct{ strings.Builder }
 
 func newPage(title, source string) *page {
 	p := new(page)
-	fmt.Fprintf(p, "# %s\n\n`make generate` writes this page from %s. [Compatibility](../compatibility.md) says what later releases keep.\n", title, source)
+	fmt.Fprintf(p, "# %s\n\n%s %s. [Compatibility](compatibility.md) says what later releases keep.\n", title, generatedMark, source)
 	return p
 }
 

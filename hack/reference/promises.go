@@ -116,19 +116,21 @@ func (s surface) shown(prose string) surface {
 	return s
 }
 
-// readProse joins the pages that are written for users.
+// readProse joins the pages that are written by hand for users.
 func readProse() (string, error) {
 	var prose strings.Builder
-	files, _ := filepath.Glob("docs/*.md")
+	files, _ := filepath.Glob("docs/*/*.md")
 	for _, file := range append(files, "README.md") {
-		if slices.Contains([]string{"architecture.md", "development.md", "compatibility.md"}, filepath.Base(file)) {
+		if slices.Contains([]string{"development.md", "compatibility.md"}, filepath.Base(file)) {
 			continue
 		}
 		text, err := os.ReadFile(file)
 		if err != nil {
 			return "", err
 		}
-		prose.Write(text)
+		if !strings.Contains(string(text), generatedMark) {
+			prose.Write(text)
+		}
 	}
 	return prose.String(), nil
 }

@@ -83,7 +83,7 @@ func (f doctorFlags) observe(ctx context.Context) (doctor.Node, error) {
 	return node, err
 }
 
-// diagnosis is the JSON of doctor. Scripts rely on its fields; see docs/compatibility.md.
+// diagnosis is the JSON of doctor. Scripts rely on its fields; see docs/reference/compatibility.md.
 type diagnosis struct {
 	OK bool `json:"ok"`
 	doctor.Report

@@ -98,7 +98,7 @@ func (f *edgeFlags) setOrigin(text string) (err error) {
 	return err
 }
 
-// edgeDocument is the JSON of edge config. Scripts rely on its fields; see docs/compatibility.md.
+// edgeDocument is the JSON of edge config. Scripts rely on its fields; see docs/reference/compatibility.md.
 type edgeDocument struct {
 	Text string `json:"text"`
 	edge.Sizes

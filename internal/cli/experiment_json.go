@@ -9,7 +9,7 @@ import (
 	"headroom/internal/lab/stats"
 )
 
-// resultsDocument is the JSON of experiment run and report. Scripts rely on its fields; see docs/compatibility.md.
+// resultsDocument is the JSON of experiment run and report. Scripts rely on its fields; see docs/reference/compatibility.md.
 type resultsDocument struct {
 	Title  string          `json:"title"`
 	CSV    string          `json:"csv,omitempty"`

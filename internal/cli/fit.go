@@ -41,7 +41,7 @@ type fitOptions struct {
 	demand                             float64
 }
 
-// fitDocument is the JSON document of fit. Scripts rely on its fields; see docs/compatibility.md.
+// fitDocument is the JSON document of fit. Scripts rely on its fields; see docs/reference/compatibility.md.
 type fitDocument struct {
 	fit.Result
 	// These come with --pods-per-node.

@@ -16,7 +16,7 @@ import (
 	"headroom/internal/cluster/kube"
 )
 
-// listedJob is an entry of "jobs --json". Scripts rely on its fields; see docs/compatibility.md.
+// listedJob is an entry of "jobs --json". Scripts rely on its fields; see docs/reference/compatibility.md.
 type listedJob struct {
 	Namespace string    `json:"namespace"`
 	Name      string    `json:"name"`
@@ -137,7 +137,7 @@ func (o *jobsOptions) watch(cmd *cobra.Command, client *cluster.Client, names []
 	return o.follow(cmd, batch, client.Namespace, time.Now(), o.quiet)
 }
 
-// cancellation is the JSON of jobs cancel. Scripts rely on its fields; see docs/compatibility.md.
+// cancellation is the JSON of jobs cancel. Scripts rely on its fields; see docs/reference/compatibility.md.
 type cancellation struct {
 	Cancelled []string      `json:"cancelled"`
 	Failures  []uncancelled `json:"failures"`

@@ -71,7 +71,7 @@ func nodeConfigCommand() *cobra.Command {
 	return cmd
 }
 
-// configDocument is the JSON of node config. Scripts rely on its fields; see docs/compatibility.md.
+// configDocument is the JSON of node config. Scripts rely on its fields; see docs/reference/compatibility.md.
 type configDocument struct {
 	Format     nodeconfig.Format  `json:"format"`
 	Kubernetes string             `json:"kubernetes"`

@@ -96,7 +96,7 @@ func (f planFlags) plan() (p nodePlan, err error) {
 	return p, err
 }
 
-// planDocument is the JSON of node plan. Scripts rely on its fields; see docs/compatibility.md.
+// planDocument is the JSON of node plan. Scripts rely on its fields; see docs/reference/compatibility.md.
 type planDocument struct {
 	Reserved       string         `json:"reserved"`
 	ReservedMemory int64          `json:"reserved_memory_bytes"`

@@ -43,7 +43,7 @@ func (m *machineFlags) showResctrl(cmd *cobra.Command, unsurveyed error) error {
 	})
 }
 
-// machineDocument is the JSON of node show. Scripts rely on its fields; see docs/compatibility.md.
+// machineDocument is the JSON of node show. Scripts rely on its fields; see docs/reference/compatibility.md.
 type machineDocument struct {
 	Summary  machineSummary `json:"summary"`
 	Model    string         `json:"model"`

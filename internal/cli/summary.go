@@ -20,7 +20,7 @@ import (
 	"headroom/internal/machine/process"
 )
 
-// summary is the JSON document of encode. Scripts rely on its fields; see docs/compatibility.md.
+// summary is the JSON document of encode. Scripts rely on its fields; see docs/reference/compatibility.md.
 type summary struct {
 	Outputs  []output  `json:"outputs"`
 	Failures []failure `json:"failures"`

@@ -18,7 +18,7 @@ import (
 	"headroom/internal/idle/colocate"
 )
 
-// topNode is an entry of "top --json". Scripts rely on its fields; see docs/compatibility.md.
+// topNode is an entry of "top --json". Scripts rely on its fields; see docs/reference/compatibility.md.
 type topNode struct {
 	Name       string  `json:"name"`
 	State      string  `json:"state"`
@@ -76,7 +76,7 @@ func topCommand() *cobra.Command {
 			}
 			return out.show(cmd, nodeList{nodes}, func(w io.Writer) {
 				if len(nodes) == 0 {
-					fmt.Fprintln(cmd.ErrOrStderr(), "No agent has reported. Install the Helm chart with agent.enabled=true, as docs/colocation.md shows.")
+					fmt.Fprintln(cmd.ErrOrStderr(), "No agent has reported. Install the Helm chart with agent.enabled=true, as docs/guides/colocation.md shows.")
 				} else {
 					printTop(w, nodes, len(only) > 0)
 				}

@@ -9,7 +9,7 @@ import (
 	"headroom/internal/lab/profile"
 )
 
-// profileDocument is a profile for scripts, which rely on its fields; see docs/compatibility.md.
+// profileDocument is a profile for scripts, which rely on its fields; see docs/reference/compatibility.md.
 // The stored one has a format and a version of its own.
 type profileDocument struct {
 	// Path is empty where the profile was not stored.

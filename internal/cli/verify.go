@@ -68,7 +68,7 @@ func verifyFlag(cmd *cobra.Command, full *bool) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("verify", cobra.FixedCompletions([]string{depths[false], depths[true]}, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// verdict is the JSON document of verify. Scripts rely on its fields; see docs/compatibility.md.
+// verdict is the JSON document of verify. Scripts rely on its fields; see docs/reference/compatibility.md.
 type verdict struct {
 	OK     bool           `json:"ok"`
 	Source string         `json:"source"`

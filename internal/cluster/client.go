@@ -93,7 +93,7 @@ func (c *Client) explain(err error) error {
 	details := cmp.Or(status.ErrStatus.Details, &metav1.StatusDetails{})
 	switch {
 	case apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err), apierrors.IsNotFound(err) && details.Name == "":
-		return fmt.Errorf("the cluster at %s knows no Transcodes; install the Helm chart, as docs/kubernetes.md shows", c.Config.Host)
+		return fmt.Errorf("the cluster at %s knows no Transcodes; install the Helm chart, as docs/guides/kubernetes.md shows", c.Config.Host)
 	case apierrors.IsNotFound(err) && details.Kind == "transcodes":
 		return fmt.Errorf("the namespace %s has no Transcode %s; see 'headroom jobs'", c.Namespace, details.Name)
 	case apierrors.IsForbidden(err):

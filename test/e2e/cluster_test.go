@@ -1,7 +1,7 @@
 //go:build e2e && unix
 
 // Package e2e installs the chart in the cluster of $KUBECONFIG, and uses it as a person would: through
-// helm, kubectl and bin/headroom. docs/kubernetes.md lists the variables that describe the cluster.
+// helm, kubectl and bin/headroom. docs/guides/kubernetes.md lists the variables that describe the cluster.
 package e2e
 
 import (

@@ -39,7 +39,7 @@ type gateway struct {
 	served map[string]int64
 }
 
-// addS3 sets a namespace up as docs/kubernetes.md does.
+// addS3 sets a namespace up as docs/guides/kubernetes.md does.
 func (s *space) addS3() *gateway {
 	if podsReach == "" {
 		testenv.Missing(s.T, "E2E_HOST, this machine's address as the pods see it")

@@ -15,7 +15,7 @@ import (
 	"headroom/internal/cluster/workload"
 )
 
-// Dashboards and alerts rely on these names; see docs/compatibility.md.
+// Dashboards and alerts rely on these names; see docs/reference/compatibility.md.
 var (
 	finished = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "headroom_transcodes_finished_total", Help: "Transcodes that have succeeded or failed.",

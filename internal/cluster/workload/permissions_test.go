@@ -23,7 +23,7 @@ import (
 	"headroom/test/testenv"
 )
 
-// headings are those of docs/permissions.md, by the name of a pod's owner, a binding's subject or a role that is not bound.
+// headings are those of docs/reference/permissions.md, by the name of a pod's owner, a binding's subject or a role that is not bound.
 var headings = map[string]string{
 	"headroom": "The controller", "headroom-agent": "The agent", "headroom-release": "The release Job", "worker": "Workers",
 	"edge": "The edge", "edge-origin": "The edge", "headroom-author": "Authors", "headroom-viewer": "Viewers", "system:authenticated": "Everyone",
@@ -52,12 +52,12 @@ func TestThePageListsWhatTheChartsAndThePodsAreAllowed(t *testing.T) {
 	listed := documented(t)
 	for _, right := range slices.Sorted(maps.Keys(granted)) {
 		if !listed[right] {
-			t.Errorf("granted, and not in docs/permissions.md: %s", right)
+			t.Errorf("granted, and not in docs/reference/permissions.md: %s", right)
 		}
 	}
 	for _, right := range slices.Sorted(maps.Keys(listed)) {
 		if !granted[right] {
-			t.Errorf("in docs/permissions.md, and not granted: %s", right)
+			t.Errorf("in docs/reference/permissions.md, and not granted: %s", right)
 		}
 	}
 }
@@ -176,7 +176,7 @@ func (r rights) addPod(holder string, pod corev1.PodSpec) {
 
 // documented reads the tables that start with the column "Resource", or "Its pods have".
 func documented(t *testing.T) rights {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "permissions.md"))
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "reference", "permissions.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

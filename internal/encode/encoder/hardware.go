@@ -80,7 +80,7 @@ func (e *Chooser) chooseHardware(ctx context.Context, c *codec.Codec, job plan.J
 		}
 	}
 	if why := strings.Join(reasons, "; "); asked != recipe.AnyHardware {
-		return choice{err: fmt.Errorf("`recipe.video.hardware` %s cannot be used: %s; see docs/hardware.md, or pass `recipe.video.hardware` auto to fall back on the CPU", asked, why)}
+		return choice{err: fmt.Errorf("`recipe.video.hardware` %s cannot be used: %s; see docs/guides/hardware.md, or pass `recipe.video.hardware` auto to fall back on the CPU", asked, why)}
 	}
 	return choice{codec: c, why: "`recipe.video.hardware` auto chose the CPU: " + strings.Join(reasons, "; ")}
 }

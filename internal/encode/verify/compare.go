@@ -27,7 +27,7 @@ type Comparison struct {
 func (c Comparison) Run(ctx context.Context, tool ffmpeg.Tool) (report Report, frames int, err error) {
 	if kind, _ := recipe.FindContainer(filepath.Ext(c.Output)); kind != nil && kind.Streams() {
 		return report, 0, fmt.Errorf("%s is the manifest of a ladder, and verify takes one file; "+
-			"pass `verify` full to the encode that makes it, or copy a rung into a file as docs/verify.md shows", c.Output)
+			"pass `verify` full to the encode that makes it, or copy a rung into a file as docs/guides/verify.md shows", c.Output)
 	}
 	scratch, err := os.MkdirTemp("", "headroom-verify-")
 	if err != nil {

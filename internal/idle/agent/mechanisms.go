@@ -12,7 +12,7 @@ import (
 	"headroom/internal/idle/colocate"
 )
 
-// mechanisms says which means this node has. Metrics carry their names; see docs/compatibility.md.
+// mechanisms says which means this node has. Metrics carry their names; see docs/reference/compatibility.md.
 func (a *agent) mechanisms() (list []v1alpha1.Mechanism) {
 	add := func(name string, available bool, otherwise string) {
 		if available {

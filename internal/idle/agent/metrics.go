@@ -69,7 +69,7 @@ func (m *Metrics) Handler() http.Handler {
 	return mux
 }
 
-// collect's names are relied on by dashboards and alerts; see docs/compatibility.md.
+// collect's names are relied on by dashboards and alerts; see docs/reference/compatibility.md.
 func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	s := m.last.Load()
 	if s == nil {

@@ -1,7 +1,7 @@
 // Package background has this process, and all that it starts, give way to everything else on the machine.
 package background
 
-// Level is how far the others are protected. Scripts rely on the values; see docs/compatibility.md.
+// Level is how far the others are protected. Scripts rely on the values; see docs/reference/compatibility.md.
 type Level string
 
 // The levels.

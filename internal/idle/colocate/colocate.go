@@ -15,7 +15,7 @@ import (
 	"headroom/api/v1alpha1"
 )
 
-// Reason is why a decision came out as it did. Metrics and statuses carry it; see docs/compatibility.md.
+// Reason is why a decision came out as it did. Metrics and statuses carry it; see docs/reference/compatibility.md.
 type Reason string
 
 // What holds best-effort work back.

@@ -40,7 +40,7 @@ const (
 
 var severities = []Severity{Error, Warning, Note}
 
-// Finding is one thing that is wrong. Scripts rely on its JSON; see docs/compatibility.md.
+// Finding is one thing that is wrong. Scripts rely on its JSON; see docs/reference/compatibility.md.
 type Finding struct {
 	Check    string   `json:"check"`
 	Severity Severity `json:"severity"`

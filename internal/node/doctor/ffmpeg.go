@@ -42,7 +42,7 @@ func missingEncoders(n Node) (found []Finding) {
 	return found
 }
 
-// oldEncoders has the figures of docs/effort.md. The newer x264, x265 and libvpx have not shown themselves much faster.
+// oldEncoders has the figures of docs/guides/effort.md. The newer x264, x265 and libvpx have not shown themselves much faster.
 func oldEncoders(n Node) []Finding {
 	version := n.FFmpeg.Libraries[codec.AV1.Name]
 	if !strings.HasPrefix(version, "0.") && !strings.HasPrefix(version, "1.") {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// Result is a workload's count on every node. Scripts rely on its JSON; see docs/compatibility.md.
+// Result is a workload's count on every node. Scripts rely on its JSON; see docs/reference/compatibility.md.
 type Result struct {
 	Pod      string  `json:"pod"`
 	Requests Amounts `json:"requests"`

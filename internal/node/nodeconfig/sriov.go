@@ -18,7 +18,7 @@ import (
 // resourcePrefix is the device plugin's default, whoever made the NIC.
 const resourcePrefix = "intel.com"
 
-// Pool is one resource of the SR-IOV network device plugin. Scripts rely on its JSON; see docs/compatibility.md.
+// Pool is one resource of the SR-IOV network device plugin. Scripts rely on its JSON; see docs/reference/compatibility.md.
 type Pool struct {
 	// Resource is what a pod requests, and Network what it names in its annotation.
 	Resource string `json:"resource"`

@@ -2,7 +2,7 @@
 //
 // Stock is taken at three levels: the streams and tags that ffprobe reports, the container's own boxes or elements, and the units of
 // the video's bitstream. Each level has a list of what is harmless to leave behind, because it only describes the old encoding.
-// All else is an Item, whether or not it is understood, and an item that the output lacks is a loss. docs/losses.md has the lists.
+// All else is an Item, whether or not it is understood, and an item that the output lacks is a loss. docs/reference/losses.md has the lists.
 package inventory
 
 import (

@@ -58,7 +58,7 @@ type snapshot struct {
 }
 
 // Account is where a machine's time went. CPU is in milliseconds a second, so 1000 is one CPU.
-// Scripts rely on its JSON; see docs/compatibility.md.
+// Scripts rely on its JSON; see docs/reference/compatibility.md.
 type Account struct {
 	Seconds float64 `json:"seconds"`
 	CPUs    int     `json:"cpus"`

@@ -47,7 +47,7 @@ func ofService(of func(Service) float64) func(row) string {
 	return func(r row) string { return decimal(served(of)(Outcome{Service: r.service})) }
 }
 
-// Scripts rely on these names; see docs/compatibility.md. The factors' columns come between the two lists.
+// Scripts rely on these names; see docs/reference/compatibility.md. The factors' columns come between the two lists.
 var (
 	leading = []column{
 		{"sweep", func(r row) string { return text(r.sweep.Title) }},

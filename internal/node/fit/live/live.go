@@ -30,7 +30,7 @@ func Connect(place kube.Place) (*Client, error) {
 
 func (c *Client) explain(err error) error {
 	if apierrors.IsForbidden(err) {
-		return fmt.Errorf("%w; docs/permissions.md lists the rights that fit needs", err)
+		return fmt.Errorf("%w; docs/reference/permissions.md lists the rights that fit needs", err)
 	}
 	return c.Explain(err)
 }

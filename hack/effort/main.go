@@ -1,4 +1,4 @@
-// Effort searches for the encoder settings behind --effort. docs/guides/effort.md gives the method.
+// Effort searches for the encoder settings behind --effort. docs/design/development.md gives the method.
 package main
 
 import (

@@ -3,7 +3,7 @@ package verify
 import "math"
 
 // limit is an error that no honest encoder reaches: so many levels of 255, and a share of the source's contrast.
-// docs/guides/verify.md gives the reasons for each.
+// docs/design/thresholds.md gives the reasons for each.
 type limit struct{ floor, share float64 }
 
 var (

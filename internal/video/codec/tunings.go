@@ -2,7 +2,7 @@ package codec
 
 import "regexp"
 
-// These are what hack/effort found; docs/guides/effort.md has the method. None may go beyond the references of
+// These are what hack/effort found; docs/design/development.md has the method. None may go beyond the references of
 // the encoder's default, which would raise the level, or turn down adaptive quantisation or a psychovisual strength.
 
 // x264Grain keeps faint coefficients where there is no psy-RD to do so, which is below subme=6. It turns on

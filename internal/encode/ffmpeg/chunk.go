@@ -110,12 +110,12 @@ func chunkOutput(times, path string) []string {
 	return []string{"-bsf:v", times, "-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"}
 }
 
-// trim picks frames by their integer timestamps. Decimal times would lose or double some.
+// trim picks the source's frames by their integer timestamps. Decimal times would lose or double some.
 func (j Job) trim(first, last int, origin int64) string {
-	return fmt.Sprintf("trim=start_pts=%d:end_pts=%d", j.Plan.Times[first]-origin, j.Plan.Times[last]+1-origin)
+	return fmt.Sprintf("trim=start_pts=%d:end_pts=%d", j.Plan.Input[first]-origin, j.Plan.Input[last]+1-origin)
 }
 
-// picked is the filter chain that gives a range of the plan's frames, as they are decoded.
+// picked is the filter chain that gives a range of the source's frames, as they are decoded.
 func (j Job) picked(first, last int) string {
 	if j.Plan.Decoded {
 		return rising(j.Plan.Source.Video.TimeBase) + "," + j.trim(first, last, 0)
@@ -142,7 +142,8 @@ func (j Job) filters(t plan.Task, r plan.Rendition) string {
 		if origin != 0 {
 			chain = append(chain, fmt.Sprintf("setpts=PTS-(%d)", origin))
 		}
-		chain = append(chain, r.Filter, "settb="+base.String(), j.trim(t.First, t.First+t.Frames-1, origin))
+		first, last := p.SourceFrames(t)
+		chain = append(chain, r.Filter, "settb="+base.String(), j.trim(first, last, origin))
 	}
 	return strings.Join(append(chain, r.Finish), ",")
 }

@@ -114,11 +114,11 @@ func (j Job) Wrap(ctx context.Context, runner Runner, t plan.Task, stream, path 
 	if err != nil {
 		return Command{}, err
 	}
-	p, base, delay := j.Plan, j.Plan.TimeBase, 0
+	p, output, base, delay := j.Plan, j.Plan.Output().Times, j.Plan.TimeBase, 0
 	for i, u := range units {
 		delay = max(delay, i-u.shown)
 		frame := min(t.First+u.shown, p.Frames())
-		units[i].pts = p.Source.Video.TimeBase.Rescale(p.Times[frame]-p.Times[t.First], base) + int64(t.First+u.shown-frame)
+		units[i].pts = p.Source.Video.TimeBase.Rescale(output[frame]-output[t.First], base) + int64(t.First+u.shown-frame)
 	}
 	if err := rewriteAsIVF(stream, units, base, j.Codec.Name); err != nil {
 		return Command{}, err

@@ -26,7 +26,7 @@ func (in Input) decoder() []string {
 
 var decodeAll = []string{"-max_error_rate", "1"}
 
-// Picture is the filter chain that gives every frame of the source as the encoder of a rendition was given it.
+// Picture is the filter chain that gives every frame of the output as the encoder of a rendition was given it.
 func (j Job) Picture(rendition int) string {
 	return j.filters(plan.Task{Frames: j.Plan.Frames()}, j.Plan.Renditions[rendition])
 }

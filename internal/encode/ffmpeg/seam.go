@@ -16,11 +16,12 @@ func (j Job) sumsOutput(t plan.Task, path string) []string {
 	frames := j.Plan.SeamFrames(t)
 	var picks []string
 	for _, frame := range frames {
-		picks = append(picks, fmt.Sprintf("eq(pts,%d)", j.Plan.Times[frame]))
+		picks = append(picks, fmt.Sprintf("eq(pts,%d)", j.Plan.Input[frame]))
 	}
+	first, last := j.Plan.SourceFrames(t)
 	// Colour tags change at keyframes.
 	return j.sumsOf(fmt.Sprintf("%s,select='key+%s',showinfo=checksum=0,select='%[2]s'",
-		j.picked(min(t.First, frames[0]), max(t.First+t.Frames-1, frames[len(frames)-1])), strings.Join(picks, "+")), path)
+		j.picked(min(first, frames[0]), max(last, frames[len(frames)-1])), strings.Join(picks, "+")), path)
 }
 
 func (j Job) sumsOf(frames, path string) []string {
@@ -42,10 +43,10 @@ func (j Job) Inspect(t plan.Task, path string) Command {
 
 // SumAll is the command that decodes the video from its start, and writes a checksum of every frame to the file at path.
 func (j Job) SumAll(path string) Command {
-	return j.Tool.ffmpeg(j.opening(plan.Task{}, 0, 0), j.sumsOf(j.picked(0, j.Plan.Frames()-1), path))
+	return j.Tool.ffmpeg(j.opening(plan.Task{}, 0, 0), j.sumsOf(j.picked(0, j.Plan.Input.Frames()-1), path))
 }
 
-// ReadSums gives the checksums in a file by frame number, and removes the file.
+// ReadSums gives the checksums in a file by the number of the source's frame, and removes the file.
 func (j Job) ReadSums(path string) (map[int]uint32, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -62,7 +63,7 @@ func (j Job) ReadSums(path string) (map[int]uint32, error) {
 		}
 		pts, errPTS := strconv.ParseInt(fields[2], 10, 64)
 		sum, errSum := strconv.ParseUint(fields[5], 0, 32)
-		if frame, found := slices.BinarySearch(j.Plan.Times, pts); found && errPTS == nil && errSum == nil {
+		if frame, found := slices.BinarySearch(j.Plan.Input, pts); found && errPTS == nil && errSum == nil {
 			sums[frame] = uint32(sum)
 		}
 	}

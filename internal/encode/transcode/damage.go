@@ -64,9 +64,9 @@ func (j *job) pictureDamage(ctx context.Context, runner ffmpeg.Runner, task plan
 	if complaint == "" || last < task.First {
 		return nil, nil
 	}
-	at := func(frame int) time.Duration { return p.Source.Video.TimeBase.Duration(p.Times[frame]) }
 	// ffprobe prints times to the microsecond.
-	stretch := ffmpeg.Stretch{Stream: p.Source.Video.Stream, From: at(task.First) - time.Microsecond, To: at(last) + time.Microsecond, Seeks: task.Seeks}
+	from, to := p.SourceTime(task.First)-time.Microsecond, p.SourceTime(last)+time.Microsecond
+	stretch := ffmpeg.Stretch{Stream: p.Source.Video.Stream, From: from, To: to, Seeks: task.Seeks}
 	return j.run.tool.FindDamage(ctx, runner, j.commands.Input(), stretch, complaint)
 }
 

@@ -76,7 +76,7 @@ func faultsError(faults []verify.Fault) error {
 func (j *job) reference(rendition int) *verify.Reference {
 	p, r := j.Plan, j.Plan.Renditions[rendition]
 	ref := &verify.Reference{
-		Input: j.commands.Input(), Times: p.Times, Slack: plan.OutputSlack,
+		Input: j.commands.Input(), Times: p.OutputTimes(), Slack: plan.OutputSlack,
 		Filter: j.commands.Picture(rendition), Video: media.Video{PixelFormat: r.PixelFormat, Colour: r.Colour},
 		Losses: slices.Concat(p.Losses, j.losses), Coarse: j.coarse(),
 	}

@@ -25,7 +25,7 @@ import (
 type Reference struct {
 	// Input is the file to decode.
 	ffmpeg.Input
-	// Times holds each frame's timestamp in the source's time base, and then the end of the last frame.
+	// Times holds the timestamp of each frame that the output should have, in the source's time base, and then the end of the last.
 	Times []int64
 	// Slack is how far a frame may be from its time.
 	Slack time.Duration

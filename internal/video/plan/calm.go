@@ -7,7 +7,7 @@ import (
 	"headroom/internal/video/media"
 )
 
-// calm reports whether the frames [from, to) can do with less searching, by the sizes of their packets. Nothing is decoded.
+// calm reports whether the source's frames [from, to) can do with less searching, by their packets' sizes. Nothing is decoded.
 // Fast motion cannot. Nor can a coarse source that moves: a search finds the frames that were coded best, and builds on them.
 // Where the sizes tell nothing, as of ProRes, the frames are not calm.
 func (p *Plan) calm(cutter *cutter, frames []media.Frame, from, to int) bool {
@@ -21,6 +21,7 @@ func (p *Plan) calm(cutter *cutter, frames []media.Frame, from, to int) bool {
 		}
 	}
 	width, height := OutputSize(p.video(), p.Source.Video)
-	fine := 8*all > 2*float64(codec.H264.UsualCap(width*height, p.fps()))*(p.At(to)-p.At(from)).Seconds()
+	seconds := (p.Input.at(to, p.Source.Video.TimeBase) - p.Input.at(from, p.Source.Video.TimeBase)).Seconds()
+	fine := 8*all > 2*float64(codec.H264.UsualCap(width*height, p.fps()))*seconds
 	return predicted < still*keyframes || fine && predicted < slow*keyframes
 }

@@ -18,7 +18,7 @@ type Mismatch string
 
 func (m Mismatch) Error() string { return string(m) }
 
-// CheckTimes holds the times of some frames, counted from the first of them, against the plan's.
+// CheckTimes holds the times of some of the output's frames, counted from the first of them, against the plan's.
 func (p *Plan) CheckTimes(first, frames int, got []time.Duration, slack time.Duration) error {
 	hint := ""
 	if p.Job.Recipe.Video.Filter != "" {

@@ -19,7 +19,8 @@ const (
 	keyframeCost = 80
 )
 
-// cutter weighs the places where a video could be cut.
+// cutter weighs the places where a video could be cut. It counts the source's frames, so its cuts are
+// those of the output only where that shows each of them once.
 type cutter struct {
 	frames int
 	// keyint is the encoder's own distance between keyframes. With grid set, cuts fall only on its multiples.

@@ -13,11 +13,11 @@ import (
 
 // timed is the plan of frames that are these many seconds apart, in a container that counts milliseconds.
 func timed(stated media.Rational, gaps []float64) *Plan {
-	p := &Plan{Times: []int64{0}, Source: media.Source{Video: media.Video{TimeBase: media.Rational{Num: 1, Den: 1000}, FrameRate: stated}}}
+	p := &Plan{Input: Times{0}, Source: media.Source{Video: media.Video{TimeBase: media.Rational{Num: 1, Den: 1000}, FrameRate: stated}}}
 	var at float64
 	for _, gap := range gaps {
 		at += gap
-		p.Times = append(p.Times, int64(math.Round(1000*at)))
+		p.Input = append(p.Input, int64(math.Round(1000*at)))
 	}
 	return p
 }

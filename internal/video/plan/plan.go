@@ -51,11 +51,11 @@ type Plan struct {
 	Notes []diag.Notice `json:"notes"`
 	// Losses are those of the notes that name something the source has and the output will not, unasked.
 	Losses []loss.Loss `json:"losses,omitempty"`
-	// Times holds each frame's timestamp in the source's time base, and then the end of the last frame.
-	Times []int64 `json:"times"`
+	// Input is the source's frames. Output gives the output's.
+	Input Times `json:"times"`
 }
 
-// Task is one range of frames, to be encoded in each rendition.
+// Task is one range of the output's frames, to be encoded in each rendition.
 type Task struct {
 	First  int `json:"first"`
 	Frames int `json:"frames"`
@@ -102,11 +102,11 @@ func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan,
 		return nil, errors.New("its video has no frames")
 	}
 	p := &Plan{Version: Version, Job: job, Source: source, Threads: shape.Threads, Workers: shape.Workers, TimeBase: timeBase(source.Video.TimeBase, index)}
-	p.Times = make([]int64, 0, len(index.Frames)+1)
+	p.Input = make(Times, 0, len(index.Frames)+1)
 	for _, frame := range index.Frames {
-		p.Times = append(p.Times, frame.PTS)
+		p.Input = append(p.Input, frame.PTS)
 	}
-	p.Times = append(p.Times, p.Times[len(p.Times)-1]+index.LastHold())
+	p.Input = append(p.Input, p.Input[len(p.Input)-1]+index.LastHold())
 	p.Effort, p.Estimates = job.Recipe.Video.EffortInUse(), p.estimates(c)
 	p.Short = p.borrows(c, shape) && p.Frames() <= shortVideo*shape.Workers
 	if err := cmp.Or(p.checkVideo(c), p.addRenditions(c), p.addTracks(container), p.checkSize()); err != nil {
@@ -193,38 +193,26 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 }
 
 func (p *Plan) task(cutter *cutter, index *media.Index, first, frames int, rates []codec.Rate) Task {
-	t := Task{First: first, Frames: frames, Cost: int(cutter.cost(first, first+frames)), Rates: rates}
-	t.Calm = p.Renditions[0].Calm != "" && p.calm(cutter, index.Frames, first, first+frames)
-	from, _ := p.Window(t)
-	t.Seeks = seeks(p.Source, index, from)
+	t := Task{First: first, Frames: frames, Rates: rates}
+	from, last := p.SourceFrames(t)
+	t.Cost = int(cutter.cost(from, last+1))
+	t.Calm = p.Renditions[0].Calm != "" && p.calm(cutter, index.Frames, from, last+1)
+	t.Seeks = seeks(p.Source, index, max(0, from-p.margin()))
 	return t
 }
 
-// Frames is the number of frames shown.
-func (p *Plan) Frames() int { return len(p.Times) - 1 }
-
-// At is when a frame is shown, counted from the first. At(Frames()) is the video's duration.
-func (p *Plan) At(frame int) time.Duration {
-	return p.Source.Video.TimeBase.Duration(p.Times[frame] - p.Times[0])
-}
-
-// Lead is how long after the start of the output its first frame is shown.
-func (p *Plan) Lead() time.Duration {
-	return max(0, p.Source.Video.TimeBase.Duration(p.Times[0])-p.Source.Start)
-}
-
-// Origin is the time on the source's clock that becomes the output's zero.
-func (p *Plan) Origin() time.Duration {
-	return p.Source.Video.TimeBase.Duration(p.Times[0]) - p.Lead()
-}
-
-// Window is the first and the last frame that a task feeds to its filters.
+// Window is the first and the last of the source's frames that a task feeds to its filters.
 func (p *Plan) Window(t Task) (first, last int) {
-	margin := 0
+	first, last = p.SourceFrames(t)
+	return max(0, first-p.margin()), min(p.Input.Frames()-1, last+p.margin())
+}
+
+// margin is how many more of the source's frames the filters need on each side of a task.
+func (p *Plan) margin() int {
 	if reach, _ := recipe.FilterReach(p.Renditions[0].Filter); reach == recipe.Neighbours {
-		margin = Context
+		return Context
 	}
-	return max(0, t.First-margin), min(p.Frames(), t.First+t.Frames+margin) - 1
+	return 0
 }
 
 // Schedule lists the tasks from the longest to the shortest, so that the short ones even out the end.

@@ -338,7 +338,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, i := range p.Schedule() {
-			if first, last := p.Window(p.Tasks[i]); first < 0 || last >= p.Frames() || p.ChunkKey(p.Tasks[i], p.Tasks[i].Rates) == "" {
+			if first, last := p.Window(p.Tasks[i]); first < 0 || last >= p.Input.Frames() || p.ChunkKey(p.Tasks[i], p.Tasks[i].Rates) == "" {
 				t.Errorf("%+v lies outside %d frames", p.Tasks[i], p.Frames())
 			}
 		}

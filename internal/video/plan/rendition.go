@@ -140,11 +140,12 @@ func (j Job) OneThread(c *codec.Codec) bool { return (c == codec.H264 || c == co
 // or the source states a rate far over its own, as a browser's recording does.
 func (p *Plan) busiestSecond() (frames int) {
 	second, held := p.Source.Video.TimeBase.Ticks(time.Second), p.Source.Video.FrameRate.Float() > 2*p.fps()
+	times := p.Output().Times
 	for first, next := 0, 1; next <= p.Frames(); next++ {
-		for first < next-1 && p.Times[next-1]-p.Times[first] >= second {
+		for first < next-1 && times[next-1]-times[first] >= second {
 			first++
 		}
-		frames, held = max(frames, next-first), held || 4*(p.Times[next]-p.Times[next-1]) > second
+		frames, held = max(frames, next-first), held || 4*(times[next]-times[next-1]) > second
 	}
 	if !held {
 		return 0

@@ -43,7 +43,7 @@ func (p *Plan) FromBefore(t Task, back time.Duration) Task {
 		return t
 	}
 	at := t.Seeks[len(t.Seeks)-1] - back
-	if t.Seeks = nil; at > p.Source.Video.TimeBase.Duration(p.Times[0]) {
+	if t.Seeks = nil; at > p.Source.Video.TimeBase.Duration(p.Input[0]) {
 		t.Seeks = []time.Duration{at}
 	}
 	if t.Probe != nil {
@@ -66,12 +66,12 @@ func (p *Plan) WithFarSeek(t Task) Task {
 // those after it may refer to earlier ones, and the first that can lies beyond a run of B-frames.
 const overlap = 4
 
-// SeamFrames lists the frames by which a task's decoding is held against that of its neighbours, in order.
+// SeamFrames lists the source's frames by which a task's decoding is held against that of its neighbours, in order.
 func (p *Plan) SeamFrames(t Task) (frames []int) {
 	for _, seam := range []int{t.First, t.First + t.Frames} {
 		if seam < p.Frames() {
-			first, _ := p.Window(Task{First: seam})
-			frames = append(frames, first, min(seam+overlap, p.Frames()-1))
+			at := p.Output().Shows(seam)
+			frames = append(frames, max(0, at-p.margin()), min(at+overlap, p.Input.Frames()-1))
 		}
 	}
 	slices.Sort(frames)

@@ -16,7 +16,8 @@ const Version = 2
 
 // ChunkKey names a chunk, which holds every rendition, by all that decides its bytes. A stored chunk with this key needs no encoding.
 func (p *Plan) ChunkKey(t Task, rates []codec.Rate) string {
-	first, last := p.Times[t.First], p.Times[t.First+t.Frames-1]
+	from, to := p.SourceFrames(t)
+	first, last := p.Input[from], p.Input[to]
 	parts := []any{p.Job.Identity, p.Job.Encoder, p.Job.Run, p.TimeBase, p.Renditions[0], rates[0], first, last, t.Frames, t.Borrows}
 	if len(rates) > 1 {
 		parts = append(parts, p.Renditions[1:], rates[1:])
@@ -72,7 +73,7 @@ func (p *Plan) Continue(old *Plan) bool {
 		a.Args, a.BorrowingArgs, a.Shift, a.TwoPass, a.Moving, a.Calm = b.Args, b.BorrowingArgs, b.Shift, b.TwoPass, b.Moving, b.Calm
 		return digest(a) == digest(b)
 	}
-	if p.TimeBase != old.TimeBase || !slices.Equal(p.Times, old.Times) || !slices.EqualFunc(p.Renditions, old.Renditions, samePictures) {
+	if p.TimeBase != old.TimeBase || !slices.Equal(p.Input, old.Input) || !slices.EqualFunc(p.Renditions, old.Renditions, samePictures) {
 		return false
 	}
 	p.Job, p.Renditions, p.Tasks = old.Job, old.Renditions, old.Tasks

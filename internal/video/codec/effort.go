@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 )
@@ -30,6 +31,8 @@ type Tuning struct {
 type tunings struct {
 	versions *regexp.Regexp
 	efforts  [MostEffort]Tuning
+	// averaged, where it has one, takes the place of an effort's under a bitrate or a size.
+	averaged [MostEffort]Tuning
 }
 
 // ownPreset matches the user's parameters that need one of the encoder's own presets under them: they
@@ -43,8 +46,8 @@ func (c *Codec) Tuning(effort int, s Settings) Tuning {
 		for _, known := range c.tunings {
 			if known.versions.MatchString(s.Version) {
 				t := known.efforts[effort-1]
-				if c == VP9 && effort == DefaultEffort && s.Averaged {
-					t = vpxAveraged
+				if s.Averaged {
+					t = cmp.Or(known.averaged[effort-1], t)
 				}
 				t.Calm = unlessNamed(t.Calm, s.Params)
 				return t

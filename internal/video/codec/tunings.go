@@ -11,7 +11,7 @@ const x264Grain = "dct-decimate=0:psy-rd=1,0.15:chroma-qp-offset=1"
 
 // x264's search for B-frames is cheap, and a fixed pattern costs a tenth on film that was coded before. A lower qcomp lets
 // its macroblock tree move more bits to what later frames refer to.
-var x264Tunings = []tunings{{regexp.MustCompile(`^16[45]\b`), [...]Tuning{
+var x264Tunings = []tunings{{versions: regexp.MustCompile(`^16[45]\b`), efforts: [...]Tuning{
 	{Speed: 3.3, Shift: -1.8, Params: "subme=1:ref=1:me=dia:weightp=1:qcomp=0.5:rc-lookahead=20:partitions=i8x8,i4x4"},
 	{Speed: 2.1, Shift: -0.5, Params: "subme=3:bframes=5:ref=1:me=dia:weightp=1:qcomp=0.5:partitions=p8x8,i8x8,i4x4:" + x264Grain},
 	{Speed: 1.5, Shift: -0.4, Calm: "subme=4", Params: "subme=5:bframes=5:mixed-refs=0:me=dia:weightp=1:qcomp=0.5:" + x264Grain},
@@ -29,7 +29,7 @@ const (
 	x265Slow    = x265Shared + "me=hex:b-intra=1:selective-sao=2:rc-lookahead=40:ref=3"
 )
 
-var x265Tunings = []tunings{{regexp.MustCompile(`^(3\.[56]|4\.[0-3])\b`), [...]Tuning{
+var x265Tunings = []tunings{{versions: regexp.MustCompile(`^(3\.[56]|4\.[0-3])\b`), efforts: [...]Tuning{
 	{Speed: 2.4, Shift: -0.9, Params: x265Quick + "b-intra=0:min-cu-size=16:sao=0:rc-lookahead=12"},
 	{Speed: 1.8, Shift: -0.4, Params: x265Quick + "b-intra=1:selective-sao=1:rc-lookahead=15"},
 	{Speed: 1.3, Shift: 0.1, Calm: x265Pattern + ":fast-intra=1:me=dia", Params: x265Shared + "rd=2:b-intra=1:selective-sao=2:rc-lookahead=30"},
@@ -38,7 +38,7 @@ var x265Tunings = []tunings{{regexp.MustCompile(`^(3\.[56]|4\.[0-3])\b`), [...]T
 }}}
 
 // SVT-AV1's presets leave little to find. Preset 12 of this version now and then codes a block wrongly.
-var svtTunings = []tunings{{regexp.MustCompile(`^1\.4\.`), [...]Tuning{
+var svtTunings = []tunings{{versions: regexp.MustCompile(`^1\.4\.`), efforts: [...]Tuning{
 	{Speed: 1.45, Shift: -2, Preset: "11", Params: "hierarchical-levels=5:enable-dlf=0:enable-mfmv=0:lookahead=0"},
 	{Speed: 1.3, Shift: -1, Preset: "11", Params: "hierarchical-levels=5"},
 	{Speed: 1, Preset: "10", Params: "hierarchical-levels=5"},
@@ -48,13 +48,16 @@ var svtTunings = []tunings{{regexp.MustCompile(`^1\.4\.`), [...]Tuning{
 
 // libvpx has hidden reference frames only in two passes. At a quick preset those save a sixth of the bits on some footage,
 // and cost as much on other, so the default effort has one pass. frame-parallel=0 lets a frame learn from the symbols of the one before.
-var vpxTunings = []tunings{{regexp.MustCompile(`^1\.1[2-7]\.`), [...]Tuning{
+var vpxTunings = []tunings{{versions: regexp.MustCompile(`^1\.1[2-7]\.`), efforts: [...]Tuning{
 	{Speed: 8, Preset: "5", Params: "frame-parallel=0:deadline=realtime"},
 	{Speed: 2.4, Shift: -1, Preset: "5", Params: "frame-parallel=0"},
 	{Speed: 1.35, Preset: "2", Params: "frame-parallel=0"},
 	{Speed: 1.2, Shift: 3, Preset: "2", TwoPass: true, Moving: "2", Params: "frame-parallel=0:auto-alt-ref=6:arnr-maxframes=5"},
 	{Speed: 0.6, Shift: 3, Preset: "1", TwoPass: true, Moving: "1", Params: "frame-parallel=0:auto-alt-ref=6:arnr-maxframes=5"},
+}, averaged: [MostEffort]Tuning{
+	// ffmpeg meets a bitrate or a size in two passes. One pass is over a decibel worse than those.
+	DefaultEffort - 1: {
+		Speed: 1.9, Shift: 2, Preset: "4", TwoPass: true, Moving: "3",
+		Params: "frame-parallel=0:auto-alt-ref=3:enable-tpl=0:arnr-maxframes=3",
+	},
 }}}
-
-// vpxAveraged is the default effort under a bitrate or a size, which ffmpeg meets in two passes. One pass is over a decibel worse than those.
-var vpxAveraged = Tuning{Speed: 1.9, Shift: 2, Preset: "4", TwoPass: true, Moving: "3", Params: "frame-parallel=0:auto-alt-ref=3:enable-tpl=0:arnr-maxframes=3"}

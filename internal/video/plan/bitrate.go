@@ -22,7 +22,7 @@ func (b Budget) aim() float64 { return (b.Low + b.High) / 2 }
 func (b Budget) miss(total float64) float64 { return max(0, b.Low-total, total-b.High) / b.aim() }
 
 // Budgeted reports whether the recipe sets the video's bitrate or the file's size.
-func (p *Plan) Budgeted() bool { v := p.Job.Recipe.Video; return v.Bitrate > 0 || v.TargetSize > 0 }
+func (p *Plan) Budgeted() bool { return p.Job.Recipe.Video.Budgeted() }
 
 // Budget is that of the recipe's bitrate, or of its size in a file that holds so many other bytes.
 func (p *Plan) Budget(others int64) Budget {

@@ -82,8 +82,11 @@ func (v Video) Tuning(c *codec.Codec, effort int, version string) codec.Tuning {
 	if effort == 0 {
 		return codec.Tuning{Preset: v.Preset}
 	}
-	return c.Tuning(effort, codec.Settings{Tune: v.Tune, Profile: v.Profile, Params: v.Params, Version: version, Averaged: v.Bitrate > 0 || v.TargetSize > 0})
+	return c.Tuning(effort, codec.Settings{Tune: v.Tune, Profile: v.Profile, Params: v.Params, Version: version, Averaged: v.Budgeted()})
 }
+
+// Budgeted reports whether the video's bitrate or the file's size is set.
+func (v Video) Budgeted() bool { return v.Bitrate > 0 || v.TargetSize > 0 }
 
 // EffortInUse is 0 where a preset, or an added encoder, takes the place of an effort.
 func (v Video) EffortInUse() int {

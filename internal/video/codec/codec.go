@@ -66,8 +66,8 @@ type Codec struct {
 	picturesPerThread float64
 	keyint            func(fps float64) int
 	args              func(Settings) []string
-	// avx512 is the option and the parameter that turn on code which the encoder leaves off by default.
-	avx512   [2]string
+	// avx512 is the parameter that turns on code which the encoder leaves off by default.
+	avx512   string
 	rateArgs func(Rate) []string
 }
 
@@ -192,11 +192,7 @@ func (c *Codec) Args(s Settings) []string {
 // WithAVX512 is args, as Args made them, for a processor on which AVX-512 is a gain.
 // The bitstream stays the same, so this is a worker's choice and no part of a plan.
 func (c *Codec) WithAVX512(args []string) []string {
-	args = slices.Clone(args)
-	if at := slices.Index(args, c.avx512[0]); at >= 0 && c.avx512[0] != "" {
-		args[at+1] = params(c.avx512[1], args[at+1])
-	}
-	return args
+	return withParams(args, c.avx512, func(pairs []string, pair string) []string { return slices.Insert(pairs, 0, pair) })
 }
 
 // RateArgs are ffmpeg's output options for a rate.
@@ -257,6 +253,22 @@ func withOption(args []string, flag, value string) []string {
 		return args
 	}
 	return append(args, flag, value)
+}
+
+// withParams is a copy of args in which place has put each pair of more into the parameters of x264 or x265.
+// Of two with one key, the encoder heeds the later.
+func withParams(args []string, more string, place func(pairs []string, pair string) []string) []string {
+	args = slices.Clone(args)
+	at := slices.IndexFunc(args, func(arg string) bool { return arg == "-x264-params" || arg == "-x265-params" })
+	if at < 0 || more == "" {
+		return args
+	}
+	pairs := strings.Split(args[at+1], ":")
+	for pair := range strings.SplitSeq(more, ":") {
+		pairs = place(pairs, pair)
+	}
+	args[at+1] = strings.Join(pairs, ":")
+	return args
 }
 
 // params joins key=value pairs, leaving out empty ones.

@@ -41,7 +41,7 @@ var H264 = &Codec{
 	args:              x264Args,
 	effortPresets:     [...]string{"veryfast", "fast", "", "slow", "slower"},
 	tunings:           x264Tunings,
-	passArgs:          x26xPasses("-x264-params", "subme=2:ref=1:trellis=0:me=dia:partitions=none:8x8dct=0", "ratetol=0.5"),
+	passArgs:          x26xPasses("subme=2:ref=1:trellis=0:me=dia:partitions=none:8x8dct=0", "ratetol=0.5"),
 	// Those of Table A-1. x264 chooses a level for twice the bitrate that it is given.
 	levels: []level{
 		{99 * 256, 1485 * 256, 32e3}, {396 * 256, 3000 * 256, 96e3}, {396 * 256, 6000 * 256, 192e3}, {396 * 256, 11880 * 256, 384e3},

@@ -27,7 +27,7 @@ func (c *Codec) OnHardware(kind string) (*Codec, error) {
 		return nil, fmt.Errorf("%s has no %s encoder", kind, c.Name)
 	}
 	h := *c
-	h.Hardware, h.Encoder, h.avx512 = kind, c.Name+"_"+kind, [2]string{}
+	h.Hardware, h.Encoder, h.avx512 = kind, c.Name+"_"+kind, ""
 	h.DetectsScenes, h.KeepsCadence, h.BorrowCost = false, false, 0
 	// What is left for the CPU is to decode, to scale and to hold a few frames.
 	h.cost, h.pictures, h.picturesPerThread = [2]float64{1, 2}, [2]float64{40, 40}, 0

@@ -39,11 +39,11 @@ var HEVC = &Codec{
 	pictures:          [2]float64{70, 240},
 	picturesPerThread: 10,
 	keyint:            func(float64) int { return 250 },
-	avx512:            [2]string{"-x265-params", "asm=avx512"},
+	avx512:            "asm=avx512",
 	args:              x265Args,
 	effortPresets:     [...]string{"superfast", "fast", "", "slow", "slower"},
 	tunings:           x265Tunings,
-	passArgs:          x26xPasses("-x265-params", "slow-firstpass=0:rd=2:subme=1:ref=1:me=dia:max-merge=1:rdoq-level=0:sao=0:selective-sao=0:min-cu-size=16", ""),
+	passArgs:          x26xPasses("slow-firstpass=0:rd=2:subme=1:ref=1:me=dia:max-merge=1:rdoq-level=0:sao=0:selective-sao=0:min-cu-size=16", ""),
 	// Those of the main tier, in Tables A.8 and A.9.
 	levels: []level{
 		{36864, 552960, 128e3}, {122880, 3686400, 1.5e6}, {245760, 7372800, 3e6}, {552960, 16588800, 6e6}, {983040, 33177600, 10e6},

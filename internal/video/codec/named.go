@@ -92,7 +92,7 @@ func (n *Named) Resolve() (*Codec, error) {
 	}
 	usual, _ := Find(n.Codec)
 	c := *usual
-	c.Named, c.Encoder, c.Presets, c.Tunes, c.avx512 = n, n.FFmpegEncoder, n.Presets, n.Tunes, [2]string{}
+	c.Named, c.Encoder, c.Presets, c.Tunes, c.avx512 = n, n.FFmpegEncoder, n.Presets, n.Tunes, ""
 	c.MinCRF, c.MaxCRF, c.WholeCRF, c.PixelFormats = 0, 255, false, nil
 	for _, format := range n.PixelFormats {
 		c.PixelFormats = append(c.PixelFormats, media.PixelFormat(format))

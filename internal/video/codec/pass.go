@@ -62,16 +62,15 @@ func (c *Codec) SecondPassLimit(pixels int, fps float64) (limit float64) {
 // level is the most that a level of a format admits: pixels in a frame and in a second, and bits a second to ask the encoder for.
 type level struct{ pixels, pixelRate, bitrate float64 }
 
-// x26xPasses gives the passArgs of x264 or x265, from its option for parameters, those that make a first pass cheap, and those of a second.
-func x26xPasses(option, first, second string) func([]string, Pass) []string {
+// x26xPasses gives the passArgs of x264 or x265, from the parameters that make a first pass cheap, and those of a second.
+func x26xPasses(first, second string) func([]string, Pass) []string {
 	return func(args []string, pass Pass) []string {
 		own := params("pass=1", first)
 		if pass.Kind == SecondPass {
 			own = params("pass=2", second)
 		}
-		at := slices.Index(args, option) + 1
-		args[at] = params(args[at], own, "stats="+paramEscape(pass.Stats+"/log"))
-		return args
+		own = params(own, "stats="+paramEscape(pass.Stats+"/log"))
+		return withParams(args, own, func(pairs []string, pair string) []string { return append(pairs, pair) })
 	}
 }
 

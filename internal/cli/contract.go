@@ -1,32 +1,28 @@
 package cli
 
-import "maps"
+import (
+	"maps"
+
+	"headroom/internal/cli/edgecmd"
+	"headroom/internal/cli/encodecmd"
+	"headroom/internal/cli/exit"
+	"headroom/internal/cli/fitcmd"
+	"headroom/internal/cli/labcmd"
+	"headroom/internal/cli/nodecmd"
+	"headroom/internal/cli/setting"
+)
 
 // This file shows hack/reference what scripts rely on, apart from the tree of commands.
 
 // Documents has, for each command with --json, a value of each type that it may print.
 func Documents() map[string][]any {
-	return map[string][]any{
-		"encode":             {summary{}, clusterSummary{}},
-		"verify":             {verdict{}},
-		"jobs":               {jobList{}},
-		"jobs list":          {jobList{}},
-		"jobs watch":         {clusterSummary{}},
-		"jobs cancel":        {cancellation{}},
-		"top":                {nodeList{}},
-		"node show":          {machineDocument{}},
-		"node plan":          {planDocument{}},
-		"node config":        {configDocument{}},
-		"doctor":             {diagnosis{}},
-		"edge config":        {edgeDocument{}},
-		"experiment run":     {resultsDocument{}},
-		"experiment report":  {resultsDocument{}},
-		"experiment compare": {comparisonDocument{}},
-		"tune":               {tuneDocument{}, profileList{}},
-		"fit":                {fitDocument{}},
-		"fit overhead":       {overheadDocument{}},
-		"version":            {versionDocument{}},
+	all := map[string][]any{"version": {versionDocument{}}}
+	for _, family := range []map[string][]any{
+		encodecmd.Documents, nodecmd.Documents, edgecmd.Documents, labcmd.Documents, fitcmd.Documents,
+	} {
+		maps.Copy(all, family)
 	}
+	return all
 }
 
 // ErrorDocument is of the type that any of them prints when it has no result.
@@ -42,15 +38,11 @@ type Status struct {
 func Statuses() []Status {
 	return []Status{
 		{0, "done", "The work is done."},
-		{exitFailed, "failed", "The work failed, wholly or in part, or a check found a fault."},
-		{exitUsage, "usage", "The usage or the input is bad, and has to change first."},
-		{exitInterrupted, "interrupted", "It was interrupted."},
+		{exit.Failed, "failed", "The work failed, wholly or in part, or a check found a fault."},
+		{exit.Usage, "usage", "The usage or the input is bad, and has to change first."},
+		{exit.Interrupted, "interrupted", "It was interrupted."},
 	}
 }
 
 // OtherSpellings gives the flag of encode that each name from ffmpeg or from a recipe file stands for.
-func OtherSpellings() map[string]string {
-	spellings := maps.Clone(fieldFlags)
-	maps.Copy(spellings, ffmpegFlags)
-	return spellings
-}
+func OtherSpellings() map[string]string { return setting.OtherSpellings() }

@@ -14,6 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"headroom/internal/cli/exit"
+	"headroom/internal/cli/opt"
 )
 
 // shown lists a command and all below it, but those that only Headroom itself runs.
@@ -89,10 +92,10 @@ func TestOneKindOfValueHasOneSpelling(t *testing.T) {
 		if kind == "list" && strings.HasSuffix(flag.Name, "cpus") {
 			kind = "CPUs"
 		} else if byGo := flag.Value.Type(); strings.Contains(byGo, "int") || strings.Contains(byGo, "float") || byGo == "duration" {
-			t.Errorf("%s --%s: Go's parser would answer a slip in its own words; use one from flags.go", cmd.CommandPath(), flag.Name)
+			t.Errorf("%s --%s: Go's parser would answer a slip in its own words; use one from package opt", cmd.CommandPath(), flag.Name)
 		}
 		tried[kind]++
-		if once, is := flag.Value.(*single); is {
+		if once, is := flag.Value.(*opt.Single); is {
 			flag.Value = once.Value
 		}
 		for _, text := range spellings[kind].good {
@@ -124,7 +127,7 @@ func TestEveryResultCanBeJSON(t *testing.T) {
 		var stdout, stderr bytes.Buffer
 		var document struct{ Error string }
 		status := execute(t.Context(), append(words, "--no-such-flag", "--json"), &stdout, &stderr)
-		if json.Unmarshal(stdout.Bytes(), &document) != nil || status != exitUsage || stderr.String() != "headroom: "+document.Error+"\n" {
+		if json.Unmarshal(stdout.Bytes(), &document) != nil || status != exit.Usage || stderr.String() != "headroom: "+document.Error+"\n" {
 			t.Errorf("%s ends with %d, and prints %q and %q", cmd.CommandPath(), status, &stdout, &stderr)
 		}
 	}
@@ -168,7 +171,7 @@ func TestStatusesThatAnyCommandCanEndWith(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CONFIG_HOME", "")
 	var stdout, stderr bytes.Buffer
-	if status := execute(t.Context(), []string{"tune", "--show"}, fullDisk{}, &stderr); status != exitFailed || !strings.Contains(stderr.String(), "no space left") {
+	if status := execute(t.Context(), []string{"tune", "--show"}, fullDisk{}, &stderr); status != exit.Failed || !strings.Contains(stderr.String(), "no space left") {
 		t.Errorf("a result that cannot be printed ends with %d: %s", status, &stderr)
 	}
 	stopped, stop := context.WithCancel(t.Context())
@@ -176,7 +179,7 @@ func TestStatusesThatAnyCommandCanEndWith(t *testing.T) {
 	for _, line := range []string{"verify in.mp4 out.mp4", "encode in.mp4 -o out.mp4", "doctor", "tune in.mp4", "fit overhead"} {
 		stdout.Reset()
 		status := execute(stopped, strings.Fields(line+" --json"), &stdout, io.Discard)
-		if status != exitInterrupted || !json.Valid(stdout.Bytes()) {
+		if status != exit.Interrupted || !json.Valid(stdout.Bytes()) {
 			t.Errorf("%s, interrupted, ends with %d: %s", line, status, &stdout)
 		}
 	}

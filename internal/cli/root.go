@@ -1,7 +1,8 @@
 // Package cli is the command line: flags in; tables, progress and JSON out.
 //
-// A file is a command, or a part of one. What they share has one home each, which keeps them alike: flags.go
-// for arguments and values, print.go for tables and documents, units.go for figures, and exit.go for errors.
+// This package holds the tree of commands, and each family of them has a package below it, named ...cmd.
+// What they share has one home each, which keeps them alike: opt for flags and arguments, setting for the flags
+// of a recipe, show for documents, tables and figures, and exit for errors.
 package cli
 
 import (
@@ -13,6 +14,15 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"headroom/internal/cli/edgecmd"
+	"headroom/internal/cli/encodecmd"
+	"headroom/internal/cli/fitcmd"
+	"headroom/internal/cli/labcmd"
+	"headroom/internal/cli/nodecmd"
+	"headroom/internal/cli/opt"
+	"headroom/internal/cli/podcmd"
+	"headroom/internal/cli/setting"
 )
 
 // The help lists commands in the order that a user meets them.
@@ -33,10 +43,10 @@ func Root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Encode", []*cobra.Command{encodeCommand(), verifyCommand(), jobsCommand(), topCommand()}},
-		{"Set up a machine", []*cobra.Command{nodeCommand(), doctorCommand(), edgeCommand()}},
-		{"Measure", []*cobra.Command{tuneCommand(), experimentCommand(), fitCommand()}},
-		{"In a cluster's pods", podCommands()},
+		{"Encode", []*cobra.Command{encodecmd.Encode(), encodecmd.Verify(), encodecmd.Jobs(), nodecmd.Top()}},
+		{"Set up a machine", []*cobra.Command{nodecmd.Node(), nodecmd.Doctor(), edgecmd.Edge()}},
+		{"Measure", []*cobra.Command{labcmd.Tune(), labcmd.Experiment(version), fitcmd.Fit()}},
+		{"In a cluster's pods", podcmd.Commands()},
 	} {
 		for i, cmd := range part.commands {
 			if cmd.GroupID = part.title; i == 0 {
@@ -46,7 +56,7 @@ func Root() *cobra.Command {
 		}
 	}
 	root.AddCommand(versionCommand())
-	refuseRepeats(root)
+	opt.RefuseRepeats(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
@@ -63,13 +73,13 @@ func Given(args []string) *cobra.Command {
 		case "help":
 			cmd.Args = helpTopic
 		case "completion":
-			group(cmd)
+			opt.Group(cmd)
 		}
 		if name := cmd.Name(); len(args) > 0 && args[0] == name && (name == "encode" || name == "tune") {
-			args = respell(args, cmd.Flags())
+			args = setting.Respell(args, cmd.Flags())
 			run := cmd.RunE
 			cmd.RunE = func(cmd *cobra.Command, sources []string) error {
-				if err := checkParams(args, cmd.Flags()); err != nil {
+				if err := setting.CheckParams(args, cmd.Flags()); err != nil {
 					return err
 				}
 				return run(cmd, sources)
@@ -89,7 +99,7 @@ func helpTopic(help *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return onlyFlags(cmd, rest)
+	return opt.OnlyFlags(cmd, rest)
 }
 
 // Main runs the program and returns its exit status.

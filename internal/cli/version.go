@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"headroom/internal/cli/opt"
+	"headroom/internal/cli/show"
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/video/codec"
 )
@@ -40,7 +42,7 @@ func versionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print the versions of Headroom and ffmpeg",
 		Example: "  headroom version",
-		Args:    onlyFlags,
+		Args:    opt.OnlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var build ffmpeg.Build
 			tool, err := ffmpeg.Find(program)
@@ -50,18 +52,18 @@ func versionCommand() *cobra.Command {
 			if build.Version == "" && program != "" {
 				return err
 			} else if asJSON {
-				return writeJSON(cmd.OutOrStdout(), versionDocument{version, build.Version, tool.FFmpeg})
+				return show.JSON(cmd.OutOrStdout(), versionDocument{version, build.Version, tool.FFmpeg})
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "headroom", version)
 			if build.Version == "" {
-				complain(cmd.ErrOrStderr(), err.Error())
+				show.Complain(cmd.ErrOrStderr(), err.Error())
 			} else {
 				fmt.Fprintf(cmd.OutOrStdout(), "ffmpeg %s (%s)\n", build.Version, tool.FFmpeg)
 			}
 			return nil
 		},
 	}
-	ffmpegFlag(cmd.Flags(), &program)
+	opt.FFmpeg(cmd.Flags(), &program)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON document on standard output")
 	return cmd
 }

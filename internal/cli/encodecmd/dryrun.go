@@ -1,0 +1,110 @@
+package encodecmd
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/kballard/go-shellquote"
+
+	"headroom/internal/cli/show"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/machine/pool"
+	"headroom/internal/machine/topology"
+	"headroom/internal/video/plan"
+)
+
+func printDryRun(w io.Writer, report transcode.Report) {
+	if len(report.Slots) == 0 {
+		return
+	}
+	fmt.Fprintf(w, "Slots: %s\n", show.Shape(len(report.Slots), report.Shape.Threads, report.Shape.MemoryBound))
+	slots := show.NewTable("Slot", "CPUs", "NUMA node")
+	for i, s := range report.Slots {
+		cpus, node := s.CPUs.String(), strconv.Itoa(s.Node)
+		if !pool.Pins {
+			cpus = "unpinned"
+		}
+		if s.Node == topology.None {
+			node = "any"
+		}
+		slots.Add(i+1, cpus, node)
+	}
+	fmt.Fprintln(w, slots.Render())
+	for _, result := range report.Results {
+		if result.Err == nil && result.Skipped == "" {
+			printPlan(w, result)
+		}
+	}
+}
+
+// printRate explains why the commands may lack the number that the user gave.
+func printRate(w io.Writer, p *plan.Plan) {
+	c, err := p.Job.Encoder.Find()
+	switch rate := p.Tasks[0].Rates[0]; {
+	case p.Estimates:
+		fmt.Fprintf(w, "  the chunks' rates follow from the cheap passes below, and come to ffmpeg's -b:v %d on average\n", rate.Bitrate)
+	case err == nil && p.Renditions[0].Shift != 0 && rate.Bitrate == 0 && rate.Quality == nil:
+		fmt.Fprintf(w, "  effort %d shifts the CRF by %+g, for the quality that -crf %g has with ffmpeg's defaults\n",
+			p.Effort, p.Renditions[0].Shift, *cmp.Or(rate.CRF, &c.DefaultCRF))
+	}
+}
+
+func printPlan(w io.Writer, r transcode.Result) {
+	p := r.Plan
+	fmt.Fprintf(w, "\nPlan: %s\n", show.Printable(r.Source+" -> "+r.Output))
+	if p == nil {
+		fmt.Fprintf(w, "  %s, so it is planned from a copy that this command makes:\n%s\n", r.SlowPath, shellLine(r.Commands[0]))
+		return
+	}
+	video := p.Source.Video
+	fmt.Fprintf(w, "  stream %d, %d frames of %dx%d %s, to %s %s, in up to %s a worker\n", p.Source.Number(video.Stream), r.Frames, video.Width, video.Height,
+		video.Codec, r.Codec, p.Renditions[0].PixelFormat, show.Memory(p.Memory))
+	printRate(w, p)
+	for i, rung := range p.Renditions {
+		if rung.Name != "" {
+			fmt.Fprintf(w, "  rung %s is %dx%d, at up to %s, in %s\n", rung.Name, rung.Size.Width, rung.Size.Height,
+				show.Bitrate(p.Tasks[0].Rates[i].MaxBitrate), english.Plural(len(p.Segments())-1, "segment", ""))
+		}
+	}
+	for _, track := range p.Tracks {
+		action := "copied"
+		if track.Mix != nil {
+			action = "converted to " + plan.MixLayout(track.Mix.Channels) + " " + track.Convert
+		} else if track.Convert != "" {
+			action = "converted to " + track.Convert
+		}
+		what := strings.Join(strings.Fields(strings.TrimPrefix(track.Labels.Language, "und")+" "+track.Codec+" "+string(track.Kind)), " ")
+		fmt.Fprintf(w, "  stream %d (%s) is %s\n", p.Source.Number(track.Stream), show.Printable(what), action)
+	}
+	if r.Reused > 0 {
+		fmt.Fprintf(w, "  %d of the chunks are stored already\n", r.Reused)
+	}
+	turns := make([]int, len(p.Tasks))
+	for turn, i := range p.Schedule() {
+		turns[i] = turn + 1
+	}
+	chunks := show.NewTable("Chunk", "From", "To", "Frames", "Turn")
+	for i, t := range p.Tasks {
+		chunks.Add(i+1, p.At(t.First).Round(time.Millisecond), p.At(t.First+t.Frames).Round(time.Millisecond), t.Frames, turns[i])
+	}
+	fmt.Fprintln(w, chunks.Render())
+	fmt.Fprintln(w, "\nCommands, in the order they start:")
+	for _, command := range r.Commands {
+		fmt.Fprintln(w, shellLine(command))
+	}
+}
+
+func shellLine(c ffmpeg.Command) string {
+	line := shellquote.Join(slices.Concat(c.Env, []string{c.Program}, c.Args)...)
+	if c.Dir != "" {
+		return "(cd " + shellquote.Join(c.Dir) + " && " + line + ")"
+	}
+	return line
+}

@@ -1,0 +1,106 @@
+package encodecmd
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"headroom/internal/cli/opt"
+	"headroom/internal/cli/setting"
+	"headroom/internal/cli/show"
+	"headroom/internal/encode/recipefile"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/video/recipe"
+)
+
+// defaultSaving is in percent.
+const defaultSaving = 5
+
+const mostWorkers, mostThreads = 4096, 256
+
+// Flags say what to make and with what, on this machine.
+func Flags(cmd *cobra.Command, r *transcode.Request) *setting.Recipe {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.SetNormalizeFunc(setting.Normalize)
+
+	flags.VarP((*outputFlag)(&r.Output), "output", "o", "the `path` to write: .mp4, .mkv, .webm or .mov; .m3u8 or .mpd for a stream; or a directory")
+	flags.StringVar(&r.Container, "container", "", "the `kind` of file to write into a directory (default mkv)")
+	flags.BoolVarP(&r.Overwrite, "overwrite", "y", false, "replace an output that exists")
+	verifyFlag(cmd, &r.FullCheck)
+	flags.BoolVar(&r.Replace, "replace", false, "swap each source for its output, after a full verification; needs no -o")
+	r.MinSaving = defaultSaving
+	flags.Func("min-saving", fmt.Sprintf("with --replace, keep a source unless its output is smaller by this `percentage` (default %d%%)", defaultSaving),
+		opt.Parsed(&r.MinSaving, opt.ParsePercent))
+	acceptLossesFlag(cmd, &r.AcceptLosses)
+	flags.BoolVar(&r.SkipSameCodec, "skip-same-codec", false, "leave alone the sources that are in the codec already")
+	flags.BoolVar(&r.KeepDamaged, "keep-damaged", false, "encode what can be read of a truncated or damaged source")
+	flags.BoolVar(&r.Force, "force", false, "encode Dolby Vision profile 5, although its colours will be wrong")
+	flags.StringArrayVarP(&r.Sources, "input", "i", nil, "a source `file`, for those used to ffmpeg")
+
+	options := setting.RecipeFlags(cmd, &r.Recipe)
+
+	flags.Func("cpus", "use only this `list` of CPUs, such as 0-7,16-23", opt.Parsed(&r.CPUs, opt.ParseCPUs))
+	flags.Func("workers", "`number` of encoders at once (default: one a core, as memory allows)", opt.Parsed(&r.Workers, opt.Between(0, mostWorkers)))
+	flags.Func("threads", "`number` of CPUs for each encoder (default: one core's)", opt.Parsed(&r.Threads, opt.Between(0, mostThreads)))
+	flags.Func("sessions", fmt.Sprintf("with --hardware, the `number` of encodes at once on each device (default %d)", transcode.DefaultSessions),
+		opt.Parsed(&r.Sessions, opt.Between(1, mostThreads)))
+	flags.StringVar(&r.WorkDir, "work-dir", "", "`directory` for the chunks (default: beside the output)")
+	opt.FFmpeg(flags, &r.FFmpeg)
+	opt.Scorer(flags, &r.ScoreFFmpeg)
+	opt.Duration(flags, &r.StallTimeout, "timeout", "`duration` after which an ffmpeg that does nothing counts as hung (default 2m)")
+
+	flags.BoolVar(&r.Sample, "sample", false, "encode a few short chunks, and predict the time and the size; needs no -o")
+	flags.BoolVar(&r.DryRun, "dry-run", false, "show the plan, the slots and the commands; write nothing")
+
+	containers := show.Mapped(recipe.Containers, func(c *recipe.Container) string { return c.Name })
+	cobra.CheckErr(errors.Join(flags.MarkHidden("input"), cmd.MarkFlagDirname("work-dir"),
+		cmd.RegisterFlagCompletionFunc("container", cobra.FixedCompletions(containers, cobra.ShellCompDirectiveNoFileComp))))
+	return options
+}
+
+// outputFlag refuses a second value, by which ffmpeg's users mean a second output.
+type outputFlag string
+
+func (o *outputFlag) String() string { return string(*o) }
+
+func (*outputFlag) Type() string { return "string" }
+
+func (o *outputFlag) Set(path string) error {
+	if *o != "" && string(*o) != path {
+		return fmt.Errorf("the output is %s already, and a run has one; run once for each, or pass --ladder for several sizes", *o)
+	}
+	*o = outputFlag(path)
+	return nil
+}
+
+func checkEncode(request transcode.Request, given func(flag string) bool) error {
+	switch {
+	case len(request.Sources) == 0:
+		return errors.New("no source given; try: headroom encode in.mp4 -o out.mp4")
+	case request.Output == "" && (given("output") || !request.Replace && !request.Sample):
+		return errors.New("no output given; name it with -o, as in: headroom encode in.mp4 -o out.mp4")
+	case !request.Replace && (given("min-saving") || len(request.AcceptLosses) > 0):
+		return errors.New("--min-saving and --accept-losses say when --replace may swap a source; pass that too, or leave them out")
+	case len(request.AcceptLosses) > 0 && slices.ContainsFunc(request.Sources, isListOfLosses):
+		return errors.New("--accept-losses takes its kinds after an equals sign, as in --accept-losses=hdr; write a source of such a name as ./hdr")
+	case given("sessions") && request.Recipe.Video.Hardware == "":
+		return errors.New("--sessions goes with --hardware; pass that too, or leave it out")
+	case given("device") && request.Recipe.Video.Hardware == "":
+		return errors.New("--device says where the pods find their --hardware; pass that too, or leave it out")
+	case request.Sample && request.DryRun:
+		return errors.New("--sample encodes a little, and --dry-run nothing; give one of them")
+	}
+	_, err := request.Recipe.Normalized()
+	return err
+}
+
+// LoadEncoder reads the definition of the recipe's encoder, if it names one.
+func LoadEncoder(request *transcode.Request) (err error) {
+	if name := &request.Recipe.Video.Encoder; *name != "" {
+		*name, request.Encoder, err = recipefile.ReadEncoder(*name)
+	}
+	return err
+}

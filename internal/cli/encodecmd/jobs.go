@@ -1,0 +1,176 @@
+package encodecmd
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/cli/exit"
+	"headroom/internal/cli/opt"
+	"headroom/internal/cli/setting"
+	"headroom/internal/cli/show"
+	"headroom/internal/cluster"
+	"headroom/internal/cluster/kube"
+)
+
+// listedJob is an entry of "jobs --json". Scripts rely on its fields; see docs/reference/compatibility.md.
+type listedJob struct {
+	Namespace string    `json:"namespace"`
+	Name      string    `json:"name"`
+	Phase     string    `json:"phase"`
+	Reason    string    `json:"reason"`
+	Message   string    `json:"message"`
+	Percent   int32     `json:"percent"`
+	FPS       float64   `json:"fps"`
+	Pods      int32     `json:"pods"`
+	Source    string    `json:"source"`
+	Outputs   []string  `json:"outputs"`
+	Created   time.Time `json:"created"`
+}
+
+type jobList struct {
+	Jobs []listedJob `json:"jobs"`
+}
+
+type jobsOptions struct {
+	show.Printer
+	place             kube.Place
+	everywhere, quiet bool
+}
+
+// Jobs is "headroom jobs".
+func Jobs() *cobra.Command {
+	o := new(jobsOptions)
+	cmd := &cobra.Command{
+		Use:     "jobs",
+		Short:   "List, watch and cancel the Transcodes of a cluster",
+		Example: "  headroom jobs\n  headroom jobs watch talk-3f9a1c0b77d2\n  headroom jobs cancel talk-3f9a1c0b77d2",
+		Args:    opt.OnlyFlags,
+		RunE:    o.connected(o.list),
+	}
+	opt.Place(cmd.PersistentFlags(), &o.place, "n")
+	o.JSONFlag(cmd.PersistentFlags())
+	list := &cobra.Command{
+		Use: "list", Short: "List the Transcodes, as 'jobs' alone does", Example: "  headroom jobs list -A --json", Args: opt.OnlyFlags, RunE: cmd.RunE,
+	}
+	for _, c := range []*cobra.Command{cmd, list} {
+		c.Flags().BoolVarP(&o.everywhere, "all-namespaces", "A", false, "list those of every namespace")
+	}
+	watch := &cobra.Command{
+		Use: "watch [NAME...]", Short: "Follow Transcodes to their end; by default, all that are under way",
+		Example: "  headroom jobs watch\n  headroom jobs watch talk-3f9a1c0b77d2 --json", Args: cobra.ArbitraryArgs, RunE: o.connected(o.watch),
+	}
+	opt.Quiet(watch.Flags(), &o.quiet)
+	cmd.AddCommand(list, watch, &cobra.Command{
+		Use: "cancel NAME...", Short: "Delete Transcodes, with their pods, chunks and staged files",
+		Example: "  headroom jobs cancel talk-3f9a1c0b77d2", Args: opt.Takes(1, math.MaxInt, "the names that 'headroom jobs' lists"), RunE: o.connected(o.cancel),
+	})
+	return cmd
+}
+
+func (o *jobsOptions) connected(run func(*cobra.Command, *cluster.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		client, err := cluster.Connect(o.place)
+		if err != nil {
+			return err
+		}
+		return run(cmd, client, args)
+	}
+}
+
+func (o *jobsOptions) list(cmd *cobra.Command, client *cluster.Client, _ []string) error {
+	if o.everywhere {
+		client.Namespace = ""
+	}
+	all, err := client.List(cmd.Context())
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(all, func(a, b v1alpha1.Transcode) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	jobs := make([]listedJob, len(all))
+	for i, t := range all {
+		s := t.Status
+		jobs[i] = listedJob{
+			Namespace: t.Namespace, Name: t.Name, Phase: cmp.Or(string(s.Phase), "New"), Reason: s.Reason, Message: setting.InFlags(s.Message, string(t.Spec.Source)), Percent: s.Percent,
+			FPS: float64(s.FramesPerSecond), Pods: s.Workers.Pods, Source: string(t.Spec.Source), Created: t.CreationTimestamp.UTC(),
+		}
+		for _, output := range t.Spec.Outputs {
+			jobs[i].Outputs = append(jobs[i].Outputs, string(output.URL))
+		}
+		if t.DeletionTimestamp != nil {
+			jobs[i].Phase = "Deleting"
+		}
+	}
+	return o.Show(cmd, jobList{jobs}, func(w io.Writer) {
+		if len(jobs) == 0 {
+			fmt.Fprintf(cmd.ErrOrStderr(), "No Transcodes in %s. 'headroom encode --cluster' makes one.\n", cmp.Or(client.Namespace, "any namespace"))
+		} else {
+			printJobs(w, jobs, o.everywhere)
+		}
+	})
+}
+
+func printJobs(w io.Writer, jobs []listedJob, namespaces bool) {
+	first := 1
+	if namespaces {
+		first = 0
+	}
+	rows := show.Figures(4-first, 7-first, []any{"Namespace", "Name", "Phase", "Done", "fps", "Pods", "Age", "Detail"}[first:]...)
+	for _, j := range jobs {
+		rows.Add([]any{j.Namespace, j.Name, j.Phase, fmt.Sprint(j.Percent, "%"), j.FPS, j.Pods,
+			duration.HumanDuration(time.Since(j.Created)), cmp.Or(j.Message, j.Source)}[first:]...)
+	}
+	fmt.Fprintln(w, rows.Render())
+}
+
+func (o *jobsOptions) watch(cmd *cobra.Command, client *cluster.Client, names []string) error {
+	batch, err := client.Watch(cmd.Context(), names)
+	if err != nil {
+		return err
+	}
+	if batch.Status().Files == 0 && !o.AsJSON {
+		fmt.Fprintf(cmd.ErrOrStderr(), "No Transcode is under way in %s.\n", client.Namespace)
+		return nil
+	}
+	return follow(cmd, o.Printer, batch, client.Namespace, time.Now(), o.quiet)
+}
+
+// cancellation is the JSON of jobs cancel. Scripts rely on its fields; see docs/reference/compatibility.md.
+type cancellation struct {
+	Cancelled []string      `json:"cancelled"`
+	Failures  []uncancelled `json:"failures"`
+}
+
+type uncancelled struct {
+	Name  string `json:"name"`
+	Error string `json:"error"`
+}
+
+func (o *jobsOptions) cancel(cmd *cobra.Command, client *cluster.Client, names []string) error {
+	d := cancellation{[]string{}, []uncancelled{}}
+	status := exit.StatusOfAll(names, func(name string) (bool, error) {
+		err := client.Cancel(cmd.Context(), name)
+		if err == nil {
+			d.Cancelled = append(d.Cancelled, name)
+		} else if d.Failures = append(d.Failures, uncancelled{name, err.Error()}); cmd.Context().Err() == nil {
+			show.Complain(cmd.ErrOrStderr(), err.Error())
+		}
+		return true, err
+	})
+	err := o.Show(cmd, d, func(w io.Writer) {
+		for _, name := range d.Cancelled {
+			fmt.Fprintln(w, "cancelled", name)
+		}
+	})
+	if status != nil {
+		return cmp.Or(cmd.Context().Err(), status)
+	}
+	return err
+}

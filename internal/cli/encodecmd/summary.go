@@ -1,0 +1,229 @@
+package encodecmd
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize/english"
+
+	"headroom/api/v1alpha1"
+	"headroom/internal/cli/setting"
+	"headroom/internal/cli/show"
+	"headroom/internal/encode/outcome"
+	"headroom/internal/encode/transcode"
+	"headroom/internal/encode/verify"
+	"headroom/internal/idle/background"
+	"headroom/internal/machine/pool"
+	"headroom/internal/machine/process"
+)
+
+// summary is the JSON document of encode. Scripts rely on its fields; see docs/reference/compatibility.md.
+type summary struct {
+	Outputs  []output  `json:"outputs"`
+	Failures []failure `json:"failures"`
+	Skipped  []skipped `json:"skipped"`
+	// Sidecars counts the other files of a library that were copied.
+	Sidecars int `json:"sidecars"`
+	// SavedBytes is how much smaller the outputs are than their sources.
+	SavedBytes int64 `json:"saved_bytes"`
+	// Forecast comes with --sample, and sums up those of the outputs.
+	Forecast *forecast `json:"forecast,omitempty"`
+	Workers  int       `json:"workers"`
+	Threads  int       `json:"threads"`
+	Pinned   bool      `json:"pinned"`
+	Slots    []slot    `json:"slots"`
+	Seconds  float64   `json:"seconds"`
+	FPS      float64   `json:"fps"`
+	Usage    usage     `json:"usage"`
+	// Background comes with --background.
+	Background *background.Protection `json:"background,omitempty"`
+
+	memoryBound bool
+	// pods describes the workers, where they are a cluster's.
+	pods string
+}
+
+type output struct {
+	Path   string `json:"path"`
+	Source string `json:"source"`
+	rawNames
+	Codec        string   `json:"codec"`
+	Frames       int      `json:"frames"`
+	Chunks       int      `json:"chunks"`
+	ChunksReused int      `json:"chunks_reused"`
+	Duration     float64  `json:"duration_seconds"`
+	Bytes        int64    `json:"bytes"`
+	SourceBytes  int64    `json:"source_bytes"`
+	Notes        []string `json:"notes"`
+	// SlowPath says why the source had to be decoded or copied before it could be planned, if so.
+	SlowPath string    `json:"slow_path,omitempty"`
+	Replaced bool      `json:"replaced"`
+	Forecast *forecast `json:"forecast,omitempty"`
+	// Scores come with a full check.
+	Scores *verify.Scores `json:"scores,omitempty"`
+	// Stream comes with a ladder, Quality with --target-quality, and Hardware where a device encoded.
+	Stream   *stream  `json:"stream,omitempty"`
+	Quality  *quality `json:"quality,omitempty"`
+	Hardware string   `json:"hardware,omitempty"`
+	// A dry run has these two.
+	Plan     []plannedChunk `json:"plan,omitempty"`
+	Commands [][]string     `json:"commands,omitempty"`
+}
+
+type plannedChunk struct {
+	FirstFrame int     `json:"first_frame"`
+	Frames     int     `json:"frames"`
+	Start      float64 `json:"start_seconds"`
+}
+
+type failure struct {
+	Source string `json:"source"`
+	Error  string `json:"error"`
+	rawNames
+}
+
+type skipped struct {
+	Source string `json:"source"`
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+	rawNames
+}
+
+// rawNames hold the bytes of the names that are not UTF-8, which a JSON string cannot.
+type rawNames struct {
+	SourceBase64 string `json:"source_base64,omitempty"`
+	PathBase64   string `json:"path_base64,omitempty"`
+}
+
+func newRawNames(source, path string) rawNames {
+	encode := func(name string) string {
+		if utf8.ValidString(name) {
+			return ""
+		}
+		return base64.StdEncoding.EncodeToString([]byte(name))
+	}
+	return rawNames{encode(source), encode(path)}
+}
+
+type slot struct {
+	CPUs string `json:"cpus"`
+	Node int    `json:"numa_node"`
+}
+
+// usage is what the run cost. A figure that the system does not give is 0.
+type usage struct {
+	OwnCPU    float64 `json:"own_cpu_seconds"`
+	FFmpegCPU float64 `json:"ffmpeg_cpu_seconds"`
+	OwnPeak   int64   `json:"own_peak_bytes"`
+}
+
+func summarize(report transcode.Report, elapsed time.Duration, encoded int) summary {
+	used := process.Used()
+	s := summary{
+		Outputs: []output{}, Failures: []failure{}, Skipped: []skipped{}, Slots: []slot{}, Sidecars: report.Sidecars,
+		Workers: len(report.Slots), Threads: report.Shape.Threads, Pinned: pool.Pins, memoryBound: report.Shape.MemoryBound,
+		Seconds: elapsed.Seconds(), FPS: float64(encoded) / max(elapsed.Seconds(), 1e-9),
+		Usage: usage{used.CPU.Seconds(), used.ChildrenCPU.Seconds(), used.PeakBytes},
+	}
+	for _, placed := range report.Slots {
+		s.Slots = append(s.Slots, slot{placed.CPUs.String(), placed.Node})
+	}
+	for _, result := range report.Results {
+		s.add(result, outcome.Details(result))
+	}
+	s.Forecast = sumForecasts(s.Outputs)
+	return s
+}
+
+func (s *summary) add(r transcode.Result, details v1alpha1.OutputDetails) {
+	switch {
+	case r.Err != nil:
+		s.Failures = append(s.Failures, failure{r.Source, setting.InFlags(r.Err.Error(), r.Source, r.Output), newRawNames(r.Source, "")})
+	case r.Skipped != "":
+		s.Skipped = append(s.Skipped, skipped{r.Source, r.Output, setting.InFlags(r.Skipped, r.Source, r.Output), newRawNames(r.Source, r.Output)})
+	default:
+		if s.Outputs = append(s.Outputs, newOutput(r, details)); r.Bytes > 0 {
+			s.SavedBytes += r.SourceBytes - r.Bytes
+		}
+	}
+}
+
+// newOutput takes the details apart from the result, since those of a cluster's come from its status.
+func newOutput(r transcode.Result, d v1alpha1.OutputDetails) output {
+	o := output{
+		Path: r.Output, Source: r.Source, Codec: r.Codec, Frames: r.Frames, Chunks: r.Chunks, ChunksReused: r.Reused,
+		Duration: r.Duration.Seconds(), Bytes: r.Bytes, SourceBytes: r.SourceBytes, Notes: show.List(show.Mapped(r.Notes, func(note string) string { return setting.InFlags(note, r.Source, r.Output) })),
+		SlowPath: d.SlowPath, Replaced: r.Replaced, Forecast: newForecast(r.Forecast), Scores: (*verify.Scores)(d.Scores),
+		Stream: newStream(r.Output, d.Stream), Quality: newQuality(d.Quality, r.Quality), Hardware: d.Hardware,
+	}
+	if o.rawNames = newRawNames(r.Source, r.Output); o.rawNames != (rawNames{}) {
+		o.Notes = append(o.Notes, "its name is not UTF-8, so the exact bytes are in source_base64 or path_base64")
+	}
+	if r.Plan != nil {
+		for _, task := range r.Plan.Tasks {
+			o.Plan = append(o.Plan, plannedChunk{task.First, task.Frames, r.Plan.At(task.First).Seconds()})
+		}
+	}
+	for _, command := range r.Commands {
+		o.Commands = append(o.Commands, append([]string{command.Program}, command.Args...))
+	}
+	return o
+}
+
+func describeOutput(o output) string {
+	chunks := english.Plural(o.Chunks, "chunk", "")
+	if o.ChunksReused > 0 {
+		chunks += fmt.Sprintf(" (%d reused)", o.ChunksReused)
+	}
+	text := fmt.Sprintf("%s: %s of %s in %s, %s (%s of the source)", o.Path, english.Plural(o.Frames, "frame", ""), o.Codec,
+		chunks, show.Size(o.Bytes), show.Percent(float64(o.Bytes), float64(o.SourceBytes)))
+	if o.Scores != nil {
+		text += ", " + o.Scores.String()
+	}
+	if q := o.Quality; q != nil {
+		text += ", " + q.String()
+	}
+	if o.Replaced {
+		text += ", replacing the source"
+	}
+	return text
+}
+
+func (s summary) print(w io.Writer) {
+	files := len(s.Outputs) + len(s.Failures) + len(s.Skipped)
+	subject := fmt.Sprintf("%d of %d files done", len(s.Outputs), files)
+	if files == 1 && len(s.Outputs) == 1 {
+		subject = "Done"
+		fmt.Fprintln(w, show.Printable(describeOutput(s.Outputs[0])))
+		s.Outputs[0].Stream.print(w)
+	}
+	played, before := 0.0, int64(0)
+	for _, o := range s.Outputs {
+		played, before = played+o.Duration, before+o.SourceBytes
+	}
+	if len(s.Outputs) > 0 {
+		shape := cmp.Or(s.pods, show.Shape(s.Workers, s.Threads, s.memoryBound))
+		fmt.Fprintf(w, "%s in %s: %s fps, %.1fx real time, on %s\n", subject, show.Roughly(s.Seconds), show.Rate(s.FPS), played/s.Seconds, shape)
+	}
+	if s.Sidecars > 0 {
+		fmt.Fprintf(w, "Copied: %s\n", english.Plural(s.Sidecars, "sidecar file", ""))
+	}
+	if files == 1 {
+		return
+	}
+	if len(s.Outputs) > 0 {
+		fmt.Fprintf(w, "Space: %s\n", show.Saving(before, before-s.SavedBytes))
+	}
+	if len(s.Skipped) > 0 {
+		finished := len(slices.DeleteFunc(slices.Clone(s.Skipped), func(k skipped) bool { return k.Reason != transcode.Finished }))
+		fmt.Fprintf(w, "Skipped: %s, of which %d had been finished\n", english.Plural(len(s.Skipped), "file", ""), finished)
+	}
+	for _, f := range s.Failures {
+		fmt.Fprintln(w, show.Printable("Failed: "+f.Source+": "+f.Error))
+	}
+}

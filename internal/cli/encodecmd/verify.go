@@ -1,0 +1,165 @@
+package encodecmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"headroom/internal/cli/exit"
+	"headroom/internal/cli/opt"
+	"headroom/internal/cli/setting"
+	"headroom/internal/cli/show"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/verify"
+)
+
+const verifyExamples = `  # Decode both files, and compare every picture and all the audio
+  headroom verify in.mov out.mp4
+
+  # Compare headers and packets only
+  headroom verify in.mov out.mp4 --verify quick --json`
+
+type verifyOptions struct {
+	show.Printer
+	verify.Comparison
+	ffmpeg, scorer string
+	quiet          bool
+}
+
+// Verify is "headroom verify".
+func Verify() *cobra.Command {
+	o := &verifyOptions{Comparison: verify.Comparison{Full: true}}
+	cmd := &cobra.Command{
+		Use:   "verify SRC OUT",
+		Short: "Check that a transcode is faithful to its source",
+		Long: "Check a transcode, whatever made it: frames, pictures, audio, subtitles and metadata.\n" +
+			"The exit status is 0 if it is faithful, 1 if it has faults, and 2 if it could not be checked.",
+		Example: verifyExamples,
+		Args:    opt.Takes(2, 2, "a source and its transcode"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.Source, o.Output = args[0], args[1]
+			return o.run(cmd)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	verifyFlag(cmd, &o.Full)
+	opt.FFmpeg(flags, &o.ffmpeg)
+	opt.Scorer(flags, &o.scorer)
+	o.JSONFlag(flags)
+	opt.Quiet(flags, &o.quiet)
+	return cmd
+}
+
+var depths = map[bool]string{false: "quick", true: "full"}
+
+// verifyFlag adds --verify. Its default is what full holds.
+func verifyFlag(cmd *cobra.Command, full *bool) {
+	cmd.Flags().Func("verify", "`depth` of the check: quick reads packets, full compares pictures and audio (default "+depths[*full]+")",
+		func(text string) error {
+			if *full = strings.EqualFold(text, depths[true]); !*full && !strings.EqualFold(text, depths[false]) {
+				return errors.New("choose quick or full")
+			}
+			return nil
+		})
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("verify", cobra.FixedCompletions([]string{depths[false], depths[true]}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// verdict is the JSON document of verify. Scripts rely on its fields; see docs/reference/compatibility.md.
+type verdict struct {
+	OK     bool           `json:"ok"`
+	Source string         `json:"source"`
+	Path   string         `json:"path"`
+	Verify string         `json:"verify"`
+	Frames int            `json:"frames"`
+	Faults []verdictFault `json:"faults"`
+	Scores *verify.Scores `json:"scores,omitempty"`
+	Notes  []string       `json:"notes"`
+	// Error says why the check could not be made.
+	Error string `json:"error,omitempty"`
+}
+
+type verdictFault struct {
+	Kind    verify.Kind `json:"kind"`
+	Message string      `json:"message"`
+	Stream  *int        `json:"stream,omitempty"`
+	Start   *float64    `json:"start_seconds,omitempty"`
+	End     *float64    `json:"end_seconds,omitempty"`
+}
+
+func (o *verifyOptions) run(cmd *cobra.Command) error {
+	report, frames, err := o.compare(cmd.Context(), cmd.ErrOrStderr())
+	v := verdict{
+		Source: o.Source, Path: o.Output, Verify: depths[o.Full], Frames: frames,
+		Faults: show.Mapped(report.Faults, newVerdictFault), Scores: report.Scores, Notes: show.List(show.Mapped(report.Notes, func(note string) string { return setting.InFlags(note) })),
+	}
+	if cmd.Context().Err() != nil {
+		err = errors.New("interrupted")
+	}
+	if v.OK = err == nil && len(v.Faults) == 0; err != nil {
+		v.Error = err.Error()
+		return cmp.Or(o.Show(cmd, v, func(io.Writer) {}), err)
+	}
+	if err := o.Show(cmd, v, v.print); err != nil || v.OK {
+		return err
+	}
+	return exit.Status(exit.Failed)
+}
+
+func (o *verifyOptions) compare(ctx context.Context, stderr io.Writer) (verify.Report, int, error) {
+	tool, err := ffmpeg.Find(o.ffmpeg)
+	if err == nil {
+		err = tool.RequireVersion(ctx)
+	}
+	if err == nil {
+		tool, err = tool.WithScorer(o.scorer)
+	}
+	if err != nil {
+		return verify.Report{}, 0, err
+	}
+	var percent atomic.Int64
+	o.Progress = func(done, frames int) { percent.Store(int64(100 * done / frames)) }
+	shown := int64(-1)
+	defer show.Every(5*time.Second, func() {
+		if now := percent.Load(); now > shown && !o.quiet {
+			shown = now
+			fmt.Fprintf(stderr, "%3d%%  comparing\n", now)
+		}
+	})()
+	return o.Run(ctx, tool)
+}
+
+func newVerdictFault(f verify.Fault) verdictFault {
+	listed := verdictFault{Kind: f.Kind, Message: f.Message, Stream: f.Stream}
+	if f.Span != nil {
+		listed.Start, listed.End = new(f.Span.From.Seconds()), new(f.Span.To.Seconds())
+	}
+	return listed
+}
+
+func (v verdict) print(w io.Writer) {
+	for _, note := range v.Notes {
+		fmt.Fprintln(w, show.Printable("note: "+note))
+	}
+	for _, f := range v.Faults {
+		fmt.Fprintln(w, show.Printable("fault: "+f.Message))
+	}
+	text := fmt.Sprintf("%s is faithful to %s: %s", v.Path, v.Source, english.Plural(v.Frames, "frame", ""))
+	if !v.OK {
+		text = fmt.Sprintf("%s is not faithful to %s: %s", v.Path, v.Source, english.Plural(len(v.Faults), "fault", ""))
+	}
+	if v.Scores != nil {
+		text += "; " + v.Scores.String()
+	} else if v.Verify == depths[false] {
+		text += "; pictures and audio were not compared"
+	}
+	fmt.Fprintln(w, show.Printable(text))
+}

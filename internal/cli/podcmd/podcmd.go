@@ -1,0 +1,2 @@
+// Package podcmd has the commands that the Helm chart runs: the controller and the agent.
+package podcmd

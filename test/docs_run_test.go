@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"headroom/internal/cli"
-	"headroom/internal/machine/topology/topologytest"
 	"headroom/test/testenv"
+	"headroom/test/topologytest"
 )
 
 // desk is where one block of commands is run, in order.

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"headroom/internal/edge/edgetest"
+	"headroom/test/edgetest"
 	"headroom/test/testenv"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"k8s.io/utils/cpuset"
 
-	"headroom/internal/machine/topology/topologytest"
+	"headroom/test/topologytest"
 )
 
 // TestNodeScripts gives each script the machine of the pinning study, in study/, beside any files that it puts there.

@@ -20,7 +20,7 @@ import (
 
 	"headroom/internal/cli"
 	"headroom/internal/edge"
-	"headroom/internal/edge/edgetest"
+	"headroom/test/edgetest"
 	"headroom/test/testenv"
 )
 

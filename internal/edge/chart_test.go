@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"headroom/internal/edge"
-	"headroom/internal/edge/edgetest"
 	"headroom/internal/machine/topology"
 	"headroom/internal/node/nodeconfig"
+	"headroom/test/edgetest"
 	"headroom/test/testenv"
 )
 

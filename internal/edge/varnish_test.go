@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"headroom/internal/edge"
-	"headroom/internal/edge/edgetest"
+	"headroom/test/edgetest"
 	"headroom/test/testenv"
 )
 

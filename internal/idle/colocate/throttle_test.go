@@ -11,8 +11,8 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/machine/topology"
-	"headroom/internal/machine/topology/topologytest"
 	"headroom/test/testenv"
+	"headroom/test/topologytest"
 )
 
 // plant is a machine on which best-effort work takes all that it is granted and the services leave.

@@ -8,7 +8,7 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/idle/colocate"
-	"headroom/internal/machine/topology/topologytest"
+	"headroom/test/topologytest"
 )
 
 func TestAGroupComesAndGoesOnADumpOfAnIntelMachine(t *testing.T) {

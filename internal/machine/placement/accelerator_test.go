@@ -8,9 +8,9 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/internal/machine/topology"
-	"headroom/internal/machine/topology/topologytest"
 	"headroom/internal/video/codec"
 	"headroom/test/testenv"
+	"headroom/test/topologytest"
 )
 
 func TestAcceleratorsOfARealMachine(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/internal/machine/topology"
-	"headroom/internal/machine/topology/topologytest"
 	"headroom/test/testenv"
+	"headroom/test/topologytest"
 )
 
 // room is a place that a slot may share: a speed and a node, and perhaps a cache.

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/internal/machine/topology"
-	"headroom/internal/machine/topology/topologytest"
 	"headroom/test/testenv"
+	"headroom/test/topologytest"
 )
 
 // The counts of the dumps are tested through the program, in test/node_test.go.

@@ -11,9 +11,9 @@ import (
 
 	"headroom/internal/machine/cgroup"
 	"headroom/internal/machine/topology"
-	"headroom/internal/machine/topology/topologytest"
 	"headroom/internal/node/nodeconfig"
 	"headroom/internal/video/codec"
+	"headroom/test/topologytest"
 )
 
 func set(list string) cpuset.CPUSet {

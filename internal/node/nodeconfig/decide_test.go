@@ -10,8 +10,8 @@ import (
 
 	"headroom/internal/machine/placement"
 	"headroom/internal/machine/topology"
-	"headroom/internal/machine/topology/topologytest"
 	"headroom/test/testenv"
+	"headroom/test/topologytest"
 )
 
 func decide(inv topology.Inventory, presentFlags string, wish Wish) (Decision, error) {

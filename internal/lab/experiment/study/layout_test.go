@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/internal/machine/topology"
-	"headroom/internal/machine/topology/topologytest"
 	"headroom/test/testenv"
+	"headroom/test/topologytest"
 )
 
 func TestSpread(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"headroom/hack/score"
-	"headroom/internal/lab/stats"
 	"headroom/internal/video/codec"
 )
 
@@ -36,13 +35,13 @@ func (b *Bench) Defaults(ctx context.Context, source clip, c *codec.Codec) (Race
 // bdRates are Headroom's against ffmpeg, by each metric.
 func (r Race) bdRates() (rates [len(score.Metrics)]float64) {
 	for m, metric := range score.Metrics {
-		curve := func(arm string) (points []stats.Point) {
+		curve := func(arm string) (points []Point) {
 			for _, l := range r.laps(arm) {
-				points = append(points, stats.Point{Bytes: l.Bytes, Quality: metric(l.Scores)})
+				points = append(points, Point{Bytes: l.Bytes, Quality: metric(l.Scores)})
 			}
 			return points
 		}
-		rates[m] = stats.BDRate(curve("ffmpeg"), curve("Headroom"))
+		rates[m] = BDRate(curve("ffmpeg"), curve("Headroom"))
 	}
 	return rates
 }

@@ -18,7 +18,6 @@ import (
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/lab/experiment"
 	"headroom/internal/lab/experiment/footage"
-	"headroom/internal/lab/stats"
 )
 
 // Race is some programs' rounds on one source, in one codec.
@@ -47,14 +46,14 @@ func (r Race) laps(arm string) []Lap {
 }
 
 // speed is that of one arm over ffmpeg's, in the rounds that both ran.
-func (r Race) speed(arm string) stats.Spread {
+func (r Race) speed(arm string) Spread {
 	var ratios []float64
 	for i, base := range r.laps("ffmpeg") {
 		if own := r.laps(arm); i < len(own) {
 			ratios = append(ratios, base.Seconds/own[i].Seconds)
 		}
 	}
-	return stats.NewSpread(ratios)
+	return NewSpread(ratios)
 }
 
 // entrant is an arm that writes the file it is given.
@@ -128,20 +127,19 @@ func (b *Bench) score(ctx context.Context, source clip, output, model string) (s
 		Frames []float64
 	}
 	path := filepath.Join(b.Dir, fmt.Sprintf("score-%.8x.json", sum.Sum(nil)))
-	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &kept) == nil {
-		kept.Scores.Frames, kept.Bytes = kept.Frames, float64(made.Bytes)
-		return kept.Scores, nil
+	if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &kept) != nil {
+		if s, err = score.Measure(ctx, b.Scorer, model, output, source.path, len(source.Index.Frames)); err != nil {
+			return s, err
+		}
+		kept.Scores, kept.Frames = s, s.Frames
+		if text, err = json.Marshal(kept); err != nil {
+			return s, err
+		} else if err := os.WriteFile(path, text, 0o666); err != nil {
+			return s, err
+		}
 	}
-	if s, err = score.Measure(ctx, b.Scorer, model, output, source.path, len(source.Index.Frames)); err != nil {
-		return s, err
-	}
-	s.Bytes = float64(made.Bytes)
-	kept.Scores, kept.Frames = s, s.Frames
-	text, err := json.Marshal(kept)
-	if err != nil {
-		return s, err
-	}
-	return s, os.WriteFile(path, text, 0o666)
+	kept.Scores.Frames, kept.Bytes = kept.Frames, float64(made.Bytes)
+	return kept.Scores, nil
 }
 
 // ownEntrant is Headroom at a setting, with some flags.

@@ -64,22 +64,22 @@ func (l Ladder) of() [2]string     { return [2]string{l.Source, l.Preset} }
 func (t Target) of() [2]string     { return [2]string{t.Source, t.Codec} }
 func (t Tuning) of() [2]string     { return [2]string{t.Change, t.Codec} }
 
-func over[T any](rounds []T, figure func(T) float64) stats.Spread {
-	return stats.NewSpread(stats.Of(rounds, figure))
+func over[T any](rounds []T, figure func(T) float64) Spread {
+	return NewSpread(stats.Of(rounds, figure))
 }
 
 // Speedup is Headroom's speed over plain ffmpeg's.
-func (c Comparison) Speedup() stats.Spread {
+func (c Comparison) Speedup() Spread {
 	return over(c.Trials, func(t Trial) float64 { return t.Plain / t.Headroom })
 }
 
 func (c Comparison) bdRate(quality func(Quality) float64) string {
-	var plain, headroom []stats.Point
+	var plain, headroom []Point
 	for _, t := range c.Trials {
-		plain = append(plain, stats.Point{Bytes: float64(t.PlainQuality.Bytes), Quality: quality(t.PlainQuality)})
-		headroom = append(headroom, stats.Point{Bytes: float64(t.HeadroomQuality.Bytes), Quality: quality(t.HeadroomQuality)})
+		plain = append(plain, Point{Bytes: float64(t.PlainQuality.Bytes), Quality: quality(t.PlainQuality)})
+		headroom = append(headroom, Point{Bytes: float64(t.HeadroomQuality.Bytes), Quality: quality(t.HeadroomQuality)})
 	}
-	return fmt.Sprintf("%+.1f%%", 100*stats.BDRate(plain, headroom))
+	return fmt.Sprintf("%+.1f%%", 100*BDRate(plain, headroom))
 }
 
 // Print writes the results as Markdown tables.

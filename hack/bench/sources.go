@@ -3,8 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
+	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
+
+	"headroom/internal/lab/experiment/footage"
 )
 
 // scene is so many seconds of one of the realClips.
@@ -70,4 +76,47 @@ func realSources(ctx context.Context, b *Bench) (paths []string, err error) {
 	}
 	joined, err := scenes(24*time.Second)(ctx, b)
 	return append(paths, joined...), err
+}
+
+// Mixed writes 480x270 video of shots from three to five seconds long, unless it is there already: one from each of a directory's
+// videos that is large and long enough, and some generated ones from flat to noisy.
+func (b *Bench) Mixed(ctx context.Context, dir string) (string, error) {
+	var args, shots []string
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if probed, err := b.Tool.Probe(ctx, path); err == nil && probed.Retiming == nil && len(probed.Index.Frames) >= 75 {
+			v, frames := probed.Source.Video, probed.Index.Frames
+			if v.Height >= 240 && v.TimeBase.Duration(frames[len(frames)-1].PTS-frames[0].PTS) >= 3*time.Second {
+				args, shots = append(args, "-t", "6", "-i", "file:"+path), append(shots, fmt.Sprintf("[%d:%d]setpts=PTS-STARTPTS", len(shots), v.Stream))
+			}
+		}
+	}
+	const size = "=s=480x270:r=25"
+	ground := footage.Texture("144x81", "120", "40") + ",loop=-1:1,setpts=N/25/TB,"
+	shots = append(shots, "testsrc2"+size, "mandelbrot"+size, "testsrc"+size+",noise=alls=4:allf=t", "life"+size+":seed=1:mold=10,gblur=sigma=2",
+		ground+"crop=960:540:x=n*4:y=n", ground+"crop=1920:1080:x=n*9,noise=alls=12:allf=t", ground+"crop=640:360,rotate=t/4")
+	var graph, labels string
+	for i, shot := range shots {
+		graph += fmt.Sprintf("%s,fps=25,trim=end_frame=%d,scale=480:270:out_range=tv,setsar=1,format=yuv420p[shot%d];", shot, 75+i*29%53, i)
+		labels += fmt.Sprintf("[shot%d]", i)
+	}
+	return b.Derive(ctx, fmt.Sprintf("mixed-%d-shots.mp4", len(shots)), append(args, "-filter_complex", fmt.Sprintf("%s%sconcat=%d,setpts=N/25/TB", graph, labels, len(shots)),
+		"-an", "-sn", "-map_chapters", "-1", "-r", "25", "-c:v", "libx264", "-preset", "veryfast", "-crf", "10")...)
+}
+
+// Looped repeats a source, without encoding, until it lasts at least a length.
+func (b *Bench) Looped(ctx context.Context, source string, length time.Duration) (string, error) {
+	facts, err := footage.Read(ctx, b.Tool, source)
+	if err != nil {
+		return "", err
+	}
+	times := int(math.Ceil(length.Seconds()/facts.Length.Seconds() - 0.001))
+	if times <= 1 {
+		return source, nil
+	}
+	name, extension := filepath.Base(source), filepath.Ext(source)
+	name = fmt.Sprintf("%s-x%d%s", strings.TrimSuffix(name, extension), times, extension)
+	_ = os.Remove(filepath.Join(b.Dir, name)) // it may be of another source with that name, and is quickly made
+	return b.Derive(ctx, name, "-stream_loop", strconv.Itoa(times-1), "-i", "file:"+source, "-c", "copy")
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"headroom/internal/lab/experiment"
-	"headroom/internal/lab/stats"
 	"headroom/internal/video/codec"
 )
 
@@ -72,7 +71,7 @@ func (b *Bench) Tune(ctx context.Context, path string, s Setting, rounds int) ([
 func printTunings(w io.Writer, tunings []Tuning) {
 	t := newTable("Codec", "With", "Speed", "Size")
 	for _, tuning := range tunings {
-		t.AppendRow(table.Row{tuning.Codec, tuning.Change, stats.NewSpread(tuning.Speeds), fmt.Sprintf("%+.1f%%", 100*(tuning.Size-1))})
+		t.AppendRow(table.Row{tuning.Codec, tuning.Change, NewSpread(tuning.Speeds), fmt.Sprintf("%+.1f%%", 100*(tuning.Size-1))})
 	}
 	if len(tunings) > 0 {
 		fmt.Fprintf(w, "\n%s\n", t.RenderMarkdown())

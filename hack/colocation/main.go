@@ -29,7 +29,7 @@ type bench struct {
 	pods              int
 	length, wrkLength time.Duration
 
-	rig    *colocation.Rig
+	rig    rig
 	missed int
 }
 
@@ -64,7 +64,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	if slices.ContainsFunc(asked, func(part string) bool { return parts[part] == nil }) || min(b.rounds, b.wrkRounds) < 1 {
 		return errors.New("-parts takes some of " + allParts + ", and there must be a round")
 	}
-	if b.rig, err = colocation.Setup(ctx, b.Config); err != nil {
+	if b.rig.Rig, err = colocation.Setup(ctx, b.Config); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.rig.Close()) }()
@@ -91,7 +91,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 }
 
 // judge prints checks, which should all have come out one way.
-func (b *bench) judge(checks []colocation.Check, want bool) {
+func (b *bench) judge(checks []Check, want bool) {
 	for _, c := range checks {
 		verdict := map[bool]string{true: "held  ", false: "failed"}[c.Held]
 		if c.Held != want {
@@ -102,7 +102,7 @@ func (b *bench) judge(checks []colocation.Check, want bool) {
 }
 
 func (b *bench) latency(ctx context.Context, rate float64) error {
-	c, err := b.rig.Compare(ctx, colocation.AllArms, load.Demand{Rate: rate, Duration: b.length}, b.rounds, os.Stderr)
+	c, err := b.rig.Compare(ctx, AllArms, load.Demand{Rate: rate, Duration: b.length}, b.rounds, os.Stderr)
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (b *bench) latency(ctx context.Context, rate float64) error {
 }
 
 func (b *bench) wrk(ctx context.Context, _ float64) error {
-	c, err := b.rig.Compare(ctx, colocation.StudyArms, load.Demand{WrkThreads: 6, Connections: 54, Duration: b.wrkLength}, b.wrkRounds, os.Stderr)
+	c, err := b.rig.Compare(ctx, StudyArms, load.Demand{WrkThreads: 6, Connections: 54, Duration: b.wrkLength}, b.wrkRounds, os.Stderr)
 	if err == nil {
 		fmt.Printf("\nwrk -t6 -c54, %d rounds of %v.\n\n", b.wrkRounds, b.wrkLength)
 		c.Print(os.Stdout)
@@ -137,7 +137,7 @@ func (b *bench) observe(ctx context.Context, rate float64) error {
 
 func (b *bench) thresholds(ctx context.Context, rate float64, observe bool) error {
 	for _, step := range []struct {
-		run  func(context.Context, float64, bool) ([]colocation.Check, error)
+		run  func(context.Context, float64, bool) ([]Check, error)
 		rate float64
 	}{{b.rig.Thresholds, rate}, {b.rig.Thresholds, rate / 2}, {b.rig.Surge, rate / 2}} {
 		checks, err := step.run(ctx, step.rate, observe)

@@ -4,7 +4,6 @@ package score
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"os"
@@ -14,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 
+	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/lab/stats"
 	"headroom/internal/video/codec"
 )
@@ -26,7 +26,7 @@ const (
 
 // Scores are those of one encode. Worst is the mean VMAF of its worst 1% of frames.
 type Scores struct {
-	Bytes float64 `json:"bytes"`
+	Bytes float64 `json:"bytes,omitempty"`
 	VMAF  float64 `json:"vmaf_neg"`
 	Worst float64 `json:"worst_vmaf_neg"`
 	SSIM  float64 `json:"ssim"`
@@ -46,7 +46,7 @@ var Metrics = [4]func(Scores) float64{
 var means = regexp.MustCompile(`SSIM .* All:(\S+)|PSNR .* average:(\S+)`)
 
 // Measure scores every frame: a subsample falls in step with the B-frames, and flatters some settings. It leaves Bytes at 0.
-func Measure(ctx context.Context, ffmpeg, model, output, source string, frames int) (s Scores, _ error) {
+func Measure(ctx context.Context, scorer, model, output, source string, frames int) (s Scores, _ error) {
 	dir, err := os.MkdirTemp("", "score")
 	if err != nil {
 		return s, err
@@ -56,12 +56,12 @@ func Measure(ctx context.Context, ffmpeg, model, output, source string, frames i
 	graph := "[0:v:0]" + paired + "[made];[1:v:0]" + paired + ",split=3[a][b][c];" +
 		"[made][a]libvmaf=model=version=" + model + ":log_fmt=json:log_path=vmaf.json[x];[x][b]ssim[y];[y][c]psnr"
 	absolute := func(path string) string { full, _ := filepath.Abs(path); return full }
-	command := exec.CommandContext(ctx, absolute(ffmpeg), "-hide_banner", "-nostdin", "-nostats", "-threads", "1", "-i", "file:"+absolute(output),
+	command := exec.CommandContext(ctx, absolute(scorer), "-hide_banner", "-nostdin", "-nostats", "-threads", "1", "-i", "file:"+absolute(output),
 		"-threads", "1", "-i", "file:"+absolute(source), "-filter_complex_threads", "1", "-lavfi", graph, "-an", "-fps_mode", "passthrough", "-f", "null", "-")
 	command.Dir = dir
 	log, err := command.CombinedOutput()
 	if err != nil {
-		return s, fmt.Errorf("scoring %s with %s, which hack/get-vmaf installs: %w: %s", output, ffmpeg, err, log)
+		return s, fmt.Errorf("scoring %s with %s, which hack/get-vmaf installs: %w: %s", output, scorer, err, log)
 	}
 	for _, match := range means.FindAllSubmatch(log, -1) {
 		if match[1] != nil {
@@ -70,20 +70,14 @@ func Measure(ctx context.Context, ffmpeg, model, output, source string, frames i
 			s.PSNR, _ = strconv.ParseFloat(string(match[2]), 64)
 		}
 	}
-	text, err := os.ReadFile(filepath.Join(dir, "vmaf.json"))
+	scored, err := ffmpeg.ReadVMAFLog(filepath.Join(dir, "vmaf.json"))
 	if err != nil {
 		return s, err
 	}
-	var report struct {
-		Frames []struct{ Metrics struct{ VMAF float64 } }
+	if len(scored) != frames || s.SSIM == 0 || s.PSNR == 0 {
+		return s, fmt.Errorf("%s: %d of %d frames were scored: %s", output, len(scored), frames, log)
 	}
-	if err := json.Unmarshal(text, &report); err != nil {
-		return s, err
-	}
-	if len(report.Frames) != frames || s.SSIM == 0 || s.PSNR == 0 {
-		return s, fmt.Errorf("%s: %d of %d frames were scored: %s", output, len(report.Frames), frames, log)
-	}
-	for _, frame := range report.Frames {
+	for _, frame := range scored {
 		s.Frames = append(s.Frames, frame.Metrics.VMAF)
 	}
 	s.VMAF = stats.Mean(s.Frames).Estimate

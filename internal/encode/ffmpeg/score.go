@@ -90,21 +90,32 @@ func readVMAF(vmafPath, psnrPath string, step int) (float64, error) {
 		mse, _ := strconv.ParseFloat(string(match[1]), 64)
 		psnr = append(psnr, -10*math.Log10(mse+0.1)) // only its differences count
 	}
-	if text, err = os.ReadFile(vmafPath); err != nil {
+	frames, err := ReadVMAFLog(vmafPath)
+	if err != nil {
 		return 0, err
 	}
-	var report struct {
-		Frames []struct {
-			FrameNum int
-			Metrics  struct{ VMAF float64 }
-		}
-	}
-	if err := json.Unmarshal(text, &report); err != nil {
-		return 0, fmt.Errorf("cannot read libvmaf's report: %w", err)
-	}
 	scored := map[int]float64{}
-	for _, frame := range report.Frames {
+	for _, frame := range frames {
 		scored[plan.ScoredFrame(frame.FrameNum, step)] = frame.Metrics.VMAF
 	}
 	return plan.MeanVMAF(scored, psnr)
+}
+
+// VMAFFrame is one frame's entry in libvmaf's JSON log.
+type VMAFFrame struct {
+	FrameNum int
+	Metrics  struct{ VMAF float64 }
+}
+
+// ReadVMAFLog gives the frames that libvmaf scored.
+func ReadVMAFLog(path string) ([]VMAFFrame, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var log struct{ Frames []VMAFFrame }
+	if err := json.Unmarshal(text, &log); err != nil {
+		return nil, fmt.Errorf("cannot read libvmaf's report: %w", err)
+	}
+	return log.Frames, nil
 }

@@ -6,6 +6,7 @@
 package stats
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -122,4 +123,25 @@ func Quantile(values []float64, share float64) float64 {
 	whole, part := math.Modf(share * float64(len(sorted)-1))
 	low := int(whole)
 	return sorted[low] + part*(sorted[min(low+1, len(sorted)-1)]-sorted[low])
+}
+
+// Of gives one figure of each item.
+func Of[T any](items []T, figure func(T) float64) []float64 {
+	values := make([]float64, len(items))
+	for i, item := range items {
+		values[i] = figure(item)
+	}
+	return values
+}
+
+// Percentiles gives for each fraction the least value that so many do not exceed. It sorts the values in place, as they may be millions.
+func Percentiles[T cmp.Ordered](values []T, fractions ...float64) []T {
+	slices.Sort(values)
+	found := make([]T, len(fractions))
+	for i, fraction := range fractions {
+		if len(values) > 0 {
+			found[i] = values[int(math.Ceil(fraction*float64(len(values))))-1]
+		}
+	}
+	return found
 }

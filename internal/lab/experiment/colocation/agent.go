@@ -4,8 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
-	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -81,25 +80,14 @@ func (r *Rig) withdraw(ctx context.Context) error {
 	})
 }
 
-// agentMetrics gives a function that reads metrics without labels from the node's agent.
-func (r *Rig) agentMetrics(ctx context.Context) (func(name string) (float64, error), error) {
-	pods, err := r.fleet.API.Pods("").List(ctx, metav1.ListOptions{
-		FieldSelector: "spec.nodeName=" + r.Node, LabelSelector: "app.kubernetes.io/name=headroom,app.kubernetes.io/component=agent",
-	})
-	if err != nil {
-		return nil, err
-	} else if len(pods.Items) != 1 {
-		return nil, fmt.Errorf("%s has %d agents", r.Node, len(pods.Items))
-	}
-	pod := pods.Items[0]
-	return func(name string) (float64, error) {
-		text, err := r.fleet.API.Pods(pod.Namespace).ProxyGet("", pod.Name, "8080", "metrics", nil).DoRaw(ctx)
-		if err != nil {
-			return 0, err
-		}
-		if line := regexp.MustCompile(`(?m)^` + name + ` (\S+)$`).FindSubmatch(text); line != nil {
-			return strconv.ParseFloat(string(line[1]), 64)
-		}
-		return 0, fmt.Errorf("the agent has no metric %s", name)
-	}, nil
+const (
+	// FeedbackSettling is how long the agent takes to find the busy service, and to back off if it is going to.
+	FeedbackSettling = 3 * time.Second
+	// ThresholdSettling is how long it takes to raise a new pod to a threshold.
+	ThresholdSettling = 12 * time.Second
+)
+
+// Threshold is the policy that holds a node to a percentage. One of few CPUs needs the quota for that.
+func Threshold(percent int32) v1alpha1.CPUPolicy {
+	return v1alpha1.CPUPolicy{Mode: v1alpha1.Threshold, ThresholdPercent: percent, AllowQuota: true}
 }

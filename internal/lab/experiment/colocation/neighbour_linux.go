@@ -41,7 +41,7 @@ type neighbour struct {
 	busy float64
 }
 
-// Neighbour plays a role until the context ends: "service", "encode N", "spin N", "load URL" or "sleep".
+// Neighbour plays a role until the context ends: "service", "encode N", "spin N" or "load URL".
 func Neighbour(ctx context.Context, role, argument string) (err error) {
 	n := &neighbour{started: time.Now(), failed: make(chan error, 1)}
 	if n.cpus, err = cputime.OpenCPUs(); err != nil {
@@ -59,7 +59,6 @@ func Neighbour(ctx context.Context, role, argument string) (err error) {
 		runtime.GOMAXPROCS(count + 1)
 	case "load":
 		mux.HandleFunc("POST /load", func(w http.ResponseWriter, r *http.Request) { sendLoad(w, r, argument) })
-	case "sleep":
 	default:
 		err = errors.New("there is no role " + role)
 	}

@@ -30,14 +30,16 @@ func await(ctx context.Context, try func() error) error {
 // ordinary is little enough for two pods and the chart's to fit on one CPU.
 var ordinary = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("350m")}
 
-func batch(millis, mebibytes int) corev1.ResourceList {
+// Batch is a request for batch resources.
+func Batch(millis, mebibytes int) corev1.ResourceList {
 	return corev1.ResourceList{
 		v1alpha1.BatchCPU:    *resource.NewQuantity(int64(millis), resource.DecimalSI),
 		v1alpha1.BatchMemory: *resource.NewQuantity(int64(mebibytes)<<20, resource.BinarySI),
 	}
 }
 
-func (r *Rig) pod(name, node string, requests corev1.ResourceList, role ...string) *corev1.Pod {
+// Pod is one that plays a role of Neighbour.
+func (r *Rig) Pod(name, node string, requests corev1.ResourceList, role ...string) *corev1.Pod {
 	own := corev1.ResourceRequirements{Requests: requests}
 	if _, batch := requests[v1alpha1.BatchCPU]; batch {
 		own.Limits = requests
@@ -48,18 +50,18 @@ func (r *Rig) pod(name, node string, requests corev1.ResourceList, role ...strin
 }
 
 func (r *Rig) neighbour(mode Mode) *corev1.Pod {
-	role, requests := "encode", map[Mode]corev1.ResourceList{Ordinary: ordinary, Headroom: batch(100, 400*r.CPUs)}
+	role, requests := "encode", map[Mode]corev1.ResourceList{Ordinary: ordinary, Headroom: Batch(100, 400*r.CPUs)}
 	if mode == Awake {
 		role = "spin"
 	}
-	return r.pod(string(mode), r.Node, requests[mode], role, strconv.Itoa(r.CPUs))
+	return r.Pod(string(mode), r.Node, requests[mode], role, strconv.Itoa(r.CPUs))
 }
 
-// start returns once each pod answers.
-func (r *Rig) start(ctx context.Context, pods ...*corev1.Pod) error {
+// Start returns once each pod answers.
+func (r *Rig) Start(ctx context.Context, pods ...*corev1.Pod) error {
 	err := r.fleet.Start(ctx, pods...)
 	for i := 0; i < len(pods) && err == nil; i++ {
-		ask := func() error { return r.tell(ctx, pods[i].Name, "state", nil, nil) }
+		ask := func() error { return r.Call(ctx, pods[i].Name, "state", nil, nil) }
 		if ask() == nil {
 			continue
 		}
@@ -75,8 +77,8 @@ func (r *Rig) start(ctx context.Context, pods ...*corev1.Pod) error {
 	return err
 }
 
-// tell speaks to a pod by way of the API server.
-func (r *Rig) tell(ctx context.Context, pod, what string, body []byte, into any) error {
+// Call posts to a pod's control port through the API server's proxy.
+func (r *Rig) Call(ctx context.Context, pod, what string, body []byte, into any) error {
 	request := r.fleet.API.RESTClient().Post().Namespace(r.fleet.Namespace).Resource("pods").Name(hostPort(pod, controlPort)).SubResource("proxy").Suffix(what)
 	if err := kube.Fetch(ctx, request.Body(body), into); err != nil {
 		return fmt.Errorf("the pod %s/%s: %w", r.fleet.Namespace, pod, err)

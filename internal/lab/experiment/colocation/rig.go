@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -99,17 +98,17 @@ func Setup(ctx context.Context, c Config) (*Rig, error) {
 }
 
 func (r *Rig) startService(ctx context.Context) error {
-	service := r.pod("service", r.Node, ordinary, "service")
+	service := r.Pod("service", r.Node, ordinary, "service")
 	// A new namespace takes no pod until it has its service account.
 	if err := await(ctx, func() error { return r.fleet.Try(ctx, service) }); err != nil {
 		return err
-	} else if err := r.start(ctx, service); err != nil {
+	} else if err := r.Start(ctx, service); err != nil {
 		return err
 	}
 	var s state
-	err := r.tell(ctx, service.Name, "state", nil, &s)
+	err := r.Call(ctx, service.Name, "state", nil, &s)
 	if r.url, r.CPUs = "http://"+hostPort(service.Status.PodIP, servicePort)+"/", s.CPUs; err == nil && r.LoadNode != "" {
-		err = r.start(ctx, r.pod("load", r.LoadNode, ordinary, "load", r.url))
+		err = r.Start(ctx, r.Pod("load", r.LoadNode, ordinary, "load", r.url))
 	}
 	return err
 }
@@ -128,7 +127,7 @@ func (r *Rig) Switch(ctx context.Context, mode Mode, policy v1alpha1.CPUPolicy, 
 		pod = string(Plain)
 	}
 	if r.running != "" && r.running != pod {
-		if err := r.tell(ctx, r.running, "rest", nil, nil); err != nil {
+		if err := r.Call(ctx, r.running, "rest", nil, nil); err != nil {
 			return err
 		}
 	}
@@ -148,7 +147,7 @@ func (r *Rig) Switch(ctx context.Context, mode Mode, policy v1alpha1.CPUPolicy, 
 		return nil
 	}
 	if !r.started[pod] {
-		if err := r.start(ctx, r.neighbour(Mode(pod))); err != nil {
+		if err := r.Start(ctx, r.neighbour(Mode(pod))); err != nil {
 			return err
 		}
 	}
@@ -157,7 +156,7 @@ func (r *Rig) Switch(ctx context.Context, mode Mode, policy v1alpha1.CPUPolicy, 
 			return err
 		}
 	}
-	return r.tell(ctx, pod, "run", nil, nil)
+	return r.Call(ctx, pod, "run", nil, nil)
 }
 
 // Send puts the service under a load. Several may run at once.
@@ -166,7 +165,7 @@ func (r *Rig) Send(ctx context.Context, l load.Demand) (result load.Result, err 
 		return l.Send(ctx, r.url, r.LoadCPUs)
 	}
 	body, _ := json.Marshal(l) // plain data
-	err = r.tell(ctx, "load", "load", body, &result)
+	err = r.Call(ctx, "load", "load", body, &result)
 	return result, err
 }
 
@@ -181,10 +180,10 @@ func (r *Rig) Measure(ctx context.Context, l load.Demand, settle time.Duration) 
 	var service, neighbour [2]state
 	look := func(i int) (err error) {
 		if r.running != "" {
-			err = r.tell(ctx, r.running, "state", nil, &neighbour[i])
+			err = r.Call(ctx, r.running, "state", nil, &neighbour[i])
 		}
 		if err == nil {
-			err = r.tell(ctx, "service", "state", nil, &service[i])
+			err = r.Call(ctx, "service", "state", nil, &service[i])
 		}
 		return err
 	}
@@ -201,22 +200,4 @@ func (r *Rig) Measure(ctx context.Context, l load.Demand, settle time.Duration) 
 	t.Busy, t.ServiceCPUs = (service[1].Busy-service[0].Busy)/seconds/float64(r.CPUs), (service[1].Own-service[0].Own).Seconds()/seconds
 	t.FPS = float64(neighbour[1].Frames-neighbour[0].Frames) / cmp.Or((neighbour[1].Clock-neighbour[0].Clock).Seconds(), 1)
 	return t, nil
-}
-
-// RateFor finds the rate of requests at which the service, alone, uses a part of its CPUs.
-func (r *Rig) RateFor(ctx context.Context, share float64) (float64, error) {
-	if err := r.Switch(ctx, Alone, v1alpha1.CPUPolicy{}, false); err != nil {
-		return 0, err
-	}
-	rate := 20000 * share
-	for range 3 {
-		t, err := r.Measure(ctx, load.Demand{Rate: rate, Duration: time.Second}, 0)
-		if err != nil {
-			return 0, err
-		} else if t.Errors.Total() > 0 {
-			return 0, fmt.Errorf("at %.0f requests a second, %s", rate, t.Errors.Explain())
-		}
-		rate *= min(4, share*float64(r.CPUs)/t.ServiceCPUs)
-	}
-	return rate, nil
 }

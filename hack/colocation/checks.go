@@ -1,4 +1,4 @@
-package colocation
+package main
 
 import (
 	"context"
@@ -13,30 +13,19 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"headroom/api/v1alpha1"
+	"headroom/internal/lab/experiment/colocation"
 	"headroom/internal/lab/load"
 )
 
-const (
-	// FeedbackSettling is how long the agent takes to find the busy service, and to back off if it is going to.
-	FeedbackSettling = 3 * time.Second
-	// ThresholdSettling is how long it takes to raise a new pod to a threshold.
-	ThresholdSettling = 12 * time.Second
-)
-
-// Threshold is the policy that holds a node to a percentage. One of few CPUs needs the quota for that.
-func Threshold(percent int32) v1alpha1.CPUPolicy {
-	return v1alpha1.CPUPolicy{Mode: v1alpha1.Threshold, ThresholdPercent: percent, AllowQuota: true}
-}
-
 // Thresholds checks that the node is held to each of three, at a rate of requests.
-func (r *Rig) Thresholds(ctx context.Context, rate float64, observe bool) (checks []Check, _ error) {
+func (r rig) Thresholds(ctx context.Context, rate float64, observe bool) (checks []Check, _ error) {
 	for i, percent := range []int32{80, 65, 50} { // a limit falls at once, so this way it has least to settle
-		if err := r.Switch(ctx, Headroom, Threshold(percent), observe); err != nil {
+		if err := r.Switch(ctx, colocation.Headroom, colocation.Threshold(percent), observe); err != nil {
 			return nil, err
 		}
 		settle := 2 * time.Second
 		if i == 0 && !observe {
-			settle = ThresholdSettling
+			settle = colocation.ThresholdSettling
 		}
 		t, err := r.Measure(ctx, load.Demand{Rate: rate, Duration: 5 * time.Second}, settle)
 		if err != nil {
@@ -49,9 +38,9 @@ func (r *Rig) Thresholds(ctx context.Context, rate float64, observe bool) (check
 }
 
 // Surge triples a rate of requests for a while, and watches what the agent grants.
-func (r *Rig) Surge(ctx context.Context, rate float64, observe bool) ([]Check, error) {
+func (r rig) Surge(ctx context.Context, rate float64, observe bool) ([]Check, error) {
 	const surge, recovery = 1500 * time.Millisecond, 20 * time.Second
-	if err := r.Switch(ctx, Headroom, Threshold(65), observe); err != nil {
+	if err := r.Switch(ctx, colocation.Headroom, colocation.Threshold(65), observe); err != nil {
 		return nil, err
 	}
 	metric, err := r.agentMetrics(ctx)
@@ -105,27 +94,27 @@ func (r *Rig) Surge(ctx context.Context, rate float64, observe bool) ([]Check, e
 
 // Cost fills the node up to a number of pods, of which a fifth are best-effort, and measures the agent under load with the default policy.
 // The pods stay, so it comes last.
-func (r *Rig) Cost(ctx context.Context, rate float64, pods int, length time.Duration) ([]Check, error) {
-	if err := r.Switch(ctx, Headroom, v1alpha1.CPUPolicy{}, false); err != nil {
+func (r rig) Cost(ctx context.Context, rate float64, pods int, length time.Duration) ([]Check, error) {
+	if err := r.Switch(ctx, colocation.Headroom, v1alpha1.CPUPolicy{}, false); err != nil {
 		return nil, err
 	}
-	if err := r.tell(ctx, r.running, "rest", nil, nil); err != nil { // the runtime starts pods sooner
+	if err := r.Call(ctx, string(colocation.Headroom), "rest", nil, nil); err != nil { // the runtime starts pods sooner
 		return nil, err
 	}
 	sleepers := make([]*corev1.Pod, pods)
 	for i := range sleepers {
 		requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1m")}
 		if i < pods/5 {
-			requests = batch(1, 64)
+			requests = colocation.Batch(1, 64)
 		}
-		sleepers[i] = r.pod(fmt.Sprint("sleeper-", i), r.Node, requests, "sleep")
+		sleepers[i] = r.Pod(fmt.Sprint("sleeper-", i), r.Node, requests, "encode", "0")
 	}
 	for some := range slices.Chunk(sleepers, 10) {
-		if err := r.start(ctx, some...); err != nil {
+		if err := r.Start(ctx, some...); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.tell(ctx, r.running, "run", nil, nil); err != nil {
+	if err := r.Call(ctx, string(colocation.Headroom), "run", nil, nil); err != nil {
 		return nil, err
 	}
 	metric, err := r.agentMetrics(ctx)

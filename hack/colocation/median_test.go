@@ -1,6 +1,10 @@
-package stats
+package main
 
-import "testing"
+import (
+	"testing"
+
+	"headroom/internal/lab/stats"
+)
 
 func TestMedianAgreesWithTheSignTestsTable(t *testing.T) {
 	for n, lowest := range map[int]float64{6: 1, 9: 2, 20: 6, 100: 40} {
@@ -8,11 +12,12 @@ func TestMedianAgreesWithTheSignTestsTable(t *testing.T) {
 		for i := range values {
 			values[i] = float64(n - i)
 		}
-		if got, want := Median(values), (Interval{float64(n+1) / 2, lowest, float64(n+1) - lowest}); got != want {
+		want := stats.Interval{Estimate: float64(n+1) / 2, Low: lowest, High: float64(n+1) - lowest}
+		if got := median(values); got != want {
 			t.Errorf("of 1 to %d: got %v, want %v", n, got, want)
 		}
 	}
-	if Median([]float64{1, 2, 3, 4, 5}).Bounded() {
+	if median([]float64{1, 2, 3, 4, 5}).Bounded() {
 		t.Error("five values bound it")
 	}
 }

@@ -1,4 +1,4 @@
-package colocation
+package main
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"headroom/api/v1alpha1"
+	"headroom/internal/lab/experiment/colocation"
 	"headroom/internal/lab/load"
 	"headroom/internal/lab/stats"
 )
@@ -18,32 +19,32 @@ import (
 // Arm is a mode, or a second turn of one.
 type Arm struct {
 	Name string
-	Mode Mode
+	Mode colocation.Mode
 }
 
 // The arms. The first is what the others are set against.
 var (
 	// StudyArms are those of the published study.
-	StudyArms = []Arm{{"alone", Alone}, {"plain Kubernetes", Plain}, {"Headroom", Headroom}}
+	StudyArms = []Arm{{"alone", colocation.Alone}, {"plain Kubernetes", colocation.Plain}, {"Headroom", colocation.Headroom}}
 	// AllArms has the controls too.
-	AllArms = slices.Concat(StudyArms, []Arm{{"ordinary requests", Ordinary}, {"alone again", Alone}, {"alone, kept awake", Awake}})
+	AllArms = slices.Concat(StudyArms, []Arm{{"ordinary requests", colocation.Ordinary}, {"alone again", colocation.Alone}, {"alone, kept awake", colocation.Awake}})
 )
 
 // Comparison holds each arm's trial of each round, by the arm's name.
 type Comparison struct {
 	Arms   []Arm
-	Trials map[string][]Trial
+	Trials map[string][]colocation.Trial
 }
 
 // Compare runs rounds in which each arm has one turn, in a shuffled order, under the same schedule of requests.
-func (r *Rig) Compare(ctx context.Context, arms []Arm, l load.Demand, rounds int, progress io.Writer) (Comparison, error) {
-	c, random := Comparison{arms, map[string][]Trial{}}, rand.New(rand.NewPCG(l.Seed, 0))
+func (r rig) Compare(ctx context.Context, arms []Arm, l load.Demand, rounds int, progress io.Writer) (Comparison, error) {
+	c, random := Comparison{arms, map[string][]colocation.Trial{}}, rand.New(rand.NewPCG(l.Seed, 0))
 	for round := range rounds {
 		l.Seed++
 		for _, i := range random.Perm(len(arms)) {
 			arm, settle := arms[i], 500*time.Millisecond
-			if arm.Mode == Headroom {
-				settle = FeedbackSettling
+			if arm.Mode == colocation.Headroom {
+				settle = colocation.FeedbackSettling
 			}
 			if err := r.Switch(ctx, arm.Mode, v1alpha1.CPUPolicy{}, false); err != nil {
 				return c, err
@@ -60,17 +61,17 @@ func (r *Rig) Compare(ctx context.Context, arms []Arm, l load.Demand, rounds int
 	return c, nil
 }
 
-func p90(t Trial) float64  { return float64(t.P90) / 1000 }
-func p99(t Trial) float64  { return float64(t.P99) / 1000 }
-func busy(t Trial) float64 { return 100 * t.Busy }
+func p90(t colocation.Trial) float64  { return float64(t.P90) / 1000 }
+func p99(t colocation.Trial) float64  { return float64(t.P99) / 1000 }
+func busy(t colocation.Trial) float64 { return 100 * t.Busy }
 
-func (c Comparison) values(arm string, of func(Trial) float64) []float64 {
+func (c Comparison) values(arm string, of func(colocation.Trial) float64) []float64 {
 	return stats.Of(c.Trials[arm], of)
 }
 
 // against is the median, over the rounds, of one arm's figure as a multiple of another's.
-func (c Comparison) against(arm, base string, of func(Trial) float64) stats.Interval {
-	return stats.Median(stats.Ratios(c.values(arm, of), c.values(base, of)))
+func (c Comparison) against(arm, base string, of func(colocation.Trial) float64) stats.Interval {
+	return median(stats.Ratios(c.values(arm, of), c.values(base, of)))
 }
 
 func (c Comparison) errors(arm string) (total int64) {
@@ -85,17 +86,17 @@ func (c Comparison) Print(w io.Writer) {
 	t := table.NewWriter()
 	t.AppendHeader(table.Row{"Mode", "Requests/s", "p90 µs", "against alone", "p99 µs", "against alone", "Busy", "nginx's CPUs", "fps", "Errors"})
 	for i, arm := range c.Arms {
-		median := func(format string, of func(Trial) float64) string {
-			return fmt.Sprintf(format, stats.Median(c.values(arm.Name, of)).Estimate)
+		cell := func(format string, of func(colocation.Trial) float64) string {
+			return fmt.Sprintf(format, median(c.values(arm.Name, of)).Estimate)
 		}
-		change := func(of func(Trial) float64) string {
+		change := func(of func(colocation.Trial) float64) string {
 			if i == 0 {
 				return ""
 			}
 			return c.against(arm.Name, c.Arms[0].Name, of).Change()
 		}
-		t.AppendRow(table.Row{arm.Name, median("%.0f", Trial.Rate), median("%.0f", p90), change(p90), median("%.0f", p99), change(p99), median("%.0f%%", busy),
-			median("%.3f", func(t Trial) float64 { return t.ServiceCPUs }), median("%.1f", func(t Trial) float64 { return t.FPS }), c.errors(arm.Name)})
+		t.AppendRow(table.Row{arm.Name, cell("%.0f", colocation.Trial.Rate), cell("%.0f", p90), change(p90), cell("%.0f", p99), change(p99), cell("%.0f%%", busy),
+			cell("%.3f", func(t colocation.Trial) float64 { return t.ServiceCPUs }), cell("%.1f", func(t colocation.Trial) float64 { return t.FPS }), c.errors(arm.Name)})
 	}
 	fmt.Fprintln(w, t.RenderMarkdown())
 }
@@ -113,7 +114,7 @@ func check(held bool, format string, args ...any) Check {
 // Checks judges a comparison of all the arms. A latency counts only if its whole interval is on the right side.
 func (c Comparison) Checks() []Check {
 	const own, alone = "Headroom", "alone"
-	noise, used := c.against("alone again", alone, p99), stats.Median(c.values(own, busy))
+	noise, used := c.against("alone again", alone, p99), median(c.values(own, busy))
 	at90, at99, plain := c.against(own, alone, p90), c.against(own, alone, p99), c.against(own, "plain Kubernetes", p99)
 	return []Check{
 		check(noise.Low >= 0.9 && noise.High <= 1.1, "alone against alone is within 10%% at p99, or else the run is inconclusive and needs more rounds: %s", noise.Change()),

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"io/fs"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -29,27 +31,48 @@ func mentioning(text string) []procfs.Proc {
 	})
 }
 
+// signalAfter signals a run once the files below dir have changed in name or size so many times, unless it ends first.
+// It gives the number of changes that it saw, and how the run ended.
+func signalAfter(cmd *exec.Cmd, dir string, changes int, signal syscall.Signal) (seen int, _ error) {
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	for was := ""; seen < changes && len(ended) == 0; time.Sleep(time.Millisecond) {
+		is := ""
+		_ = filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+			if err == nil && path != dir { // they come and go
+				is += fmt.Sprintln(path, info.Size())
+			}
+			return nil
+		})
+		if is != was {
+			was, seen = is, seen+1
+		}
+	}
+	_ = cmd.Process.Signal(signal)
+	return seen, <-ended
+}
+
 func TestKilledRunsResumeToTheSameBytes(t *testing.T) {
 	onlyOnce(t)
 	const kills, flags = 50, "--preset ultrafast --chunk 1s --audio-codec aac --workers 2 --threads 1"
 	source := filepath.Join(t.TempDir(), "in.mkv")
 	run(t, "ffmpeg", "-v", "error", "-i", clip(t, "open-gop-h264.mkv"), "-t", "4", "-c", "copy", source)
-	names, want, takes := []string{"out.mp4", "out.mkv"}, map[string][]byte{}, time.Hour
+	names, want, changes := []string{"out.mp4", "out.mkv"}, map[string][]byte{}, math.MaxInt
 	for _, name := range names {
-		began := time.Now()
-		undisturbed, _ := encode(t, source, name, flags)
-		want[name], takes = read(t, undisturbed), min(takes, time.Since(began))
+		dir := t.TempDir()
+		seen, err := signalAfter(start(t, source, filepath.Join(dir, name), flags), dir, math.MaxInt, syscall.SIGKILL)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want[name], changes = read(t, filepath.Join(dir, name)), min(changes, seen)
 	}
 	random, reused := rand.New(rand.NewPCG(1, 1)), 0
 	for killed, runs := 0, 0; killed < kills; runs++ {
 		dir, name := t.TempDir(), names[runs%2]
-		output, moment := filepath.Join(dir, name), time.Duration(random.Float64()*float64(takes))
-		cmd := start(t, source, output, flags)
-		time.Sleep(moment)
-		_ = cmd.Process.Signal([]syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGINT}[runs%3])
-		if cmd.Wait() == nil {
-			takes = takes * 9 / 10 // it was quicker than the first runs
-			continue
+		output, after := filepath.Join(dir, name), random.IntN(changes+1)
+		signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGINT}[runs%3]
+		if _, err := signalAfter(start(t, source, output, flags), dir, after, signal); err == nil {
+			continue // it had finished
 		}
 		killed++
 		await(t, "its processes to end", func() bool { return len(mentioning(dir))+len(mentioning(source)) == 0 })
@@ -60,7 +83,7 @@ func TestKilledRunsResumeToTheSameBytes(t *testing.T) {
 			}
 		}
 		if left, _ := os.ReadDir(dir); !bytes.Equal(read(t, output), want[name]) || len(left) != 1 {
-			t.Errorf("killed after %s of %s: the output differs, or %v is left", moment, takes, left)
+			t.Errorf("killed after %d of %d changes: the output differs, or %v is left", after, changes, left)
 		}
 	}
 	if t.Logf("%d of %d runs had chunks to reuse", reused, kills); reused == 0 {

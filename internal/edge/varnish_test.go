@@ -49,6 +49,8 @@ func newSite(t *testing.T, change func(*edge.Settings)) *site {
 	settings.ManifestTTL = "1s"
 	change(&settings)
 	s.Varnish = edgetest.Start(t, must(settings.VCL()))
+	s.on(clockPath, file("segment"))
+	s.ask("GET", clockPath)
 	return s
 }
 
@@ -130,8 +132,30 @@ func (s *site) counter(name string) int {
 	return must(strconv.Atoi(line[1]))
 }
 
-// expire outlasts a manifest's second, and the second in which it is still served while it is fetched again.
-func expire() { time.Sleep(2100 * time.Millisecond) }
+// await polls for a condition. Its limit only ends a test that is already failing.
+func await(t *testing.T, what string, met func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !met(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Errorf("gave up waiting for %s", what)
+			return
+		}
+	}
+}
+
+// clockPath is a segment that stays in the cache, so its Age is Varnish's own clock, in whole seconds.
+const clockPath = "/clock.m4s"
+
+// expire waits until the manifests now in the cache are past their second of TTL and their second of grace.
+func (s *site) expire(t *testing.T) {
+	t.Helper()
+	age := func() int {
+		seconds, _ := strconv.Atoi(s.ask("HEAD", clockPath).header.Get("Age"))
+		return seconds
+	}
+	before := age()
+	await(t, "the manifests to expire", func() bool { return age() > before+2 })
+}
 
 func (s *site) crowd(path string) []reply {
 	replies := make([]reply, 100)
@@ -149,10 +173,10 @@ func TestVarnish(t *testing.T) {
 	// It reads a counter that the others would move.
 	t.Run("misses wait for one fetch", func(t *testing.T) {
 		s.on("/crowd.m4s", func(w http.ResponseWriter, r *http.Request) {
-			// Varnish adds a thread's counts up only now and then, so not all need be seen.
-			for deadline := time.Now().Add(3 * time.Second); s.counter("MAIN.busy_sleep") < 99 && time.Now().Before(deadline); {
-				time.Sleep(50 * time.Millisecond)
-			}
+			// Varnish adds a thread's counts up only now and then, so not all 99 need be seen.
+			await(t, "a miss to wait, or a second fetch", func() bool {
+				return s.counter("MAIN.busy_sleep") > 0 || len(s.requests("/crowd.m4s")) > 1
+			})
 			file("segment")(w, r)
 		})
 		for _, r := range s.crowd("/crowd.m4s") {
@@ -186,7 +210,7 @@ func testLifetimes(t *testing.T, s *site) {
 	s.on("/life/1.m4s", file("new"))
 	s.ask("GET", "/life/late.m4s").is(t, 404, "", "Cache-Control", "no-store")
 	s.on("/life/late.m4s", file("here"))
-	expire()
+	s.expire(t)
 	for _, path := range manifests {
 		s.ask("GET", path).is(t, 200, "new")
 		s.ask("GET", path, "Accept-Encoding", "gzip").is(t, 200, "", "Content-Encoding", "gzip")
@@ -249,10 +273,10 @@ func testErrors(t *testing.T, s *site) {
 	s.on("/cut.m3u8", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", "100")
 		w.(http.Flusher).Flush()
-		time.Sleep(100 * time.Millisecond)
+		time.Sleep(100 * time.Millisecond) // a cache that streamed manifests would pass the headers on by then
 	})
 	s.on("/never.m4s", broken)
-	expire()
+	s.expire(t)
 	for range 3 {
 		s.ask("GET", "/failing.m3u8").is(t, 200, "good", "X-Cache", "STALE")
 	}
@@ -269,7 +293,7 @@ func testSilence(t *testing.T, s *site) {
 	s.on("/silent.m3u8", file("good"))
 	s.ask("GET", "/silent.m3u8")
 	s.on("/silent.m3u8", hang)
-	expire()
+	s.expire(t)
 	for _, r := range s.crowd("/silent.m3u8") {
 		r.is(t, 200, "good", "X-Cache", "STALE")
 	}
@@ -353,7 +377,7 @@ func TestListedSitesAndAStoppedOrigin(t *testing.T) {
 	}
 	s.ask("GET", "/synthetic/1").is(t, 404, "")
 	s.origin.Close()
-	expire()
+	s.expire(t)
 	for _, r := range s.crowd("/master.m3u8") {
 		r.is(t, 200, "good", "X-Cache", "STALE")
 	}
@@ -380,11 +404,9 @@ func TestNobodyWaitsForAnOriginThatIsKnownToHang(t *testing.T) {
 	s.ask("GET", "/master.m3u8")
 	s.on("/master.m3u8", hang)
 	s.on("/headroom-probe", hang)
-	for tries := 0; !bytes.Contains(must(exec.Command("varnishadm", "-n", s.Dir, "backend.list").Output()), []byte("sick")); tries++ {
-		if time.Sleep(500 * time.Millisecond); tries > 120 {
-			t.Fatal("the probe noticed nothing")
-		}
-	}
+	await(t, "the probe to fail", func() bool {
+		return bytes.Contains(must(exec.Command("varnishadm", "-n", s.Dir, "backend.list").Output()), []byte("sick"))
+	})
 	for _, r := range s.crowd("/master.m3u8") {
 		r.is(t, 200, "good", "X-Cache", "STALE")
 	}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -207,7 +208,15 @@ func (l lender) encodes(dir string) {
 	await(l.T, "the pod that plans", func() bool {
 		return slices.ContainsFunc(l.podsOf(stage.Plan), func(p corev1.Pod) bool { return p.Status.Phase == corev1.PodRunning })
 	})
-	time.Sleep(2 * time.Second) // ten times what planning takes
+	// That a worker with such an order touches nothing until an agent acts is held by the worker's own test.
+	for _, pod := range l.podsOf(stage.Plan) {
+		if !slices.ContainsFunc(pod.Spec.Containers[0].Env, func(v corev1.EnvVar) bool {
+			var order stage.Order
+			return v.Name == stage.OrderVariable && json.Unmarshal([]byte(v.Value), &order) == nil && order.BestEffort != nil
+		}) {
+			l.Errorf("%s is not told to wait for an agent", pod.Name)
+		}
+	}
 	if plans, _ := filepath.Glob(dir + "/.headroom-*/plan.json"); len(plans) > 0 {
 		l.Error("it has planned, with no agent to hold it back")
 	}

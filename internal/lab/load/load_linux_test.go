@@ -44,11 +44,16 @@ func TestAnswersEndAtTheirLastByteHoweverTheyArrive(t *testing.T) {
 
 func TestAStallCountsAgainstEveryRequestThatFellDueInIt(t *testing.T) {
 	const stall = 300 * time.Millisecond
-	var served atomic.Int64
+	var served, now atomic.Int64
+	// The clock moves twice: after its first reading, so that a request falls due, and while the server holds that request.
+	clock := func() time.Time {
+		defer now.CompareAndSwap(0, int64(10*time.Millisecond))
+		return time.Unix(0, now.Load())
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		switch served.Add(1) {
 		case 1:
-			time.Sleep(stall)
+			now.Store(int64(stall))
 		case 2:
 			w.Header().Set("Connection", "close")
 		case 3:
@@ -56,12 +61,12 @@ func TestAStallCountsAgainstEveryRequestThatFellDueInIt(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	r, err := OpenLoop{URL: server.URL, Rate: 1000, Duration: stall, Connections: 1}.Run(t.Context())
-	if err != nil || r.Requests != served.Load() || r.Requests+r.Errors.Timeout < 250 || r.Errors.Status != 1 || r.Errors.Connect+r.Errors.Transfer != 0 {
+	r, err := OpenLoop{URL: server.URL, Rate: 1000, Duration: stall, Connections: 1}.runWithClock(t.Context(), clock)
+	if err != nil || r.Requests != served.Load() || r.Requests < 250 || r.Errors != (Errors{Status: 1}) {
 		t.Fatalf("%+v, %v; the server saw %d", r, err, served.Load())
 	}
 	// A closed loop would have seen one slow request.
-	if r.P50 < stall/3 {
+	if r.P50 < stall/3 || r.P50 > stall*2/3 {
 		t.Errorf("the median is %v", r.P50)
 	}
 }

@@ -17,7 +17,9 @@ import (
 )
 
 // Run sends the load from one thread. It fails only if it cannot start; requests that fail are counted.
-func (o OpenLoop) Run(ctx context.Context) (Result, error) {
+func (o OpenLoop) Run(ctx context.Context) (Result, error) { return o.runWithClock(ctx, time.Now) }
+
+func (o OpenLoop) runWithClock(ctx context.Context, clock func() time.Time) (Result, error) {
 	if err := o.check(); err != nil {
 		return Result{}, err
 	}
@@ -25,7 +27,7 @@ func (o OpenLoop) Run(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	l := &loop{OpenLoop: o, address: address, request: request, buffer: make([]byte, 256<<10)}
+	l := &loop{OpenLoop: o, clock: clock, address: address, request: request, buffer: make([]byte, 256<<10)}
 	ended := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so its settings end with it
@@ -66,6 +68,7 @@ type loop struct {
 	Result
 	address         *net.TCPAddr
 	request, buffer []byte
+	clock           func() time.Time
 	start           time.Time
 	free, busy      []*connection
 	// waiting holds the times at which requests fell due that no connection was free for.
@@ -74,7 +77,7 @@ type loop struct {
 	polls               []unix.PollFd
 }
 
-func (l *loop) now() time.Duration { return time.Since(l.start) }
+func (l *loop) now() time.Duration { return l.clock().Sub(l.start) }
 
 func (l *loop) run(ctx context.Context) error {
 	defer func() {
@@ -91,7 +94,7 @@ func (l *loop) run(ctx context.Context) error {
 	gap := func() time.Duration {
 		return time.Duration(min(random.ExpFloat64()/l.OpenLoop.Rate, 1e6) * float64(time.Second))
 	}
-	l.start = time.Now()
+	l.start = l.clock()
 	for next := gap(); ctx.Err() == nil; {
 		now := l.now()
 		for ; next <= now && next < l.Duration; next += gap() {

@@ -55,9 +55,9 @@ func TestBareWorkers(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads /proc")
 	}
-	crew := &Bare{Command: []string{"sh", "-c", "while date +%s%6N; do sleep 0.1; done"}}
-	// No worker can do over ten such jobs a second, however idle the machine.
-	if s, err := Measure(t.Context(), crew, 2, 300*time.Millisecond); err != nil || s.Jobs <= 0 || s.Jobs > 2*300 || len(s.Processes) == 0 {
+	// By their logs, both workers end a job every 100 ms, however late they are in saying so.
+	crew := &Bare{Command: []string{"sh", "-c", "at=$(date +%s%6N); while echo $at; do at=$((at + 100000)); sleep 0.1; done"}}
+	if s, err := Measure(t.Context(), crew, 2, 300*time.Millisecond); err != nil || math.Abs(s.Jobs-2*300) > 1 || len(s.Processes) == 0 {
 		t.Errorf("got %g jobs, %v", s.Jobs, err)
 	}
 	crew.Command = []string{"sh", "-c", "echo no such job >&2; exit 1"}

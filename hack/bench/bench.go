@@ -16,8 +16,8 @@ import (
 
 // Bench holds Headroom against plain ffmpeg.
 type Bench struct {
-	// The studio's directory also holds the outputs.
-	footage.Studio
+	// The generator's directory also holds the outputs.
+	footage.Generator
 	Host *host.Host
 	// Scorer is an ffmpeg with libvmaf.
 	Headroom, Scorer string

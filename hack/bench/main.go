@@ -54,7 +54,7 @@ func main() {
 }
 
 func run(ctx context.Context, source string) (err error) {
-	b := &Bench{Headroom: *headroom, Scorer: *scorer, Studio: footage.Studio{Dir: *dir, Log: os.Stderr}, Container: "mkv", Audio: "copy"}
+	b := &Bench{Headroom: *headroom, Scorer: *scorer, Generator: footage.Generator{Dir: *dir, Log: os.Stderr}, Container: "mkv", Audio: "copy"}
 	if b.Tool, err = ffmpeg.Find(""); err != nil {
 		return err
 	}

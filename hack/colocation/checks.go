@@ -25,7 +25,7 @@ func (r rig) Thresholds(ctx context.Context, rate float64, observe bool) (checks
 		}
 		settle := 2 * time.Second
 		if i == 0 && !observe {
-			settle = colocation.ThresholdSettling
+			settle = colocation.ThresholdWarmup
 		}
 		t, err := r.Measure(ctx, load.Demand{Rate: rate, Duration: 5 * time.Second}, settle)
 		if err != nil {

@@ -44,7 +44,7 @@ func (r rig) Compare(ctx context.Context, arms []Arm, l load.Demand, rounds int,
 		for _, i := range random.Perm(len(arms)) {
 			arm, settle := arms[i], 500*time.Millisecond
 			if arm.Mode == colocation.Headroom {
-				settle = colocation.FeedbackSettling
+				settle = colocation.FeedbackWarmup
 			}
 			if err := r.Switch(ctx, arm.Mode, v1alpha1.CPUPolicy{}, false); err != nil {
 				return c, err

@@ -77,14 +77,14 @@ func TestThePodAndTheCommandSizeAlike(t *testing.T) {
 		return string(said), err
 	}
 	for _, cpus := range []int{1, 2, 5, 64} {
-		for _, mib := range []int64{edge.LeastMemory >> 20, 1023, 1 << 18} {
+		for _, mib := range []int64{edge.MinMemory >> 20, 1023, 1 << 18} {
 			sizes := edge.Size(cpus, mib<<20)
 			if got, want := must(start(cpus, mib)), strings.Join(append(sizes.Flags(), sizes.Allocator()), " "); !strings.HasSuffix(got, want+"\n") {
 				t.Errorf("%d CPUs and %d MiB give %s, want %s", cpus, mib, got, want)
 			}
 		}
 	}
-	if said, err := start(1, edge.LeastMemory>>20-1); err == nil || !strings.Contains(said, "raise it") {
+	if said, err := start(1, edge.MinMemory>>20-1); err == nil || !strings.Contains(said, "raise it") {
 		t.Errorf("with too little memory: %s", said)
 	}
 }

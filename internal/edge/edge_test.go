@@ -66,7 +66,7 @@ func TestUsersTextStaysText(t *testing.T) {
 
 func TestSizesFit(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
-		cpus, memory := rapid.IntRange(1, 1024).Draw(t, "cpus"), rapid.Int64Range(edge.LeastMemory, 1<<42).Draw(t, "memory")
+		cpus, memory := rapid.IntRange(1, 1024).Draw(t, "cpus"), rapid.Int64Range(edge.MinMemory, 1<<42).Draw(t, "memory")
 		// Varnish refuses pools of under five threads, and advises ten.
 		if s := edge.Size(cpus, memory); s.Pools > cpus || s.Threads/s.Pools/4 < 10 || s.Storage < memory/6 || s.Storage+int64(s.Threads)<<18+96<<20 > memory {
 			t.Fatalf("got %+v", s)

@@ -2,8 +2,8 @@ package edge
 
 import "fmt"
 
-// LeastMemory is what Varnish needs to compile its VCL and still hold a few segments.
-const LeastMemory = 192 << 20
+// MinMemory is what Varnish needs to compile its VCL and still hold a few segments.
+const MinMemory = 192 << 20
 
 // Sizes are Varnish's threads, in all its pools together, and its storage.
 type Sizes struct {
@@ -12,7 +12,7 @@ type Sizes struct {
 	Storage int64 `json:"storage_bytes"`
 }
 
-// Size fits Varnish to some CPUs and at least LeastMemory. The chart's start.sh has the same sums.
+// Size fits Varnish to some CPUs and at least MinMemory. The chart's start.sh has the same sums.
 func Size(cpus int, memory int64) Sizes {
 	// In MiB: the programs, their log and the transient store.
 	const fixed = 96

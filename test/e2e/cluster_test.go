@@ -157,13 +157,13 @@ func contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
-// patience only ends a test that is already failing.
-var patience = 4 * time.Minute
+// awaitTimeout only ends a test that is already failing.
+var awaitTimeout = 4 * time.Minute
 
 // await polls for a condition.
 func await(t *testing.T, what string, met func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !met(); time.Sleep(250 * time.Millisecond) {
+	for deadline := time.Now().Add(awaitTimeout); !met(); time.Sleep(250 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

@@ -227,7 +227,7 @@ func (s *soak) strayCgroups() (strays []string) {
 // judgeLeftovers waits for Kubernetes to collect what it will. Files get no such time: they have to go before their Transcode does.
 func (s *soak) judgeLeftovers(standing map[string][]string) string {
 	var left map[string][]string
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Second) {
+	for deadline := time.Now().Add(awaitTimeout); ; time.Sleep(5 * time.Second) {
 		left = s.objects()
 		left["cgroups"] = s.strayCgroups()
 		for kind, names := range left {

@@ -59,7 +59,7 @@ func TestSoak(t *testing.T) {
 	if !inLab {
 		t.Skip("it runs only in hack/kube-lab")
 	}
-	patience = 10 * time.Minute
+	awaitTimeout = 10 * time.Minute
 	c := &cluster{s3: testenv.S3(t)}
 	t.Run("Stream", func(t *testing.T) { newSoak(c.space(t)).run() }) // the server has to outlast the namespace's clean-up
 }
@@ -227,7 +227,7 @@ func (s *soak) keep(name, text string) {
 
 // list waits out an API server that a busy machine has slowed.
 func (s *soak) list(into client.ObjectList, namespace string, options ...client.ListOption) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(time.Second) {
+	for deadline := time.Now().Add(awaitTimeout); ; time.Sleep(time.Second) {
 		err := s.api.List(context.Background(), into, append(options, client.InNamespace(namespace))...)
 		if err == nil {
 			return

@@ -162,8 +162,8 @@ func (f *edgeFlags) size() (sizes edge.Sizes, cpus string, err error) {
 		// Memory is fitted in step with CPUs.
 		count, memory, cpus = beside.Size(), memory*int64(beside.Size())/int64(count), beside.String()
 	}
-	if memory = cmp.Or(f.memory, memory/2, 1<<30); memory < edge.LeastMemory {
-		return sizes, "", fmt.Errorf("%s is too little for Varnish; give --memory %dMi or more", show.Memory(memory), edge.LeastMemory>>20)
+	if memory = cmp.Or(f.memory, memory/2, 1<<30); memory < edge.MinMemory {
+		return sizes, "", fmt.Errorf("%s is too little for Varnish; give --memory %dMi or more", show.Memory(memory), edge.MinMemory>>20)
 	}
 	return edge.Size(count, memory), cpus, nil
 }

@@ -189,7 +189,7 @@ func (o *fitOptions) describe(node *fit.Node) {
 	node.ThreadsPerCore, node.NUMANodes = cmp.Or(o.threadsPerCore, node.ThreadsPerCore), cmp.Or(o.numaNodes, node.NUMANodes)
 }
 
-func (o *fitOptions) propose(cmd *cobra.Command, q live.Question, d *fitDocument) (err error) {
+func (o *fitOptions) propose(cmd *cobra.Command, q live.Query, d *fitDocument) (err error) {
 	if d.PodsPerNode, d.Use = o.perNode, o.use; len(d.Use) == 0 {
 		if len(q.Running) == 0 {
 			return fmt.Errorf("%s is not running in a cluster, so its use cannot be measured; give it, as in --use cpu=900m,memory=2Gi", q.Workload)
@@ -205,7 +205,7 @@ func (o *fitOptions) propose(cmd *cobra.Command, q live.Question, d *fitDocument
 	return err
 }
 
-func (o *fitOptions) price(q live.Question, d *fitDocument) error {
+func (o *fitOptions) price(q live.Query, d *fitDocument) error {
 	types, priceNotes, err := readTable("--node-types", o.nodeTypes, input.NodeTypes)
 	if err != nil {
 		return err

@@ -90,7 +90,7 @@ func (o *overheadOptions) run(cmd *cobra.Command, job []string) (err error) {
 
 func (o *overheadOptions) comparison(cmd *cobra.Command, job []string) (*overhead.Comparison, error) {
 	if len(job) == 0 {
-		job = overhead.UsualJob
+		job = overhead.DefaultJob
 	}
 	if err := overhead.CheckJob(job); err != nil {
 		return nil, err
@@ -153,8 +153,8 @@ func (d overheadDocument) print(w io.Writer) {
 func printComparison(w io.Writer, c overhead.Comparison) {
 	fmt.Fprintf(w, "%s, bare and in pods, over %s:\n\n", english.Plural(c.Workers, "worker", ""), english.Plural(len(c.Pods), "round", ""))
 	rows := show.Figures(2, 3, "", "Bare", "In pods", "Change (95% interval)")
-	add := func(name, format string, compared bool, figure func(overhead.Shift) float64) {
-		mean := func(shifts []overhead.Shift) string {
+	add := func(name, format string, compared bool, figure func(overhead.Measurement) float64) {
+		mean := func(shifts []overhead.Measurement) string {
 			return fmt.Sprintf(format, stats.Mean(stats.Of(shifts, figure)).Estimate)
 		}
 		row := []any{name, mean(c.Bare), mean(c.Pods), ""}
@@ -163,10 +163,10 @@ func printComparison(w io.Writer, c overhead.Comparison) {
 		}
 		rows.Add(row...)
 	}
-	add("Jobs in 30 s", "%.1f", true, func(s overhead.Shift) float64 { return s.Jobs })
-	add("Idle CPU", "%.1f%%", false, func(s overhead.Shift) float64 { return s.IdlePercent })
-	add("The machine's CPU seconds a job", "%.3f", true, overhead.Shift.Effort)
-	add("Daemons, ms a second", "%.1f", false, func(s overhead.Shift) float64 { return s.CPU(overhead.Daemon) })
+	add("Jobs in 30 s", "%.1f", true, func(s overhead.Measurement) float64 { return s.Jobs })
+	add("Idle CPU", "%.1f%%", false, func(s overhead.Measurement) float64 { return s.IdlePercent })
+	add("The machine's CPU seconds a job", "%.3f", true, overhead.Measurement.Effort)
+	add("Daemons, ms a second", "%.1f", false, func(s overhead.Measurement) float64 { return s.CPU(overhead.Daemon) })
 	fmt.Fprintln(w, rows.Render())
 	if added := c.DaemonCPU(); added.Bounded() {
 		fmt.Fprintf(w, "\nEach pod changes the daemons' CPU by %+.1f ms a second (%+.1f to %+.1f).\n", added.Estimate, added.Low, added.High)

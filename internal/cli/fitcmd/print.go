@@ -124,10 +124,10 @@ func oneMore(n fit.Count) string {
 		return said + "."
 	}
 	name := corev1.ResourceName(n.Binds[0])
-	daemons := slices.DeleteFunc(slices.Clone(n.DaemonSets), func(t fit.Tenant) bool { return t.Requests[name] == 0 })
-	slices.SortStableFunc(daemons, func(a, b fit.Tenant) int { return cmp.Compare(b.Requests[name], a.Requests[name]) })
+	daemons := slices.DeleteFunc(slices.Clone(n.DaemonSets), func(t fit.DaemonPod) bool { return t.Requests[name] == 0 })
+	slices.SortStableFunc(daemons, func(a, b fit.DaemonPod) int { return cmp.Compare(b.Requests[name], a.Requests[name]) })
 	return fmt.Sprintf("%s. DaemonSets cost it that pod: %s.", said,
-		fit.SomeOf(show.Mapped(daemons, func(t fit.Tenant) string { return t.Name + " " + fit.Text(name, t.Requests[name]) })))
+		fit.SomeOf(show.Mapped(daemons, func(t fit.DaemonPod) string { return t.Name + " " + fit.Text(name, t.Requests[name]) })))
 }
 
 func (d *fitDocument) printProposals(w io.Writer) {

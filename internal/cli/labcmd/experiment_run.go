@@ -140,7 +140,7 @@ func (o *experimentOptions) run(cmd *cobra.Command, path string) error {
 		return exit.Failure(err)
 	}
 	progress, stop := o.progress(cmd.ErrOrStderr(), journal.Run)
-	err = experiment.Conduct(cmd.Context(), s, journal, r, progress)
+	err = experiment.Execute(cmd.Context(), s, journal, r, progress)
 	stop()
 	if after := errors.Join(r.Clear(), publishResults(o.dir, journal.Run)); after != nil || err != nil && cmd.Context().Err() == nil {
 		return exit.Failure(cmp.Or(after, err))

@@ -39,7 +39,7 @@ type configFlags struct {
 	MachineFlags
 	kubeletFlags
 	reserved                             placement.Wish
-	wish                                 nodeconfig.Wish
+	wish                                 nodeconfig.Options
 	format, memoryManager, merge, output string
 	subnet                               netip.Prefix
 	diff                                 bool

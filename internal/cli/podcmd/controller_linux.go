@@ -13,6 +13,7 @@ import (
 	"headroom/internal/cluster/controller"
 	"headroom/internal/cluster/kube"
 	"headroom/internal/cluster/workload"
+	"headroom/internal/idle/publisher"
 	"headroom/internal/machine/yield"
 	"headroom/internal/text/yamlfile"
 )
@@ -24,6 +25,7 @@ func Commands() []*cobra.Command {
 
 func controllerCommand() *cobra.Command {
 	var level slog.Level
+	var colocation bool
 	o := controller.Options{Workers: workload.Settings{MaxPods: 1000}}
 	o.Caps.Total, o.Caps.PerNamespace = 32, 8
 	cmd := &cobra.Command{
@@ -42,6 +44,9 @@ func controllerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if colocation {
+				o.Extra = append(o.Extra, publisher.Register)
+			}
 			_ = yield.Defer() // nothing that it does is as urgent as a neighbour's request
 			logs := slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level})
 			return exit.Failure(controller.Run(cmd.Context(), config, o, logs))
@@ -58,7 +63,7 @@ func controllerCommand() *cobra.Command {
 	flags.Func("max-active", "`number` of Transcodes to run at once, at most (default 32)", opt.Parsed(&o.Caps.Total, opt.Between(1, 1_000_000)))
 	flags.Func("max-active-per-namespace", "that `number` in one namespace (default 8)", opt.Parsed(&o.Caps.PerNamespace, opt.Between(1, 1_000_000)))
 	flags.StringSliceVar(&o.Namespaces, "namespaces", nil, "serve only this `list` of namespaces (default all)")
-	flags.BoolVar(&o.Colocation, "colocation", false, "publish what the agents offer as the nodes' batch resources")
+	flags.BoolVar(&colocation, "colocation", false, "publish what the agents offer as the nodes' batch resources")
 	flags.StringVar(&o.LeaseNamespace, "lease-namespace", "", "elect a leader through a lease in this `namespace` (default: no election)")
 	flags.StringVar(&o.MetricsAddress, "metrics-address", "127.0.0.1:8080", "serve /metrics at this `address`")
 	flags.StringVar(&o.ProbeAddress, "probe-address", "127.0.0.1:8081", "serve /healthz and /readyz at this `address`")

@@ -20,32 +20,32 @@ import (
 	"headroom/internal/cluster/workload"
 )
 
-// cleanPatience is how long a deletion waits for a pod that cannot start.
-const cleanPatience = 5 * time.Minute
+// cleanTimeout is how long a deletion waits for a pod that cannot start.
+const cleanTimeout = 5 * time.Minute
 
-// tidy follows a Transcode's end. A success leaves only the resource. A failure keeps its chunks for
+// cleanUp follows a Transcode's end. A success leaves only the resource. A failure keeps its chunks for
 // another attempt, and its failed pods for their logs.
-func (p *pass) tidy(ctx context.Context) error {
+func (p *pass) cleanUp(ctx context.Context) error {
 	t := p.t
 	if ttl := t.Spec.TTLSecondsAfterFinished; ttl != nil {
-		if p.again = t.Status.CompletionTime.Add(time.Duration(*ttl) * time.Second).Sub(p.now); p.again <= 0 {
-			p.again = 0
+		if p.requeueAfter = t.Status.CompletionTime.Add(time.Duration(*ttl) * time.Second).Sub(p.now); p.requeueAfter <= 0 {
+			p.requeueAfter = 0
 			return p.Delete(ctx, t.DeepCopy(), client.Preconditions{UID: &t.UID, ResourceVersion: &t.ResourceVersion})
 		}
 	}
-	switch expiry := p.again; {
+	switch expiry := p.requeueAfter; {
 	case t.Status.WorkDir == "":
 		if err := p.deleteJobs(ctx, func(batchv1.Job) bool { return true }); err != nil {
 			return err
 		}
-		return p.hold(ctx, len(t.Staged()) > 0)
+		return p.setFinalizer(ctx, len(t.Staged()) > 0)
 	case t.Status.Phase == v1alpha1.Failed:
 		return p.stopJobs(ctx)
 	default:
 		ended, failure, err := p.clean(ctx)
 		if failure != "" {
 			workload.Note(t, failure)
-			p.again = expiry
+			p.requeueAfter = expiry
 		} else if ended {
 			t.Status.WorkDir = ""
 		}
@@ -68,11 +68,11 @@ func (p *pass) stopJobs(ctx context.Context) error {
 // clean removes the chunks, once no other pod can add to them.
 func (p *pass) clean(ctx context.Context) (ended bool, failure string, err error) {
 	if job, _ := p.find(stage.Clean); job == nil && p.lingering() {
-		p.again = tick
+		p.requeueAfter = pollInterval
 		return false, "", nil
 	}
-	outcome, report, err := p.drive(ctx, stage.Clean)
-	if errors.As(err, new(refusal)) {
+	outcome, report, err := p.ensureJob(ctx, stage.Clean)
+	if errors.As(err, new(invalidSpec)) {
 		outcome, report.Error, err = workload.Permanent, err.Error(), nil
 	}
 	if outcome == workload.Permanent || outcome == workload.Exhausted {
@@ -97,11 +97,11 @@ func (p *pass) finalize(ctx context.Context) error {
 	}
 	// Where no pod ever started there is nothing to remove, and what held that one up would hold up this one.
 	if s.WorkDir == "" && len(t.Staged()) == 0 && !p.lingering() {
-		return p.hold(ctx, false)
+		return p.setFinalizer(ctx, false)
 	}
 	ended, failure, err := p.clean(ctx)
-	if !ended && p.now.Sub(t.DeletionTimestamp.Time) > cleanPatience && !slices.ContainsFunc(p.pods, workload.Running) {
-		ended, failure = true, p.leftBehind(fmt.Sprintf("no pod started in %s: %s", cleanPatience, workload.Waiting(s).Message))
+	if !ended && p.now.Sub(t.DeletionTimestamp.Time) > cleanTimeout && !slices.ContainsFunc(p.pods, workload.Running) {
+		ended, failure = true, p.leftBehind(fmt.Sprintf("no pod started in %s: %s", cleanTimeout, workload.Waiting(s).Message))
 	}
 	if err != nil || !ended {
 		return err
@@ -109,5 +109,5 @@ func (p *pass) finalize(ctx context.Context) error {
 	if failure != "" {
 		p.events.Event(t, corev1.EventTypeWarning, "FilesLeft", failure)
 	}
-	return p.hold(ctx, false)
+	return p.setFinalizer(ctx, false)
 }

@@ -66,13 +66,13 @@ func TestPollsBackOffOnlyWhileTheyTimeOut(t *testing.T) {
 		percent, fps int32
 	}{
 		{0, nil, 0.25, true, 25, 0},
-		{tick / 4, nil, 0.3, false, 25, 0},
-		{tick, syscall.ECONNREFUSED, 0.3, true, 25, 0}, // a pod that is starting or ending costs no time
-		{2 * tick, os.ErrDeadlineExceeded, 0.3, true, 25, 0},
-		{3 * tick, nil, 0.3, false, 25, 0},
-		{16 * tick, nil, 0.3, false, 25, 0},
-		{17 * tick, nil, 0.5, true, 50, 7},
-		{18 * tick, nil, 0.75, true, 75, 14},
+		{pollInterval / 4, nil, 0.3, false, 25, 0},
+		{pollInterval, syscall.ECONNREFUSED, 0.3, true, 25, 0}, // a pod that is starting or ending costs no time
+		{2 * pollInterval, os.ErrDeadlineExceeded, 0.3, true, 25, 0},
+		{3 * pollInterval, nil, 0.3, false, 25, 0},
+		{16 * pollInterval, nil, 0.3, false, 25, 0},
+		{17 * pollInterval, nil, 0.5, true, 50, 7},
+		{18 * pollInterval, nil, 0.75, true, 75, 14},
 	} {
 		var asked atomic.Bool
 		done.Store(step.done)
@@ -149,7 +149,7 @@ func TestARunKeepsItsImageThroughAnUpgrade(t *testing.T) {
 		return *server.written[len(server.written)-1].(*batchv1.Job)
 	}
 	plan := create(stage.Plan, "headroom:1")
-	if _, err := slim(&plan); err != nil {
+	if _, err := stripUnread(&plan); err != nil {
 		t.Fatal(err)
 	}
 	image := func(job batchv1.Job) string { return job.Spec.Template.Spec.Containers[0].Image }
@@ -168,7 +168,7 @@ func TestACancellationCleansUpAfterAPodThatNoPassHasSeen(t *testing.T) {
 		talk.Finalizers, talk.DeletionTimestamp = []string{finalizer}, ptr.To(metav1.Now())
 		r := &reconciler{api: api{server, &record.FakeRecorder{}}}
 		if ran {
-			r.notice(runningPod(talk))
+			r.transcodeOf(runningPod(talk))
 		}
 		if err := (&pass{reconciler: r, memo: r.memo(client.ObjectKeyFromObject(talk)), t: talk, now: time.Now()}).run(t.Context()); err != nil {
 			t.Fatal(err)

@@ -39,22 +39,22 @@ func registerMetrics(cache client.Reader, elected <-chan struct{}) {
 
 // Collectors hold all of the controller's own metrics. The reference is written from them.
 func Collectors(cache client.Reader, elected <-chan struct{}) []prometheus.Collector {
-	return []prometheus.Collector{finished, framesEncoded, stageSeconds, census{cache, elected}}
+	return []prometheus.Collector{finished, framesEncoded, stageSeconds, stateCollector{cache, elected}}
 }
 
-// census counts what the cache holds. Only the leader does, so that sums over replicas are right.
-type census struct {
+// stateCollector counts what the cache holds. Only the leader does, so that sums over replicas are right.
+type stateCollector struct {
 	cache   client.Reader
 	elected <-chan struct{}
 }
 
-func (census) Describe(descriptions chan<- *prometheus.Desc) {
+func (stateCollector) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- transcodesGauge
 	descriptions <- waitingGauge
 	descriptions <- podsGauge
 }
 
-func (c census) Collect(out chan<- prometheus.Metric) {
+func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	select {
 	case <-c.elected:
 	default:

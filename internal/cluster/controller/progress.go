@@ -22,8 +22,8 @@ import (
 	"headroom/internal/cluster/workload"
 )
 
-// blockedPause follows a question that timed out. A NetworkPolicy must not keep the reconcilers waiting at every tick.
-const blockedPause = 15 * tick
+// pollBackoff follows a question that timed out. A NetworkPolicy must not keep the reconcilers waiting at every tick.
+const pollBackoff = 15 * pollInterval
 
 // workerClient asks workers directly, never through a proxy, and they cannot send it elsewhere.
 func workerClient() *http.Client {
@@ -47,13 +47,13 @@ func (p *poller) poll(ctx context.Context, workers *http.Client, t *v1alpha1.Tra
 	if len(running) == 0 || now.Before(p.nextAt) {
 		return
 	}
-	p.nextAt = now.Add(tick / 2)
+	p.nextAt = now.Add(pollInterval / 2)
 	pod := running[rand.IntN(len(running))]
-	progress, err := ask(ctx, workers, pod.Status.PodIP)
+	progress, err := getProgress(ctx, workers, pod.Status.PodIP)
 	if err != nil {
 		log.FromContext(ctx).V(1).Info("no progress from a worker", "pod", pod.Name, "error", err)
 		if os.IsTimeout(err) {
-			p.nextAt = now.Add(blockedPause)
+			p.nextAt = now.Add(pollBackoff)
 		}
 		return
 	}
@@ -70,7 +70,7 @@ func (p *poller) poll(ctx context.Context, workers *http.Client, t *v1alpha1.Tra
 	}
 }
 
-func ask(ctx context.Context, workers *http.Client, address string) (progress stage.Progress, err error) {
+func getProgress(ctx context.Context, workers *http.Client, address string) (progress stage.Progress, err error) {
 	url := "http://" + net.JoinHostPort(address, strconv.Itoa(stage.Port)) + stage.ProgressPath
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {

@@ -46,9 +46,9 @@ type memo struct {
 	// created is the last Job that was made. The cache has a second to show it.
 	created   string
 	createdAt time.Time
-	// askedAt is when the events were last read.
-	askedAt  time.Time
-	progress poller
+	// eventsReadAt is when the events were last read.
+	eventsReadAt time.Time
+	progress     poller
 	// ran is the UID of the Transcode, once the watch has shown a pod of it that started. The watch writes it.
 	ran atomic.Value
 }
@@ -58,9 +58,9 @@ func (r *reconciler) memo(key types.NamespacedName) *memo {
 	return m.(*memo)
 }
 
-// notice gives the Transcode of a Job or a pod that has changed. A pod of a cancelled one can start,
+// transcodeOf gives the Transcode of a Job or a pod that has changed. A pod of a cancelled one can start,
 // write and be gone between two passes.
-func (r *reconciler) notice(o client.Object) types.NamespacedName {
+func (r *reconciler) transcodeOf(o client.Object) types.NamespacedName {
 	key := types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetLabels()[workload.TranscodeLabel]}
 	if pod, ok := o.(*corev1.Pod); ok && workload.Started(pod) {
 		r.memo(key).ran.Store(types.UID(pod.Labels[workload.UIDLabel]))
@@ -77,8 +77,8 @@ type pass struct {
 	jobs []batchv1.Job
 	pods []corev1.Pod
 	now  time.Time
-	// again is how soon to look again, if nothing happens before.
-	again time.Duration
+	// requeueAfter is how soon to look again, if nothing happens before.
+	requeueAfter time.Duration
 }
 
 // Reconcile takes a Transcode one step on.
@@ -94,11 +94,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := p.run(ctx); err != nil {
 		return reconcile.Result{}, ignoreRace(err)
 	}
-	return reconcile.Result{RequeueAfter: p.again}, nil
+	return reconcile.Result{RequeueAfter: p.requeueAfter}, nil
 }
 
 func (p *pass) run(ctx context.Context) error {
-	err := p.gather(ctx)
+	err := p.listChildren(ctx)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (p *pass) run(ctx context.Context) error {
 	case t.Status.Phase.Active():
 		err = p.advance(ctx)
 	case t.Status.Phase.Finished():
-		err = p.tidy(ctx)
+		err = p.cleanUp(ctx)
 	}
 	if t.DeletionTimestamp == nil {
 		t.Status.ObservedGeneration = t.Generation
@@ -129,8 +129,8 @@ func (p *pass) run(ctx context.Context) error {
 	return err
 }
 
-// gather lists the Transcode's Jobs and pods, and deletes the Jobs of earlier runs.
-func (p *pass) gather(ctx context.Context) error {
+// listChildren lists the Transcode's Jobs and pods, and deletes the Jobs of earlier runs.
+func (p *pass) listChildren(ctx context.Context) error {
 	var jobs batchv1.JobList
 	var pods corev1.PodList
 	for _, list := range []client.ObjectList{&jobs, &pods} {
@@ -144,20 +144,20 @@ func (p *pass) gather(ctx context.Context) error {
 	return p.deleteJobs(ctx, func(job batchv1.Job) bool { return job.Labels[workload.RunLabel] != run })
 }
 
-func (p *pass) deleteJobs(ctx context.Context, doomed func(batchv1.Job) bool) error {
+func (p *pass) deleteJobs(ctx context.Context, selected func(batchv1.Job) bool) error {
 	for _, job := range p.jobs {
-		if doomed(job) && job.DeletionTimestamp == nil {
+		if selected(job) && job.DeletionTimestamp == nil {
 			if err := p.Delete(ctx, &job, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
 				return err
 			}
 		}
 	}
-	p.jobs = slices.DeleteFunc(p.jobs, doomed)
+	p.jobs = slices.DeleteFunc(p.jobs, selected)
 	return nil
 }
 
-// hold adds or removes the finalizer. A patch leaves the spec as its author spelled it.
-func (p *pass) hold(ctx context.Context, held bool) error {
+// setFinalizer adds or removes the finalizer. A patch leaves the spec as its author spelled it.
+func (p *pass) setFinalizer(ctx context.Context, held bool) error {
 	changed, change := p.t.DeepCopy(), controllerutil.RemoveFinalizer
 	if held {
 		change = controllerutil.AddFinalizer

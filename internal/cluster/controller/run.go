@@ -42,8 +42,8 @@ type Options struct {
 	MetricsAddress, ProbeAddress string
 	Caps                         workload.Caps
 	Workers                      workload.Settings
-	// Colocation publishes what the agents offer.
-	Colocation bool
+	// Extra registers reconcilers of other parts, which share the manager's cache and lease.
+	Extra []func(manager.Manager) error
 }
 
 // byTranscode indexes Jobs and pods by their Transcode's UID.
@@ -71,8 +71,8 @@ func Run(ctx context.Context, config *rest.Config, o Options, logs slog.Handler)
 	if err := cmp.Or(r.watch(ctx, m), q.watch(m)); err != nil {
 		return fmt.Errorf("cannot watch the cluster (are the chart's CRDs installed?): %w", err)
 	}
-	if o.Colocation {
-		if err := publishOffers(m); err != nil {
+	for _, register := range o.Extra {
+		if err := register(m); err != nil {
 			return err
 		}
 	}
@@ -96,7 +96,7 @@ func (r *reconciler) watch(ctx context.Context, m manager.Manager) error {
 		if err := m.GetFieldIndexer().IndexField(ctx, kind, byTranscode, uid); err != nil {
 			return err
 		}
-		transcodes.Watches(kind, enqueue(r.notice))
+		transcodes.Watches(kind, enqueue(r.transcodeOf))
 	}
 	return transcodes.Complete(r)
 }
@@ -111,7 +111,7 @@ func enqueue(key func(client.Object) types.NamespacedName) handler.EventHandler 
 func cacheOptions(namespaces []string) cache.Options {
 	own := labels.SelectorFromSet(labels.Set{workload.ManagedByLabel: workload.ManagedBy})
 	options := cache.Options{
-		DefaultTransform: slim,
+		DefaultTransform: stripUnread,
 		ByObject:         map[client.Object]cache.ByObject{&batchv1.Job{}: {Label: own}, &corev1.Pod{}: {Label: own}},
 	}
 	if len(namespaces) > 0 {
@@ -123,7 +123,7 @@ func cacheOptions(namespaces []string) cache.Options {
 	return options
 }
 
-func slim(object any) (any, error) {
+func stripUnread(object any) (any, error) {
 	switch o := object.(type) {
 	case *batchv1.Job:
 		o.Spec.Template = corev1.PodTemplateSpec{}

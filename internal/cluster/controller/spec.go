@@ -17,20 +17,20 @@ import (
 	"headroom/internal/video/codec"
 )
 
-// refusal is a fault of the spec.
-type refusal struct{ error }
+// invalidSpec is a fault of the spec.
+type invalidSpec struct{ error }
 
 // enqueue starts a run. A bad recipe fails here, without waiting for its turn.
 func (p *pass) enqueue(ctx context.Context) error {
 	t := p.t
 	if !controllerutil.ContainsFinalizer(t, finalizer) {
-		return p.hold(ctx, true)
+		return p.setFinalizer(ctx, true)
 	}
 	t.Status = v1alpha1.TranscodeStatus{Phase: v1alpha1.Queued, Run: workload.Run(t), WorkDir: t.Status.WorkDir}
 	p.memo.progress = poller{}
 	encoder, err := p.encoder(ctx)
 	if err != nil {
-		return p.failIfRefused(err)
+		return p.failIfInvalid(err)
 	}
 	var named *codec.Named
 	if encoder != nil {
@@ -42,8 +42,8 @@ func (p *pass) enqueue(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) failIfRefused(err error) error {
-	if errors.As(err, new(refusal)) {
+func (p *pass) failIfInvalid(err error) error {
+	if errors.As(err, new(invalidSpec)) {
 		workload.Refuse(p.t, err.Error(), p.now)
 		return nil
 	}
@@ -59,7 +59,7 @@ func (p *pass) encoder(ctx context.Context) (*v1alpha1.EncoderSpec, error) {
 	var encoder v1alpha1.Encoder
 	err := p.live.Get(ctx, types.NamespacedName{Name: name}, &encoder)
 	if apierrors.IsNotFound(err) {
-		err = refusal{fmt.Errorf("the cluster has no Encoder %q; see 'kubectl get encoders', or have an administrator apply it", name)}
+		err = invalidSpec{fmt.Errorf("the cluster has no Encoder %q; see 'kubectl get encoders', or have an administrator apply it", name)}
 	}
 	return &encoder.Spec, err
 }

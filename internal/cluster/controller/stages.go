@@ -20,15 +20,15 @@ import (
 	"headroom/internal/cluster/workload"
 )
 
-// tick is how often a stage that is underway is looked at, for its progress and its obstacles.
-const tick = 2 * time.Second
+// pollInterval is how often a stage that is underway is looked at, for its progress and its obstacles.
+const pollInterval = 2 * time.Second
 
 // advance runs the stage of the Transcode's phase, and moves on once that has ended.
 func (p *pass) advance(ctx context.Context) error {
 	name := workload.Stages[p.t.Status.Phase]
-	outcome, report, err := p.drive(ctx, name)
+	outcome, report, err := p.ensureJob(ctx, name)
 	if err != nil {
-		return p.failIfRefused(err)
+		return p.failIfInvalid(err)
 	}
 	switch job, pods := p.find(name); {
 	case outcome != workload.Underway:
@@ -42,15 +42,15 @@ func (p *pass) advance(ctx context.Context) error {
 	return nil
 }
 
-// drive sees to it that a stage has its Job, and says what that has come to.
-func (p *pass) drive(ctx context.Context, name stage.Name) (workload.Outcome, stage.Report, error) {
-	p.again = tick
+// ensureJob sees to it that a stage has its Job, and says what that has come to.
+func (p *pass) ensureJob(ctx context.Context, name stage.Name) (workload.Outcome, stage.Report, error) {
+	p.requeueAfter = pollInterval
 	job, pods := p.find(name)
 	if job == nil {
 		return workload.Underway, stage.Report{}, p.create(ctx, name)
 	}
 	outcome, report := workload.Judge(job, pods, ptr.Deref(p.t.Spec.Retries, workload.DefaultRetries))
-	if outcome == workload.Underway && (workload.Abandoned(pods, p.now) || p.stranded(ctx, pods)) {
+	if outcome == workload.Underway && (workload.Abandoned(pods, p.now) || p.blocksNamespaceDeletion(ctx, pods)) {
 		outcome = workload.Lost
 	}
 	switch outcome {
@@ -63,9 +63,9 @@ func (p *pass) drive(ctx context.Context, name stage.Name) (workload.Outcome, st
 	return outcome, report, nil
 }
 
-// stranded reports whether a Job holds up the deletion of its namespace. That waits for the pods to go
+// blocksNamespaceDeletion reports whether a Job holds up the deletion of its namespace. That waits for the pods to go
 // before it deletes Jobs, and a Job keeps an index's last pod until it has made the next, which it no longer may.
-func (p *pass) stranded(ctx context.Context, pods []corev1.Pod) bool {
+func (p *pass) blocksNamespaceDeletion(ctx context.Context, pods []corev1.Pod) bool {
 	if slices.ContainsFunc(pods, workload.Running) || !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }) {
 		return false
 	}
@@ -96,18 +96,18 @@ func (p *pass) create(ctx context.Context, name stage.Name) (err error) {
 	plan, _ := p.find(stage.Plan)
 	job, err := workload.Job(p.t, name, encoder, p.Workers.After(plan))
 	if err != nil {
-		return refusal{err}
+		return invalidSpec{err}
 	}
 	p.memo.created, p.memo.createdAt = job.Name, p.now
 	switch err := p.Create(ctx, job); {
 	case apierrors.IsAlreadyExists(err):
 		return nil
 	case apierrors.IsInvalid(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return refusal{err}
+		return invalidSpec{err}
 	case apierrors.IsForbidden(err), apierrors.IsBadRequest(err):
 		// A quota or a policy may give way.
 		workload.Wait(p.t, workload.Obstacle{Reason: v1alpha1.ReasonNotCreated, Message: fmt.Sprintf("cannot create the Job %s: %v", job.Name, err)})
-		p.again = 5 * tick
+		p.requeueAfter = 5 * pollInterval
 		return nil
 	default:
 		return err
@@ -121,10 +121,10 @@ var blockingEvents = []string{"FailedCreate", "FailedMount", "FailedAttachVolume
 func (p *pass) explain(ctx context.Context, job *batchv1.Job, pods []corev1.Pod) error {
 	obstacle := workload.Explain(job, pods, p.now)
 	if obstacle.Ask != "" {
-		if obstacle.Reason == workload.Waiting(&p.t.Status).Reason || p.now.Sub(p.memo.askedAt) < tick {
+		if obstacle.Reason == workload.Waiting(&p.t.Status).Reason || p.now.Sub(p.memo.eventsReadAt) < pollInterval {
 			return nil
 		}
-		p.memo.askedAt = p.now
+		p.memo.eventsReadAt = p.now
 		var events corev1.EventList
 		err := p.live.List(ctx, &events, client.InNamespace(job.Namespace),
 			client.MatchingFields{"involvedObject.uid": string(obstacle.Ask), "type": corev1.EventTypeWarning})

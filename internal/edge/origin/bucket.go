@@ -9,15 +9,15 @@ import (
 	"headroom/internal/storage/bucket"
 )
 
-// patience is less than the VCL's wait for a first byte. A viewer is better off with a stale copy than with a retry.
-const patience = 3 * time.Second
+// firstByteTimeout is less than the VCL's wait for a first byte. A viewer is better off with a stale copy than with a retry.
+const firstByteTimeout = 3 * time.Second
 
-var errSlow = fmt.Errorf("%w within %s", bucket.ErrUnavailable, patience)
+var errSlow = fmt.Errorf("%w within %s", bucket.ErrUnavailable, firstByteTimeout)
 
 // Bucket gives the objects below a prefix.
 func Bucket(client *bucket.Client, prefix string) Files {
 	return func(ctx context.Context, name string) (File, error) {
-		deadline := time.Now().Add(patience)
+		deadline := time.Now().Add(firstByteTimeout)
 		brief, cancel := context.WithDeadlineCause(ctx, deadline, errSlow)
 		defer cancel()
 		o, err := client.Stat(brief, bucket.Join(prefix, name))

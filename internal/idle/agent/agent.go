@@ -48,10 +48,10 @@ type agent struct {
 	machine topology.Machine
 	cpus    *cputime.CPUs
 
-	view    colocate.View
-	policy  *v1alpha1.ColocationPolicy
-	state   v1alpha1.NodeState
-	tenants map[types.UID]*tenant
+	view           colocate.View
+	policy         *v1alpha1.ColocationPolicy
+	state          v1alpha1.NodeState
+	bestEffortPods map[types.UID]*bestEffortPod
 	// spec is the policy's, or while draining without one, the defaults.
 	spec v1alpha1.ColocationPolicySpec
 
@@ -60,11 +60,11 @@ type agent struct {
 	offer    colocate.Offer
 	starved  time.Duration
 	// sampled, reviewed and reported sum up the readings since each of those was last done.
-	sampled, reviewed, reported tally
+	sampled, reviewed, reported cpuTotals
 
 	services services
 	prober   *prober
-	cache    cachePart
+	cache    cachePartition
 	// fault is why the agent cannot protect the services, as of faultAt.
 	fault   error
 	faultAt time.Time
@@ -83,34 +83,34 @@ var defaults = v1alpha1.ColocationPolicySpec{
 
 // Run serves until the context ends. It then leaves best-effort work with the least CPU, until the next agent takes over.
 func Run(ctx context.Context, cluster Cluster, o Options) (err error) {
-	a := &agent{Options: o, cluster: cluster, resctrl: resctrl.FS(filepath.Join(o.SysFS, "resctrl")), tenants: map[types.UID]*tenant{}, spec: defaults}
+	a := &agent{Options: o, cluster: cluster, resctrl: resctrl.FS(filepath.Join(o.SysFS, "resctrl")), bestEffortPods: map[types.UID]*bestEffortPod{}, spec: defaults}
 	if a.cgroups, err = cgroup.FindKubepods(filepath.Join(o.SysFS, "cgroup")); err != nil {
-		return refuse(ctx, cluster, err)
+		return reportStartError(ctx, cluster, err)
 	}
 	if a.cpus, err = cputime.OpenCPUs(); err != nil {
-		return refuse(ctx, cluster, err)
+		return reportStartError(ctx, cluster, err)
 	}
 	defer a.close()
 	a.machine, _ = topology.Read(os.DirFS("/")) // without it, no CPU has a sibling
 	// A kubelet keeps this pod's cpuset to the CPUs that no pod has to itself. An affinity from the runtime would hide some of them.
 	pool.Narrow(pool.FirstCPUs(8192))
 	a.prober, a.outbox = startProber(ctx), make(chan v1alpha1.ColocationNodeStatus, 1)
-	go a.deliver(ctx)
+	go a.sendReports(ctx)
 
-	a.look()
-	a.offer.Amounts = inherited(a.view.Report.Status)
+	a.syncView()
+	a.offer.Amounts = previousOffer(a.view.Report.Status)
 	for next := time.NewTimer(colocate.Tick); ; {
 		select {
 		case <-ctx.Done():
-			a.leave()
+			a.throttleOnExit()
 			return nil
 		case <-cluster.Changed():
-			if before := a.state; a.look() != before && resting(before) {
+			if before := a.state; a.syncView() != before && inactive(before) {
 				a.read() // what went before is not a tick's reading
 				next.Reset(colocate.Tick)
 			}
 		case <-next.C:
-			if a.step(ctx); resting(a.state) {
+			if a.step(ctx); inactive(a.state) {
 				next.Reset(colocate.Heartbeat)
 			} else {
 				next.Reset(colocate.Tick)
@@ -119,7 +119,7 @@ func Run(ctx context.Context, cluster Cluster, o Options) (err error) {
 	}
 }
 
-func resting(state v1alpha1.NodeState) bool {
+func inactive(state v1alpha1.NodeState) bool {
 	return state == v1alpha1.NodeOff || state == v1alpha1.NodePaused
 }
 
@@ -128,20 +128,20 @@ func (a *agent) step(ctx context.Context) {
 	if !a.read() {
 		return // and the offer goes stale
 	}
-	if !resting(a.state) {
+	if !inactive(a.state) {
 		a.throttle = a.throttle.Next(colocate.Rules{CPUPolicy: a.cpuPolicy(), Machine: a.machine}, a.reading)
 		a.sample()
 		a.protect()
-		a.review(ctx)
+		a.checkEvictions(ctx)
 	}
-	if a.state != v1alpha1.NodeActive && len(a.tenants) == 0 {
+	if a.state != v1alpha1.NodeActive && len(a.bestEffortPods) == 0 {
 		a.cache.remove(a.resctrl)
 	}
 	a.report()
 }
 
-// look takes in what the API server has said.
-func (a *agent) look() v1alpha1.NodeState {
+// syncView takes in what the API server has said.
+func (a *agent) syncView() v1alpha1.NodeState {
 	a.view, a.policy = a.cluster.View(), nil
 	if a.view.Node != nil {
 		a.policy = colocate.Select(a.view.Policies, a.view.Node.Labels)
@@ -149,17 +149,17 @@ func (a *agent) look() v1alpha1.NodeState {
 	if a.policy != nil {
 		a.spec = a.policy.Spec
 	}
-	a.admit(colocate.State(a.policy, a.view.Report.Spec.Paused, 0) == v1alpha1.NodeActive)
-	state := colocate.State(a.policy, a.view.Report.Spec.Paused, len(a.tenants))
+	a.syncPods(colocate.State(a.policy, a.view.Report.Spec.Paused, 0) == v1alpha1.NodeActive)
+	state := colocate.State(a.policy, a.view.Report.Spec.Paused, len(a.bestEffortPods))
 	if state != a.state {
 		a.Log.Info("state", "from", a.state, "to", state)
 	}
-	if a.state = state; resting(state) {
+	if a.state = state; inactive(state) {
 		a.throttle, a.offer, a.starved = colocate.Throttle{}, colocate.Offer{}, 0
 		a.services.close()
 	}
-	a.services.outdate()
-	a.prober.aim(a.probeTargets())
+	a.services.invalidate()
+	a.prober.setTargets(a.probeTargets())
 	a.meansAt = time.Time{}
 	return state
 }
@@ -169,24 +169,24 @@ func (a *agent) koordinator() bool { return a.Koordinator && !a.view.Koordinator
 // cpuPolicy falls back to the threshold where feedback would have nothing to go by.
 func (a *agent) cpuPolicy() v1alpha1.CPUPolicy {
 	p := a.spec.CPU
-	if b := p.Budget; (b.RunQueueDelayMicros == 0 || !hasRunQueueDelay()) && (b.PressurePercent == 0 || !a.hasPressure()) && !a.prober.aimed() {
+	if b := p.Budget; (b.RunQueueDelayMicros == 0 || !hasRunQueueDelay()) && (b.PressurePercent == 0 || !a.hasPressure()) && !a.prober.hasTargets() {
 		p.Mode = v1alpha1.Threshold
 	}
 	return p
 }
 
 func (a *agent) read() bool {
-	r := colocate.Reading{Shared: pool.Allowed(), Occupied: len(a.tenants) > 0}
+	r := colocate.Reading{Shared: pool.Allowed(), Occupied: len(a.bestEffortPods) > 0}
 	var err error
 	if r.Elapsed, r.Busy, r.Niced, err = a.cpus.Next(); err != nil {
 		a.fail(err)
 		return false
 	}
-	for _, t := range a.tenants {
+	for _, t := range a.bestEffortPods {
 		r.BestEffort += t.measure(r.Elapsed)
 	}
-	if a.spec.CPU.Mode == v1alpha1.Feedback && !resting(a.state) {
-		r.Service = a.services.read(a.cgroups, a.spec.CPU.Budget, r.Elapsed, a.unwatched)
+	if a.spec.CPU.Mode == v1alpha1.Feedback && !inactive(a.state) {
+		r.Service = a.services.read(a.cgroups, a.spec.CPU.Budget, r.Elapsed, a.ignored)
 		r.Service.ProbeLatency = a.prober.worst()
 	}
 	a.reading = r
@@ -196,20 +196,20 @@ func (a *agent) read() bool {
 	return true
 }
 
-// tally sums up readings, in CPU seconds.
-type tally struct {
+// cpuTotals sums up readings, in CPU seconds.
+type cpuTotals struct {
 	elapsed                   time.Duration
 	service, bestEffort, idle float64
 }
 
-func (t *tally) add(r colocate.Reading) {
+func (t *cpuTotals) add(r colocate.Reading) {
 	service, idle := r.Use()
 	seconds := r.Elapsed.Seconds()
 	t.elapsed, t.service, t.bestEffort, t.idle = t.elapsed+r.Elapsed, t.service+service*seconds, t.bestEffort+r.BestEffort*seconds, t.idle+idle*seconds
 }
 
 // millis is a mean, in thousandths of a CPU.
-func (t tally) millis(seconds float64) int64 {
+func (t cpuTotals) millis(seconds float64) int64 {
 	return int64(max(0, 1000*seconds/cmp.Or(t.elapsed.Seconds(), 1)) + 0.5)
 }
 
@@ -219,17 +219,17 @@ func (a *agent) sample() {
 		return
 	}
 	taken := a.sampled
-	a.sampled = tally{}
+	a.sampled = cpuTotals{}
 	memory, err := nodeMemory()
 	if err != nil {
 		a.fail(err)
 		return
 	}
 	allocatable := a.view.Node.Status.Allocatable
-	room := colocate.Room{Allocatable: colocate.Amounts{CPU: allocatable.Cpu().MilliValue(), Memory: allocatable.Memory().Value()}, SharedCPUs: a.reading.Shared.Size()}
+	room := colocate.Capacity{Allocatable: colocate.Amounts{CPU: allocatable.Cpu().MilliValue(), Memory: allocatable.Memory().Value()}, SharedCPUs: a.reading.Shared.Size()}
 	pods := a.podMemory()
 	for _, pod := range a.view.Pods {
-		if t := a.tenants[pod.UID]; t != nil {
+		if t := a.bestEffortPods[pod.UID]; t != nil {
 			workingSet, cache := t.group.Memory()
 			memory.Used, pods.Used = memory.Used-(workingSet-cache), pods.Used-workingSet
 		} else {
@@ -244,8 +244,8 @@ func (a *agent) sample() {
 	a.offer = a.offer.Next(spec, room, colocate.Amounts{CPU: taken.millis(taken.service), Memory: max(0, memory.Used)}, elapsed)
 }
 
-// inherited is the offer of the agent before this one, which stands until this one has measured enough.
-func inherited(last v1alpha1.ColocationNodeStatus) colocate.Amounts {
+// previousOffer is the offer of the agent before this one, which stands until this one has measured enough.
+func previousOffer(last v1alpha1.ColocationNodeStatus) colocate.Amounts {
 	if last.State != v1alpha1.NodeActive || last.ReadAt == nil || time.Since(last.ReadAt.Time) > colocate.StaleAfter {
 		return colocate.Amounts{}
 	}
@@ -262,7 +262,7 @@ func (a *agent) fail(err error) {
 func (a *agent) close() {
 	a.cpus.Close()
 	a.services.close()
-	for _, t := range a.tenants {
+	for _, t := range a.bestEffortPods {
 		t.usage.Close()
 	}
 }

@@ -25,7 +25,7 @@ func TestOnlyAFreshOfferIsInherited(t *testing.T) {
 		"never read": {v1alpha1.NodeActive, nil, colocate.Amounts{}},
 		"failed":     {v1alpha1.NodeFailed, ago(0), colocate.Amounts{}},
 	} {
-		if got := inherited(v1alpha1.ColocationNodeStatus{State: c.state, ReadAt: c.readAt, Offer: offer}); got != c.want {
+		if got := previousOffer(v1alpha1.ColocationNodeStatus{State: c.state, ReadAt: c.readAt, Offer: offer}); got != c.want {
 			t.Errorf("%s: inherited %+v, want %+v", name, got, c.want)
 		}
 	}

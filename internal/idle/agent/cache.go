@@ -10,8 +10,8 @@ import (
 	"headroom/internal/idle/resctrl"
 )
 
-// cachePart is best-effort work's part of the L3 cache and the memory's bandwidth. Without it, the rest works all the same.
-type cachePart struct {
+// cachePartition is best-effort work's part of the L3 cache and the memory's bandwidth. Without it, the rest works all the same.
+type cachePartition struct {
 	policy v1alpha1.CachePolicy
 	setAt  time.Time
 	// made says that the group is there, and removed that it is known not to be. An earlier agent may have left it.
@@ -20,26 +20,26 @@ type cachePart struct {
 }
 
 // set looks again each minute, as resctrl can be mounted anew.
-func (c *cachePart) set(fs resctrl.FS, policy v1alpha1.CachePolicy) {
+func (c *cachePartition) set(fs resctrl.FS, policy v1alpha1.CachePolicy) {
 	if policy == c.policy && time.Since(c.setAt) < time.Minute {
 		return
 	}
-	*c = cachePart{policy: policy, setAt: time.Now()}
+	*c = cachePartition{policy: policy, setAt: time.Now()}
 	if resources := fs.Resources(); len(resources) > 0 {
 		c.err = fs.Set(colocate.Schemata(policy, resources))
 		c.made = c.err == nil
 	}
 }
 
-func (c *cachePart) add(fs resctrl.FS, threads []int) {
+func (c *cachePartition) add(fs resctrl.FS, threads []int) {
 	if c.made {
 		c.err = fs.Add(threads)
 	}
 }
 
-func (c *cachePart) remove(fs resctrl.FS) {
+func (c *cachePartition) remove(fs resctrl.FS) {
 	if !c.removed {
 		err := fs.Remove()
-		*c = cachePart{removed: err == nil, err: err}
+		*c = cachePartition{removed: err == nil, err: err}
 	}
 }

@@ -107,7 +107,7 @@ func TestAQuotaIsLiftedAndNoneIsLeft(t *testing.T) {
 					c.reason = colocate.AtThreshold
 				}
 				a.throttle = a.throttle.Next(colocate.Rules{CPUPolicy: a.cpuPolicy()}, a.reading)
-				for step, act := range []func(){a.protect, a.leave} {
+				for step, act := range []func(){a.protect, a.throttleOnExit} {
 					act()
 					for file, want := range files.after {
 						if got, _ := os.ReadFile(path(file)); string(got) != want || a.fault != nil {
@@ -133,8 +133,8 @@ func busyAgent(t *testing.T, mount string) *agent {
 	pod := &corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodRunning, QOSClass: corev1.PodQOSBestEffort}}
 	return &agent{
 		cgroups: pods, spec: defaults, state: v1alpha1.NodeActive, prober: new(prober), resctrl: resctrl.FS(t.TempDir()),
-		Options: Options{Log: slog.Default()},
-		tenants: map[types.UID]*tenant{"a": {pod: pod, group: pods.Of(cgroup.Pod{UID: "a", QoS: cgroup.BestEffort})}},
+		Options:        Options{Log: slog.Default()},
+		bestEffortPods: map[types.UID]*bestEffortPod{"a": {pod: pod, group: pods.Of(cgroup.Pod{UID: "a", QoS: cgroup.BestEffort})}},
 		reading: colocate.Reading{
 			Elapsed: colocate.Tick, Shared: cpuset.New(0), Busy: []float64{0.82}, Niced: []float64{0.02}, BestEffort: 0.02, Occupied: true,
 		},

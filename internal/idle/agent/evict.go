@@ -16,22 +16,22 @@ import (
 	"headroom/internal/idle/colocate"
 )
 
-// askAgain is the time after which an eviction that came to nothing is asked for again.
-const askAgain = 5 * time.Second
+// evictionRetry is the time after which an eviction that came to nothing is asked for again.
+const evictionRetry = 5 * time.Second
 
-// review evicts, once a second, the tenants that have to leave.
-func (a *agent) review(ctx context.Context) {
+// checkEvictions evicts, once a second, the best-effort pods that have to leave.
+func (a *agent) checkEvictions(ctx context.Context) {
 	taken := a.reviewed
 	if taken.elapsed < time.Second && a.state != v1alpha1.NodeDraining {
 		return
 	}
-	a.reviewed = tally{}
-	tenants := slices.Collect(maps.Values(a.tenants))
-	facts := make([]colocate.Tenant, len(tenants))
-	for i, t := range tenants {
-		lately := time.Since(t.evictedAt) < askAgain
-		refused := lately && t.refusal.Load() != nil
-		facts[i] = colocate.Tenant{
+	a.reviewed = cpuTotals{}
+	bestEffortPods := slices.Collect(maps.Values(a.bestEffortPods))
+	facts := make([]colocate.Candidate, len(bestEffortPods))
+	for i, t := range bestEffortPods {
+		lately := time.Since(t.evictedAt) < evictionRetry
+		refused := lately && t.evictionErr.Load() != nil
+		facts[i] = colocate.Candidate{
 			Priority: ptr.Deref(t.pod.Spec.Priority, 0), Started: t.pod.CreationTimestamp.Time, Demand: t.demand,
 			Leaving: t.pod.DeletionTimestamp != nil || lately && !refused, Refused: refused, OverLimit: t.overLimit,
 		}
@@ -41,34 +41,34 @@ func (a *agent) review(ctx context.Context) {
 	}
 	available := min(a.throttle.Due(), float64(taken.millis(taken.bestEffort+taken.idle))/1000)
 	a.starved = colocate.Starvation(a.starved, a.spec.Eviction, facts, available, taken.elapsed)
-	if a.state != v1alpha1.NodeActive || len(tenants) == 0 {
+	if a.state != v1alpha1.NodeActive || len(bestEffortPods) == 0 {
 		return
 	}
 	node, _ := nodeMemory() // sample tells of an error
 	memories := []colocate.Memory{node, a.podMemory()}
 	short := slices.ContainsFunc(memories, func(m colocate.Memory) bool { return m.Excess(a.spec.Eviction) > 0 })
-	for i, t := range tenants {
+	for i, t := range bestEffortPods {
 		if short {
 			facts[i].Memory, _ = t.group.Memory()
 		}
 	}
 	for _, e := range colocate.Evictions(a.spec.Eviction, facts, memories, available, a.starved) {
-		a.evict(ctx, tenants[e.Tenant], e.Reason)
+		a.evict(ctx, bestEffortPods[e.Candidate], e.Reason)
 	}
 }
 
-func (a *agent) evict(ctx context.Context, t *tenant, reason colocate.Reason) {
+func (a *agent) evict(ctx context.Context, t *bestEffortPod, reason colocate.Reason) {
 	t.evictedAt = time.Now()
 	pod := t.pod
 	go func() {
-		ctx, cancel := context.WithTimeout(ctx, askAgain)
+		ctx, cancel := context.WithTimeout(ctx, evictionRetry)
 		defer cancel()
 		if err := a.cluster.Evict(ctx, pod); err != nil {
-			t.refusal.Store(&err)
+			t.evictionErr.Store(&err)
 			a.Log.Warn("cannot evict", "namespace", pod.Namespace, "pod", pod.Name, "reason", reason, "error", err)
 			return
 		}
-		t.refusal.Store(nil)
+		t.evictionErr.Store(nil)
 		a.Metrics.evictions.WithLabelValues(string(reason)).Inc()
 		a.Log.Info("evicted", "namespace", pod.Namespace, "pod", pod.Name, "reason", reason)
 	}()

@@ -29,7 +29,7 @@ func (a *agent) mechanisms() (list []v1alpha1.Mechanism) {
 	add("RunQueueDelay", hasRunQueueDelay(), "the kernel does not count how long threads wait")
 	add("Pressure", a.hasPressure(), "a pod's pressure needs cgroup v2, and on some kernels the boot option psi=1")
 	if a.spec.CPU.Budget.Probe != nil && a.spec.CPU.Mode == v1alpha1.Feedback {
-		add("Probe", a.prober.aimed(), "no ready pod on this node matches the probe")
+		add("Probe", a.prober.hasTargets(), "no ready pod on this node matches the probe")
 	}
 	resources := a.resctrl.Resources()
 	for name, prefix := range map[string]string{"L3": "L3", "MemoryBandwidth": "MB"} {

@@ -27,7 +27,7 @@ type snapshot struct {
 	at                       time.Time
 	service, bestEffort      float64
 	shared                   int
-	suffering                colocate.Suffering
+	contention               colocate.Contention
 	limitReason, offerReason colocate.Reason
 	granted                  float64
 	starved                  time.Duration
@@ -36,10 +36,10 @@ type snapshot struct {
 func (a *agent) snapshot(status v1alpha1.ColocationNodeStatus) *snapshot {
 	s := &snapshot{
 		ColocationNodeStatus: status, at: time.Now(), service: a.throttle.Service, bestEffort: a.throttle.BestEffort, shared: a.reading.Shared.Size(),
-		suffering: a.reading.Service, limitReason: a.throttle.Reason, offerReason: cmp.Or(a.offer.Reason, colocate.Measuring), starved: a.starved,
+		contention: a.reading.Service, limitReason: a.throttle.Reason, offerReason: cmp.Or(a.offer.Reason, colocate.Measuring), starved: a.starved,
 	}
 	s.granted = a.granted()
-	if resting(a.state) {
+	if inactive(a.state) {
 		s.service, _ = a.reading.Use()
 	}
 	return s
@@ -91,7 +91,7 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	for _, mechanism := range s.Mechanisms {
 		gauge("mechanism_available", "1 for each means that the node has.", map[bool]float64{true: 1}[mechanism.Available], "mechanism", mechanism.Name)
 	}
-	if resting(s.State) {
+	if inactive(s.State) {
 		return
 	}
 	gauge("limit_cpus", "The CPUs that best-effort work may use, as decided, and why.", float64(s.CPU.LimitMillis)/1000, "reason", string(s.limitReason))
@@ -99,7 +99,7 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 		gauge("offer", "Batch resources, as decided, and why.", float64(amount), "resource", name, "reason", string(s.offerReason))
 	}
 	gauge("starved_seconds", "How long best-effort pods have gone short of CPU.", s.starved.Seconds())
-	gauge("run_queue_delay_seconds", "The worst mean wait for a CPU among the busy services, in the mode Feedback.", s.suffering.RunQueueDelay.Seconds())
-	gauge("pressure_ratio", "The worst CPU pressure among the busy services, in the mode Feedback.", s.suffering.Pressure)
-	gauge("probe_latency_seconds", "The worst of the probed pods' last answers.", s.suffering.ProbeLatency.Seconds())
+	gauge("run_queue_delay_seconds", "The worst mean wait for a CPU among the busy services, in the mode Feedback.", s.contention.RunQueueDelay.Seconds())
+	gauge("pressure_ratio", "The worst CPU pressure among the busy services, in the mode Feedback.", s.contention.Pressure)
+	gauge("probe_latency_seconds", "The worst of the probed pods' last answers.", s.contention.ProbeLatency.Seconds())
 }

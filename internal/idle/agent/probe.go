@@ -34,7 +34,7 @@ type prober struct {
 // probeTargets are on this node, and ready: one that is still starting would hold best-effort work back for nothing.
 func (a *agent) probeTargets() (urls []string, budget time.Duration) {
 	probe := a.spec.CPU.Budget.Probe
-	if probe == nil || a.spec.CPU.Mode != v1alpha1.Feedback || resting(a.state) {
+	if probe == nil || a.spec.CPU.Mode != v1alpha1.Feedback || inactive(a.state) {
 		return nil, 0
 	}
 	ready := func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue }
@@ -56,7 +56,7 @@ func startProber(ctx context.Context) *prober {
 	go func() {
 		for turn := 0; ctx.Err() == nil; turn++ {
 			var next <-chan time.Time
-			if p.aimed() {
+			if p.hasTargets() {
 				next = time.After(colocate.Tick)
 				p.probe(ctx, turn)
 			}
@@ -70,7 +70,7 @@ func startProber(ctx context.Context) *prober {
 	return p
 }
 
-func (p *prober) aim(urls []string, budget time.Duration) {
+func (p *prober) setTargets(urls []string, budget time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.latencies) == 0 && len(urls) > 0 && len(p.woken) == 0 {
@@ -83,7 +83,7 @@ func (p *prober) aim(urls []string, budget time.Duration) {
 	p.latencies, p.budget = latencies, budget
 }
 
-func (p *prober) aimed() bool {
+func (p *prober) hasTargets() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.latencies) > 0

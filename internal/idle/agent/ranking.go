@@ -15,8 +15,8 @@ import (
 const (
 	// listEvery finds the pods of which the API server says nothing.
 	listEvery = 30 * time.Second
-	// leastUse is the CPUs below which a pod's waits are too few to go by.
-	leastUse = 0.02
+	// minUsage is the CPUs below which a pod's waits are too few to go by.
+	minUsage = 0.02
 )
 
 // ranking orders a node's pods by their use of CPU. It keeps their counters open, since to find and open them costs far more than a read.
@@ -45,7 +45,7 @@ func (r *ranking) busiest(pods cgroup.Kubepods, elapsed time.Duration) []cgroup.
 		if spent, err := u.next(); err != nil {
 			u.Close()
 			delete(r.usages, pod)
-		} else if spent.Seconds() > leastUse*elapsed.Seconds() {
+		} else if spent.Seconds() > minUsage*elapsed.Seconds() {
 			used[pod] = spent
 		}
 	}
@@ -55,8 +55,8 @@ func (r *ranking) busiest(pods cgroup.Kubepods, elapsed time.Duration) []cgroup.
 	return slices.SortedFunc(maps.Keys(used), func(a, b cgroup.Pod) int { return cmp.Compare(used[b], used[a]) })
 }
 
-// outdate has the pods listed at the next ranking.
-func (r *ranking) outdate() { r.listedAt = time.Time{} }
+// invalidate has the pods listed at the next ranking.
+func (r *ranking) invalidate() { r.listedAt = time.Time{} }
 
 func (r *ranking) list(pods cgroup.Kubepods) {
 	if r.listedAt = time.Now(); r.usages == nil {

@@ -38,7 +38,7 @@ func TestPodsAreRankedByTheirRecentUse(t *testing.T) {
 	}
 	after([]int{9000, 100, 0})
 	after([]int{9100, 600, 10}, pod(1), pod(0))
-	r.outdate()
+	r.invalidate()
 	after([]int{9100, 700, 20, 5000}, pod(1))
 	after([]int{9100, 800, 30, 5900}, pod(3), pod(1))
 }

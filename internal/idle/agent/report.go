@@ -37,7 +37,7 @@ func (a *agent) report() {
 		(since < 2*time.Second || s.Reason == last.Reason && s.Pods == last.Pods) {
 		return
 	}
-	a.last, a.reported = s, tally{}
+	a.last, a.reported = s, cpuTotals{}
 	select {
 	case <-a.outbox:
 	default:
@@ -45,7 +45,7 @@ func (a *agent) report() {
 	a.outbox <- s
 }
 
-func (a *agent) deliver(ctx context.Context) {
+func (a *agent) sendReports(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -60,8 +60,8 @@ func (a *agent) deliver(ctx context.Context) {
 	}
 }
 
-// refuse says in the node's status why the agent cannot start.
-func refuse(ctx context.Context, cluster Cluster, err error) error {
+// reportStartError says in the node's status why the agent cannot start.
+func reportStartError(ctx context.Context, cluster Cluster, err error) error {
 	now := metav1.Now()
 	_ = cluster.Report(ctx, v1alpha1.ColocationNodeStatus{State: v1alpha1.NodeFailed, Reason: string(v1alpha1.NodeFailed), Message: err.Error(), ReadAt: &now})
 	return err
@@ -73,7 +73,7 @@ func (a *agent) status() v1alpha1.ColocationNodeStatus {
 		a.means, a.meansAt = a.mechanisms(), now.Time
 	}
 	s := v1alpha1.ColocationNodeStatus{
-		State: a.state, ReadAt: &now, Pods: int32(len(a.tenants)), Cgroups: a.cgroups.Kind(), Mechanisms: a.means,
+		State: a.state, ReadAt: &now, Pods: int32(len(a.bestEffortPods)), Cgroups: a.cgroups.Kind(), Mechanisms: a.means,
 		CPU: v1alpha1.CPUStatus{
 			Shared: a.reading.Shared.String(), ServiceMillis: v1alpha1.Amount(use.millis(use.service)),
 			BestEffortMillis: v1alpha1.Amount(use.millis(use.bestEffort)), IdleMillis: v1alpha1.Amount(use.millis(use.idle)),
@@ -82,12 +82,12 @@ func (a *agent) status() v1alpha1.ColocationNodeStatus {
 	if a.policy != nil {
 		s.Policy = a.policy.Name
 	}
-	if !resting(a.state) {
+	if !inactive(a.state) {
 		var demands []colocate.Demand
-		for _, t := range a.tenants {
+		for _, t := range a.bestEffortPods {
 			demands = append(demands, t.demand)
 		}
-		s.Offer = colocate.Names(a.offer.Amounts, demands, a.koordinator())
+		s.Offer = colocate.NodeResources(a.offer.Amounts, demands, a.koordinator())
 		s.CPU.Allowed, s.CPU.LimitMillis = a.throttle.Grant.CPUs.String(), v1alpha1.Amount(1000*a.throttle.Limit+0.5)
 	}
 	s.Reason, s.Message = a.explain()
@@ -107,9 +107,9 @@ func (a *agent) explain() (reason, message string) {
 	case a.state == v1alpha1.NodePaused:
 		return reason, "its policy is paused"
 	case a.state == v1alpha1.NodeDraining:
-		for _, t := range a.tenants {
-			if refusal := t.refusal.Load(); refusal != nil {
-				message = max(message, fmt.Sprintf("the pod %s/%s cannot be evicted: %v", t.pod.Namespace, t.pod.Name, *refusal))
+		for _, t := range a.bestEffortPods {
+			if evictionErr := t.evictionErr.Load(); evictionErr != nil {
+				message = max(message, fmt.Sprintf("the pod %s/%s cannot be evicted: %v", t.pod.Namespace, t.pod.Name, *evictionErr))
 			}
 		}
 		return reason, cmp.Or(message, "its best-effort pods are being evicted")
@@ -133,7 +133,7 @@ func (a *agent) explain() (reason, message string) {
 	case colocate.BusyCores:
 		message = "it stays off the cores that the services keep busy"
 	}
-	if message != "" && len(a.tenants) > 0 && a.throttle.Due() == 0 {
+	if message != "" && len(a.bestEffortPods) > 0 && a.throttle.Due() == 0 {
 		message += "; it keeps the idle time of one CPU, and counts as starved"
 	}
 	return string(a.throttle.Reason), message

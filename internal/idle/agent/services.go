@@ -64,7 +64,7 @@ func (a *agent) hasPressure() bool {
 	return err == nil
 }
 
-func (s *services) read(pods cgroup.Kubepods, budget v1alpha1.Budget, elapsed time.Duration, unwatched func(uid string) bool) (worst colocate.Suffering) {
+func (s *services) read(pods cgroup.Kubepods, budget v1alpha1.Budget, elapsed time.Duration, ignored func(uid string) bool) (worst colocate.Contention) {
 	for _, service := range s.watched {
 		now := service.read(elapsed)
 		// A pod that waits for its own quota to be filled again is not waiting for best-effort work.
@@ -74,13 +74,13 @@ func (s *services) read(pods cgroup.Kubepods, budget v1alpha1.Budget, elapsed ti
 		worst.RunQueueDelay, worst.Pressure = max(worst.RunQueueDelay, now.RunQueueDelay), max(worst.Pressure, now.Pressure)
 	}
 	if s.since += elapsed; s.since >= rankEvery || s.watched == nil {
-		s.rank(pods, unwatched)
+		s.rank(pods, ignored)
 	}
 	return worst
 }
 
-func (s *services) rank(pods cgroup.Kubepods, unwatched func(uid string) bool) {
-	busiest := slices.DeleteFunc(s.busiest(pods, s.since), func(pod cgroup.Pod) bool { return unwatched(pod.UID) })
+func (s *services) rank(pods cgroup.Kubepods, ignored func(uid string) bool) {
+	busiest := slices.DeleteFunc(s.busiest(pods, s.since), func(pod cgroup.Pod) bool { return ignored(pod.UID) })
 	watched := map[cgroup.Pod]*service{}
 	for _, pod := range busiest[:min(len(busiest), watchedPods)] {
 		if watched[pod] = s.watched[pod]; watched[pod] == nil {
@@ -116,7 +116,7 @@ func (s *service) resample() {
 	}
 }
 
-func (s *service) read(elapsed time.Duration) (now colocate.Suffering) {
+func (s *service) read(elapsed time.Duration) (now colocate.Contention) {
 	var waited, turns int64
 	for _, t := range s.threads {
 		if counts, err := t.Numbers(""); err == nil && counts[2] > t.counts[2] {

@@ -37,7 +37,7 @@ func Enter(cpus cpuset.CPUSet) (p Protection, leave func(), err error) {
 	go func() {
 		defer close(stopped)
 		defer stat.Close()
-		steer(stat, rules, cpus, stop)
+		adjustAffinity(stat, rules, cpus, stop)
 	}()
 	return describe(aside), func() {
 		close(stop)
@@ -60,8 +60,8 @@ func describe(aside cgroup.Aside) Protection {
 		". Full protection needs root, outside a container"}
 }
 
-// steer keeps the process's family off the CPUs that the others need.
-func steer(stat *cputime.CPUs, rules colocate.Rules, cpus cpuset.CPUSet, stop <-chan struct{}) {
+// adjustAffinity keeps the process's family off the CPUs that the others need.
+func adjustAffinity(stat *cputime.CPUs, rules colocate.Rules, cpus cpuset.CPUSet, stop <-chan struct{}) {
 	// Where it gives way at once, a CPU that others use is no loss to them. So only whole cores are ever left, and with no SMT, none.
 	if !rules.Apart && len(rules.Machine.By(topology.Core)) == len(rules.Machine.CPUs) && cpus.Equals(rules.Machine.Online()) {
 		return

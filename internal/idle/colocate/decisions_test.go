@@ -21,14 +21,14 @@ var (
 		CPU:        v1alpha1.CPUPolicy{Mode: v1alpha1.Feedback},
 		Overcommit: v1alpha1.OvercommitPolicy{Percentile: 95, WindowSeconds: 300, CPUMarginPercent: 10, MemoryMarginPercent: 20},
 	}
-	room = Room{Allocatable: Amounts{15000, 100 * gib}, SharedCPUs: 16, Limit: 16}
+	capacity = Capacity{Allocatable: Amounts{15000, 100 * gib}, SharedCPUs: 16, Limit: 16}
 )
 
 // feed gives the offer after some minutes of a use, and how often it changed.
 func feed(o Offer, p v1alpha1.ColocationPolicySpec, minutes float64, use func(sample int) Amounts) (_ Offer, changes int) {
 	for i := range int(12 * minutes) {
 		before := o.Amounts
-		if o = o.Next(p, room, use(i), 5*time.Second); o.Amounts != before {
+		if o = o.Next(p, capacity, use(i), 5*time.Second); o.Amounts != before {
 			changes++
 		}
 	}
@@ -69,7 +69,7 @@ func TestAnOfferFallsSoonAndRisesLate(t *testing.T) {
 }
 
 func TestNoMoreIsOfferedThanWouldBeLeftInPeace(t *testing.T) {
-	p, tight := lending, room
+	p, tight := lending, capacity
 	p.Eviction.MemoryPercent, tight.Limit, tight.Memories = 70, 2, []Memory{{}, {50 * gib, 100 * gib}}
 	if o := (Offer{}).Next(p, tight, Amounts{4000, 30 * gib}, time.Minute); o.Amounts != (Amounts{2000, 15 * gib}) {
 		t.Errorf("offers %+v", o.Amounts)
@@ -114,7 +114,7 @@ func TestWhichPodsAreBestEffort(t *testing.T) {
 
 func TestBothSpellingsDrawOnOneOfferWhichGoesStale(t *testing.T) {
 	type names = map[string]v1alpha1.Amount
-	offer := Names(Amounts{4000, 800}, []Demand{{Own: Amounts{1000, 100}}, {Koordinator: Amounts{500, 900}}}, true)
+	offer := NodeResources(Amounts{4000, 800}, []Demand{{Own: Amounts{1000, 100}}, {Koordinator: Amounts{500, 900}}}, true)
 	want := names{"headroom.dev/batch-cpu": 3500, "headroom.dev/batch-memory": 0, "kubernetes.io/batch-cpu": 3000, "kubernetes.io/batch-memory": 700}
 	zeros := names{"headroom.dev/batch-cpu": 0, "headroom.dev/batch-memory": 0, "kubernetes.io/batch-cpu": 0, "kubernetes.io/batch-memory": 0}
 	offer["cpu"] = 1 // an agent cannot have the controller write anything else
@@ -135,7 +135,7 @@ func TestBothSpellingsDrawOnOneOfferWhichGoesStale(t *testing.T) {
 func TestEvictions(t *testing.T) {
 	policy, now := v1alpha1.EvictionPolicy{MemoryPercent: 90, StarvedPercent: 10, StarvedSeconds: 300}, time.Now()
 	for name, c := range map[string]struct {
-		change    func(tenants []Tenant)
+		change    func(candidates []Candidate)
 		used      int64
 		available float64
 		starved   time.Duration
@@ -143,21 +143,21 @@ func TestEvictions(t *testing.T) {
 	}{
 		"all is well":                    {used: 90, available: 3},
 		"the lowest, then the largest":   {used: 93, available: 3, want: []Eviction{{2, MemoryPressure}, {1, MemoryPressure}}},
-		"one that is leaving frees some": {change: func(t []Tenant) { t[1].Leaving = true }, used: 91, available: 3},
-		"one that is refused frees none": {change: func(t []Tenant) { t[1].Refused = true }, used: 91, available: 3, want: []Eviction{{2, MemoryPressure}, {0, MemoryPressure}}},
-		"over its limit":                 {change: func(t []Tenant) { t[0].OverLimit = true }, available: 3, want: []Eviction{{0, OverMemoryLimit}}},
+		"one that is leaving frees some": {change: func(t []Candidate) { t[1].Leaving = true }, used: 91, available: 3},
+		"one that is refused frees none": {change: func(t []Candidate) { t[1].Refused = true }, used: 91, available: 3, want: []Eviction{{2, MemoryPressure}, {0, MemoryPressure}}},
+		"over its limit":                 {change: func(t []Candidate) { t[0].OverLimit = true }, available: 3, want: []Eviction{{0, OverMemoryLimit}}},
 		"starved, but not for long":      {available: 0.15, starved: time.Minute},
 		"starved, until the rest fit":    {available: 0.15, starved: 5 * time.Minute, want: []Eviction{{2, Starved}, {0, Starved}}},
 	} {
 		cpu := Demand{Own: Amounts{CPU: 1000}}
-		tenants := []Tenant{{Started: now, Demand: cpu, Memory: 5 * gib}, {Started: now.Add(-time.Hour), Demand: cpu, Memory: 8 * gib}, {Priority: -1, Demand: cpu, Memory: gib}}
+		candidates := []Candidate{{Started: now, Demand: cpu, Memory: 5 * gib}, {Started: now.Add(-time.Hour), Demand: cpu, Memory: 8 * gib}, {Priority: -1, Demand: cpu, Memory: gib}}
 		if c.change != nil {
-			c.change(tenants)
+			c.change(candidates)
 		}
-		if got := Evictions(policy, tenants, []Memory{{}, {c.used * gib, 100 * gib}}, c.available, c.starved); !reflect.DeepEqual(got, c.want) {
+		if got := Evictions(policy, candidates, []Memory{{}, {c.used * gib, 100 * gib}}, c.available, c.starved); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
-		if starving := Starvation(time.Minute, policy, tenants, c.available, time.Second) > 0; starving != (c.starved > 0) {
+		if starving := Starvation(time.Minute, policy, candidates, c.available, time.Second) > 0; starving != (c.starved > 0) {
 			t.Errorf("%s: starving is %v", name, starving)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"headroom/api/v1alpha1"
 )
 
-// Tenant is a best-effort pod, as far as eviction goes.
-type Tenant struct {
+// Candidate is a best-effort pod, as far as eviction goes.
+type Candidate struct {
 	Priority int32
 	Started  time.Time
 	Demand   Demand
@@ -29,31 +29,31 @@ func (m Memory) Excess(p v1alpha1.EvictionPolicy) int64 {
 	if m.Total == 0 || m.Used <= m.Total/100*int64(p.MemoryPercent) {
 		return 0
 	}
-	return m.Used - m.easy(p)
+	return m.Used - m.lowWatermark(p)
 }
 
-// easy is the use that evictions bring it back to.
-func (m Memory) easy(p v1alpha1.EvictionPolicy) int64 {
+// lowWatermark is the use that evictions bring it back to.
+func (m Memory) lowWatermark(p v1alpha1.EvictionPolicy) int64 {
 	return m.Total / 100 * int64(p.MemoryPercent-5)
 }
 
-// Eviction is a tenant, by its index, that has to leave.
+// Eviction is a candidate, by its index, that has to leave.
 type Eviction struct {
-	Tenant int
-	Reason Reason
+	Candidate int
+	Reason    Reason
 }
 
 // Starvation is how long best-effort pods have gone short. It is 0 while they have not.
-func Starvation(before time.Duration, p v1alpha1.EvictionPolicy, tenants []Tenant, available float64, elapsed time.Duration) time.Duration {
-	if !starving(p, tenants, available) {
+func Starvation(before time.Duration, p v1alpha1.EvictionPolicy, candidates []Candidate, available float64, elapsed time.Duration) time.Duration {
+	if !starving(p, candidates, available) {
 		return 0
 	}
 	return before + elapsed
 }
 
-func starving(p v1alpha1.EvictionPolicy, tenants []Tenant, available float64) bool {
+func starving(p v1alpha1.EvictionPolicy, candidates []Candidate, available float64) bool {
 	var asked int64
-	for _, t := range tenants {
+	for _, t := range candidates {
 		if !t.Leaving {
 			asked += t.Demand.CPU()
 		}
@@ -61,47 +61,47 @@ func starving(p v1alpha1.EvictionPolicy, tenants []Tenant, available float64) bo
 	return 1000*available < share(p.StarvedPercent)*float64(asked)
 }
 
-// Evictions picks as few tenants as will do. The memories are those that can run short: the node's, and that of all its pods.
+// Evictions picks as few candidates as will do. The memories are those that can run short: the node's, and that of all its pods.
 // Available is the CPUs that best-effort work could use.
-func Evictions(p v1alpha1.EvictionPolicy, tenants []Tenant, memories []Memory, available float64, starved time.Duration) (evictions []Eviction) {
+func Evictions(p v1alpha1.EvictionPolicy, candidates []Candidate, memories []Memory, available float64, starved time.Duration) (evictions []Eviction) {
 	var excess int64
 	for _, m := range memories {
 		excess = max(excess, m.Excess(p))
 	}
-	tenants = slices.Clone(tenants)
+	candidates = slices.Clone(candidates)
 	evict := func(i int, reason Reason) {
-		evictions, tenants[i].Leaving, excess = append(evictions, Eviction{i, reason}), true, excess-tenants[i].Memory
+		evictions, candidates[i].Leaving, excess = append(evictions, Eviction{i, reason}), true, excess-candidates[i].Memory
 	}
-	for i, t := range tenants {
+	for i, t := range candidates {
 		if t.Leaving {
 			excess -= t.Memory
 		} else if t.OverLimit && !t.Refused {
 			evict(i, OverMemoryLimit)
 		}
 	}
-	for _, i := range inOrder(tenants, func(a, b Tenant) int { return cmp.Compare(b.Memory, a.Memory) }) {
+	for _, i := range evictionOrder(candidates, func(a, b Candidate) int { return cmp.Compare(b.Memory, a.Memory) }) {
 		if excess > 0 {
 			evict(i, MemoryPressure)
 		}
 	}
 	// The youngest have least to lose.
-	for _, i := range inOrder(tenants, func(a, b Tenant) int { return b.Started.Compare(a.Started) }) {
-		if p.StarvedSeconds > 0 && starved.Seconds() >= float64(p.StarvedSeconds) && tenants[i].Demand.CPU() > 0 && starving(p, tenants, available) {
+	for _, i := range evictionOrder(candidates, func(a, b Candidate) int { return b.Started.Compare(a.Started) }) {
+		if p.StarvedSeconds > 0 && starved.Seconds() >= float64(p.StarvedSeconds) && candidates[i].Demand.CPU() > 0 && starving(p, candidates, available) {
 			evict(i, Starved)
 		}
 	}
 	return evictions
 }
 
-// inOrder lists the tenants that can be evicted, those of the lowest priority first.
-func inOrder(tenants []Tenant, then func(a, b Tenant) int) (order []int) {
-	for i, t := range tenants {
+// evictionOrder lists the candidates that can be evicted, those of the lowest priority first.
+func evictionOrder(candidates []Candidate, then func(a, b Candidate) int) (order []int) {
+	for i, t := range candidates {
 		if !t.Leaving && !t.Refused {
 			order = append(order, i)
 		}
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(tenants[a].Priority, tenants[b].Priority), then(tenants[a], tenants[b]))
+		return cmp.Or(cmp.Compare(candidates[a].Priority, candidates[b].Priority), then(candidates[a], candidates[b]))
 	})
 	return order
 }

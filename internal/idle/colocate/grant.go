@@ -52,9 +52,9 @@ func (t *Throttle) place(rules Rules, shared cpuset.CPUSet) {
 	}
 	for len(held) > 1 && expected > t.Limit+slack {
 		last := held[len(held)-1]
-		held, spare, expected, t.calmAt = held[:len(held)-1], append(spare, last), expected-n.idle(last), t.clock+calm
+		held, spare, expected, t.cooldownEnd = held[:len(held)-1], append(spare, last), expected-n.idle(last), t.clock+cooldown
 	}
-	for len(spare) > 0 && (len(held) == 0 || t.clock >= t.calmAt && expected+n.idle(spare[0]) <= t.Limit+1e-9) {
+	for len(spare) > 0 && (len(held) == 0 || t.clock >= t.cooldownEnd && expected+n.idle(spare[0]) <= t.Limit+1e-9) {
 		held, expected, spare = append(held, spare[0]), expected+n.idle(spare[0]), spare[1:]
 	}
 	if len(held) == 1 && len(spare) > 0 && n.idle(spare[0]) > expected+0.3 && (expected < t.Limit || !rules.AllowQuota) {

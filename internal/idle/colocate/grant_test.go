@@ -23,7 +23,7 @@ func TestNoGrantHasAQuotaUnasked(t *testing.T) {
 		p := newPlant(rapid.SampledFrom(machines).Draw(t, "machine"), policy, 0)
 		for range 4 {
 			use, delay := rapid.Float64Range(0, 1).Draw(t, "use"), time.Duration(rapid.IntRange(0, 600).Draw(t, "delay"))*time.Microsecond
-			p.service, p.suffer = func(int) float64 { return use }, func(float64) Suffering { return Suffering{RunQueueDelay: delay} }
+			p.service, p.contend = func(int) float64 { return use }, func(float64) Contention { return Contention{RunQueueDelay: delay} }
 			for range 20 {
 				p.run(Tick)
 				if least := p.Grant.Least(policy); p.Grant.Quota != 0 || least.Quota != 0 || least.CPUs.Size() != 1 {
@@ -36,13 +36,13 @@ func TestNoGrantHasAQuotaUnasked(t *testing.T) {
 
 func TestWorkThatHurtsFromItsLastCPUIsEvicted(t *testing.T) {
 	eviction := v1alpha1.EvictionPolicy{MemoryPercent: 90, StarvedPercent: 10, StarvedSeconds: 300}
-	small := []Tenant{{Demand: Demand{Own: Amounts{CPU: 10}}}}
+	small := []Candidate{{Demand: Demand{Own: Amounts{CPU: 10}}}}
 	for _, machine := range machines {
 		p := newPlant(machine, feedback, 0.1)
 		if p.run(30 * time.Second); !p.Grant.CPUs.Equals(p.shared) || p.Reason != Nothing {
 			t.Errorf("%s: beside a service that does not wait, granted %+v, because %s", p.shared, p.Grant, p.Reason)
 		}
-		p.suffer = func(float64) Suffering { return Suffering{RunQueueDelay: time.Millisecond} }
+		p.contend = func(float64) Contention { return Contention{RunQueueDelay: time.Millisecond} }
 		if p.run(4 * time.Second); p.Grant.CPUs.Size() != 1 || p.Reason != RunQueueDelay {
 			t.Errorf("%s: beside one that waits, granted %+v, because %s", p.shared, p.Grant, p.Reason)
 		}
@@ -59,7 +59,7 @@ func TestWorkThatHurtsFromItsLastCPUIsEvicted(t *testing.T) {
 
 func TestTheLastCPUIsNotTheServices(t *testing.T) {
 	p := newPlant(flat(4), feedback, 0)
-	p.suffer = func(float64) Suffering { return Suffering{RunQueueDelay: time.Millisecond} }
+	p.contend = func(float64) Contention { return Contention{RunQueueDelay: time.Millisecond} }
 	p.run(10 * time.Second)
 	taken := p.Grant.CPUs
 	p.service = func(cpu int) float64 { return map[bool]float64{true: 0.6}[taken.Contains(cpu)] }

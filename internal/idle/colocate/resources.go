@@ -54,7 +54,7 @@ func DemandOf(pod *corev1.Pod, koordinator bool) (d Demand, bestEffort bool) {
 }
 
 // Labelled reports whether a pod is best-effort in Koordinator's terms. With no batch resources it can land on any
-// node, so it counts only on those that lend; elsewhere it would be evicted, and come back, without end.
+// node, so it counts only on those that offer some; elsewhere it would be evicted, and come back, without end.
 func Labelled(pod *corev1.Pod) bool { return pod.Labels[koordinatorClass] == "BE" }
 
 // Unsettled is the memory that a pod has asked for, while it is too young for its use to have been measured.
@@ -66,8 +66,8 @@ func Unsettled(pod *corev1.Pod, now time.Time) int64 {
 	return requests.Memory().Value()
 }
 
-// Names spells an offer as a node's resources. Both sets of names draw on the one offer, so each has less what the other has given out.
-func Names(offer Amounts, pods []Demand, koordinator bool) map[string]v1alpha1.Amount {
+// NodeResources spells an offer as a node's resources. Both sets of names draw on the one offer, so each has less what the other has given out.
+func NodeResources(offer Amounts, pods []Demand, koordinator bool) map[string]v1alpha1.Amount {
 	own, other := offer, offer
 	for _, d := range pods {
 		own.CPU, own.Memory = own.CPU-d.Koordinator.CPU, own.Memory-d.Koordinator.Memory

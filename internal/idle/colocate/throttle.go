@@ -16,12 +16,12 @@ import (
 const Floor = 0.02
 
 const (
-	// calm is how long after backing off nothing is given back.
-	calm = 3 * time.Second
-	// regrowth is the part of the CPUs that is given back in a second, and probing that above the last level that hurt.
-	regrowth, probing = 0.05, 0.02
-	// firstPatience is how long a level that hurt is kept clear of. It doubles each time that going back there hurts again.
-	firstPatience, longestPatience = 30 * time.Second, 16 * time.Minute
+	// cooldown is how long after backing off nothing is given back.
+	cooldown = 3 * time.Second
+	// rampRate is the part of the CPUs that is given back in a second, and probing that above the last level that hurt.
+	rampRate, probeRate = 0.05, 0.02
+	// initialBackoff is how long a level that hurt is kept clear of. It doubles each time that going back there hurts again.
+	initialBackoff, maxBackoff = 30 * time.Second, 16 * time.Minute
 )
 
 // Rules are what a throttle keeps to.
@@ -43,15 +43,15 @@ type Throttle struct {
 
 	trend trend
 	// clock is the time of the readings so far. The other times are on it.
-	clock, calmAt, probeAt time.Duration
+	clock, cooldownEnd, probeAt time.Duration
 	// breaches has a bit for each of the last ticks, set where a budget was exceeded.
 	breaches uint8
 	// ceiling is the use at which a budget, named by hurt, was last exceeded.
-	ceiling  float64
-	hurt     Reason
-	patience time.Duration
-	// unhindered is how long feedback has held nothing back.
-	unhindered time.Duration
+	ceiling float64
+	hurt    Reason
+	backoff time.Duration
+	// unthrottled is how long feedback has held nothing back.
+	unthrottled time.Duration
 	// avoided is the cores that the services keep busy.
 	avoided cpuset.CPUSet
 }
@@ -70,7 +70,7 @@ func (t Throttle) Next(rules Rules, r Reading) Throttle {
 		}
 	}
 	var target float64
-	growth := regrowth
+	growth := rampRate
 	switch {
 	case rules.Apart:
 		target, t.Reason = all-math.Ceil(1.5*t.Service-0.15), BusyCores
@@ -80,17 +80,17 @@ func (t Throttle) Next(rules Rules, r Reading) Throttle {
 		target, growth = t.feedback(rules.Budget, r)
 	}
 	if target = min(max(Floor, target), all); jumped && target < t.Limit {
-		t.calmAt = t.clock + calm
+		t.cooldownEnd = t.clock + cooldown
 	}
-	if t.clock >= t.calmAt {
+	if t.clock >= t.cooldownEnd {
 		t.Limit += growth * all * r.Elapsed.Seconds()
 	}
-	if t.Limit = max(Floor, min(t.Limit, target)); t.Limit < target-0.05*all && t.clock >= t.calmAt {
+	if t.Limit = max(Floor, min(t.Limit, target)); t.Limit < target-0.05*all && t.clock >= t.cooldownEnd {
 		t.Reason = Returning
 	}
 	t.place(rules, r.Shared)
-	if t.unhindered += r.Elapsed; t.Reason != Nothing && t.Reason != BusyCores {
-		t.unhindered = 0
+	if t.unthrottled += r.Elapsed; t.Reason != Nothing && t.Reason != BusyCores {
+		t.unthrottled = 0
 	}
 	return t
 }
@@ -119,26 +119,26 @@ func (t *Throttle) feedback(budget v1alpha1.Budget, r Reading) (target, growth f
 		switch {
 		case t.clock < t.probeAt:
 			// The wait is not put off, or a service that stumbles by itself now and then would keep it waiting for good.
-		case t.hurt == "" || t.unhindered >= firstPatience:
-			t.patience, t.probeAt = firstPatience, t.clock+firstPatience
+		case t.hurt == "" || t.unthrottled >= initialBackoff:
+			t.backoff, t.probeAt = initialBackoff, t.clock+initialBackoff
 		default:
-			t.patience = min(2*t.patience, longestPatience)
-			t.probeAt = t.clock + t.patience
+			t.backoff = min(2*t.backoff, maxBackoff)
+			t.probeAt = t.clock + t.backoff
 		}
-		t.Limit, t.ceiling, t.hurt, t.breaches, t.calmAt = used/2, used, exceeded, 0, t.clock+calm
+		t.Limit, t.ceiling, t.hurt, t.breaches, t.cooldownEnd = used/2, used, exceeded, 0, t.clock+cooldown
 	}
 	switch t.Reason = t.hurt; {
 	case t.hurt == "":
 		t.Reason = Nothing
-		return all, regrowth
+		return all, rampRate
 	case t.clock < t.probeAt:
-		return 0.75 * t.ceiling, regrowth
+		return 0.75 * t.ceiling, rampRate
 	}
-	return all, probing
+	return all, probeRate
 }
 
-// Exceeded names the part of a budget that a service's suffering is beyond, or Nothing.
-func Exceeded(budget v1alpha1.Budget, s Suffering) Reason {
+// Exceeded names the part of a budget that a service's contention is beyond, or Nothing.
+func Exceeded(budget v1alpha1.Budget, s Contention) Reason {
 	micros := func(n int32) time.Duration { return time.Duration(n) * time.Microsecond }
 	switch {
 	case budget.Probe != nil && s.ProbeLatency > micros(budget.Probe.LatencyMicros):

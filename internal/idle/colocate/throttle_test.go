@@ -21,9 +21,9 @@ type plant struct {
 	Throttle
 	shared  cpuset.CPUSet
 	service func(cpu int) float64
-	// suffer gives what the services meet with beside so much best-effort work.
-	suffer func(bestEffort float64) Suffering
-	noise  *rand.Rand
+	// contend gives what the services meet with beside so much best-effort work.
+	contend func(bestEffort float64) Contention
+	noise   *rand.Rand
 	// busy is the last tick's part of the shared CPUs, and turns counts the changes of direction in the grant's size.
 	busy, direction float64
 	turns           int
@@ -32,7 +32,7 @@ type plant struct {
 func newPlant(machine topology.Machine, policy v1alpha1.CPUPolicy, service float64) *plant {
 	return &plant{
 		Rules: Rules{CPUPolicy: policy, Machine: machine}, shared: machine.Online(), noise: rand.New(rand.NewPCG(1, 2)),
-		service: func(int) float64 { return service }, suffer: func(float64) Suffering { return Suffering{} },
+		service: func(int) float64 { return service }, contend: func(float64) Contention { return Contention{} },
 	}
 }
 
@@ -63,7 +63,7 @@ func (p *plant) run(length time.Duration) {
 			}
 			r.Busy[cpu.ID], r.BestEffort = r.Busy[cpu.ID]+r.Niced[cpu.ID], r.BestEffort+r.Niced[cpu.ID]
 		}
-		p.busy, r.Service = sum(r.Busy, p.shared)/float64(p.shared.Size()), p.suffer(r.BestEffort)
+		p.busy, r.Service = sum(r.Busy, p.shared)/float64(p.shared.Size()), p.contend(r.BestEffort)
 		for cpu := range r.Busy {
 			r.Busy[cpu] += 0.08 * (p.noise.Float64() - 0.5) // /proc/stat's rounding
 		}
@@ -115,27 +115,27 @@ func TestASurgeCutsTheGrantWithinASecondAndItComesBackSlowly(t *testing.T) {
 
 func TestFeedbackTakesAllItCan(t *testing.T) {
 	budget := v1alpha1.Budget{RunQueueDelayMicros: 200, PressurePercent: 5, Probe: &v1alpha1.LatencyProbe{LatencyMicros: 1000}}
-	for reason, harm := range map[Reason]Suffering{
+	for reason, harm := range map[Reason]Contention{
 		RunQueueDelay: {RunQueueDelay: time.Millisecond}, Pressure: {Pressure: 0.1}, ProbeLatency: {ProbeLatency: time.Second},
 	} {
 		for _, cpus := range []int{1, 16} {
 			p, ticks, hurt := newPlant(flat(cpus), v1alpha1.CPUPolicy{Mode: v1alpha1.Feedback, Budget: budget, AllowQuota: true}, 0.3), 0, 0
-			p.suffer = func(float64) Suffering { // now and then, by no fault of best-effort work
+			p.contend = func(float64) Contention { // now and then, by no fault of best-effort work
 				if ticks++; ticks%9 == 0 {
 					return harm
 				}
-				return Suffering{}
+				return Contention{}
 			}
 			if p.run(time.Minute); p.busy < 0.99 || p.Grant.Quota != 0 || p.Reason != Nothing {
 				t.Errorf("%s, %d CPUs: %.2f busy, because %s", reason, cpus, p.busy, p.Reason)
 			}
 			tolerated := 0.4 * float64(cpus)
-			p.suffer = func(bestEffort float64) Suffering {
+			p.contend = func(bestEffort float64) Contention {
 				if bestEffort > tolerated {
 					hurt++
 					return harm
 				}
-				return Suffering{}
+				return Contention{}
 			}
 			if p.run(time.Second); p.BestEffort > 1.5*tolerated || p.Limit > tolerated || p.Reason != reason {
 				t.Errorf("%s, %d CPUs: a second later the limit is %.2f, because %s", reason, cpus, p.Limit, p.Reason)
@@ -156,11 +156,11 @@ func TestFeedbackTakesAllItCan(t *testing.T) {
 
 func TestAServiceThatStumblesByItselfCostsLittle(t *testing.T) {
 	p, ticks, sum := newPlant(flat(4), v1alpha1.CPUPolicy{Mode: v1alpha1.Feedback, Budget: v1alpha1.Budget{PressurePercent: 5}}, 0.3), 0, 0.0
-	p.suffer = func(bestEffort float64) Suffering {
+	p.contend = func(bestEffort float64) Contention {
 		if ticks, sum = ticks+1, sum+bestEffort; time.Duration(ticks)*Tick%(5*time.Minute) < time.Second {
-			return Suffering{Pressure: 1}
+			return Contention{Pressure: 1}
 		}
-		return Suffering{}
+		return Contention{}
 	}
 	if p.run(2 * time.Hour); sum/float64(ticks) < 0.85*4*0.7 {
 		t.Errorf("best-effort work had %.2f CPUs", sum/float64(ticks))

@@ -21,11 +21,11 @@ type Reading struct {
 	BestEffort float64
 	// Occupied says that there is best-effort work.
 	Occupied bool
-	Service  Suffering
+	Service  Contention
 }
 
-// Suffering is the worst that a busy service met with in a tick.
-type Suffering struct {
+// Contention is the worst that a busy service met with in a tick.
+type Contention struct {
 	RunQueueDelay time.Duration
 	// Pressure is the part of the time in which it had a thread waiting.
 	Pressure float64

@@ -2,7 +2,7 @@
 //
 // A machine's speed drifts by more than most effects worth measuring. So what is compared runs in rounds, and a figure
 // is a ratio within a round. Programs that can be stopped take turns of half a second (Round), as in "make bench" and
-// tune. Pods and services cannot, so a study's trials take turns whole (Conduct).
+// tune. Pods and services cannot, so a study's trials take turns whole (Execute).
 //
 // A study passes through the subpackages in this order:
 //

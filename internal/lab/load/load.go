@@ -91,21 +91,21 @@ type OpenLoop struct {
 }
 
 const (
-	// mostRequests bounds the memory of a run, which keeps every latency, to 800 MB.
-	mostRequests    = 50e6
-	mostConnections = 10000
-	// patience is how long the last answers are waited for.
-	patience = 2 * time.Second
+	// maxRequests bounds the memory of a run, which keeps every latency, to 800 MB.
+	maxRequests    = 50e6
+	maxConnections = 10000
+	// drainTimeout is how long the last answers are waited for.
+	drainTimeout = 2 * time.Second
 )
 
 func (o OpenLoop) check() error {
 	switch {
 	case !(o.Rate > 0) || o.Duration <= 0:
 		return errors.New("an open loop needs a rate and a duration above zero")
-	case o.Rate*o.Duration.Seconds() > mostRequests:
+	case o.Rate*o.Duration.Seconds() > maxRequests:
 		return errors.New("one run can send 50 million requests; make it shorter, and repeat it")
-	case o.Connections < 0 || o.Connections > mostConnections:
-		return fmt.Errorf("an open loop takes up to %d connections", mostConnections)
+	case o.Connections < 0 || o.Connections > maxConnections:
+		return fmt.Errorf("an open loop takes up to %d connections", maxConnections)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func TestAnswersEndAtTheirLastByteHoweverTheyArrive(t *testing.T) {
 		if err := response.Write(&wire); err != nil {
 			t.Fatal(err)
 		}
-		var a answer
+		var a responseParser
 		for wire.Len() > 0 {
 			if done, err := a.feed(wire.Next(rapid.IntRange(1, 40).Draw(t, "piece"))); err != nil || done != (wire.Len() == 0) {
 				t.Fatalf("done is %v with %d bytes to come: %v", done, wire.Len(), err)

@@ -31,7 +31,7 @@ func (o OpenLoop) runWithClock(ctx context.Context, clock func() time.Time) (Res
 	ended := make(chan error)
 	go func() {
 		runtime.LockOSThread() // never unlocked, so its settings end with it
-		o.favourThread()
+		o.prioritizeThread()
 		ended <- l.run(ctx)
 	}()
 	err = <-ended
@@ -40,8 +40,8 @@ func (o OpenLoop) runWithClock(ctx context.Context, clock func() time.Time) (Res
 	return l.Result, err
 }
 
-// favourThread has the kernel wake this thread on time, as far as it is allowed to ask.
-func (o OpenLoop) favourThread() {
+// prioritizeThread has the kernel wake this thread on time, as far as it is allowed to ask.
+func (o OpenLoop) prioritizeThread() {
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
 	// From Linux 6.12, the thread with the shorter slice goes first.
 	for _, nice := range []int32{0, -20} {
@@ -60,7 +60,7 @@ type connection struct {
 	// due is when its request should have been sent, and sent says that it has been.
 	due  time.Duration
 	sent bool
-	answer
+	responseParser
 }
 
 type loop struct {
@@ -103,7 +103,7 @@ func (l *loop) run(ctx context.Context) error {
 		for len(l.waiting) > 0 && len(l.free) > 0 {
 			l.begin()
 		}
-		if unanswered := len(l.busy) + len(l.waiting); now >= l.Duration && unanswered == 0 || now >= l.Duration+patience {
+		if unanswered := len(l.busy) + len(l.waiting); now >= l.Duration && unanswered == 0 || now >= l.Duration+drainTimeout {
 			l.Errors.Timeout, l.Elapsed = int64(unanswered), now
 			// They are the slowest of all, so leaving them out would flatter the service.
 			for _, c := range l.busy {
@@ -176,7 +176,7 @@ func (c *connection) close() {
 // begin gives the oldest request to the connection that has rested longest, so that the server finds none of them idle for long.
 func (l *loop) begin() {
 	c := l.free[0]
-	*c = connection{fd: c.fd, due: l.waiting[0], answer: answer{line: c.line[:0]}}
+	*c = connection{fd: c.fd, due: l.waiting[0], responseParser: responseParser{line: c.line[:0]}}
 	l.free, l.waiting, l.busy = l.free[1:], l.waiting[1:], append(l.busy, c)
 	if c.fd >= 0 {
 		l.send(c, &l.Errors.Transfer)

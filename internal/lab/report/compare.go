@@ -30,7 +30,7 @@ type Pair struct {
 // Compare matches sweeps by title, or by place where the titles differ, and settings by the levels of the factors that vary.
 func Compare(a, b record.Run) Comparison {
 	var c Comparison
-	factsA, factsB := circumstances(a), circumstances(b)
+	factsA, factsB := environment(a), environment(b)
 	taken := map[int]bool{}
 	for i, sweep := range a.Sweeps {
 		titled := func(title string) func(record.Sweep) bool {
@@ -62,8 +62,8 @@ func Compare(a, b record.Run) Comparison {
 	return c
 }
 
-// circumstances drop the name of the place from a run that has only one, so that a machine can be held against a cluster's nodes.
-func circumstances(run record.Run) record.Facts {
+// environment drop the name of the place from a run that has only one, so that a machine can be held against a cluster's nodes.
+func environment(run record.Run) record.Facts {
 	facts := record.Facts{"rounds": fmt.Sprint(run.Rounds), "notes": strings.Join(run.Notes, " ")}
 	in := func(place string) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Keys(run.Setup)), func(name string) bool { return strings.HasPrefix(name, place) })

@@ -38,7 +38,7 @@ func WriteHTML(w io.Writer, run record.Run) error {
 		data.Began = run.Trials[0].Start.UTC().Format("2 January 2006, 15:04 UTC")
 	}
 	for _, a := range Analyse(run) {
-		data.Unmade += a.unmade()
+		data.Unmade += a.incomplete()
 		data.Sections = append(data.Sections, section{a, a.fixed(), a.charts(), []Table{a.Table(), a.EffectsTable(), a.details(), a.Troubles()}})
 	}
 	t, err := template.New("").Parse(page)
@@ -75,8 +75,8 @@ func (a Analysis) fixed() string {
 	return strings.Join(parts, ", ")
 }
 
-// unmade counts the settings that still lack a trial.
-func (a Analysis) unmade() (settings int) {
+// incomplete counts the settings that still lack a trial.
+func (a Analysis) incomplete() (settings int) {
 	if a.Search != nil {
 		return len(slices.DeleteFunc(a.run.Findings(a.index), func(f record.Finding) bool { return f.Next == nil }))
 	}

@@ -14,8 +14,8 @@ import (
 
 const (
 	pageWidth = 920.0
-	// letter is the width of one at the charts' type size, with room to spare, since the reader's font is not known.
-	letter = 7.8
+	// charWidth is the width of one at the charts' type size, with room to spare, since the reader's font is not known.
+	charWidth = 7.8
 )
 
 // palette is Okabe and Ito's, which the colour-blind can tell apart.
@@ -26,7 +26,7 @@ type drawing struct{ strings.Builder }
 
 func widthOf(labels ...string) (width float64) {
 	for _, label := range labels {
-		width = max(width, letter*float64(text.StringWidth(label)))
+		width = max(width, charWidth*float64(text.StringWidth(label)))
 	}
 	return width
 }

@@ -70,16 +70,16 @@ func (r Report) OK() bool { return len(r.Findings) == 0 || r.Findings[0].Severit
 
 type check struct {
 	name string
-	// lacks gives the reason why the check cannot be made, or "".
-	lacks func(Node) string
-	find  func(Node) []Finding
+	// skipReason gives the reason why the check cannot be made, or "".
+	skipReason func(Node) string
+	find       func(Node) []Finding
 }
 
 var checks = []check{
 	{"threads", needsEncoders, eachEncoder(tooManyThreads)},
 	{"throttling", needsEncoders, eachEncoder(throttled)},
 	{"pod-not-pinned", needsPods, eachEncoder(podNotPinned)},
-	{"not-pinned", needsEncoders, eachEncoder(roaming)},
+	{"not-pinned", needsEncoders, eachEncoder(unpinned)},
 	{"numa-split", needsSets, eachSet(acrossNodes)},
 	{"half-cores", needsSets, eachSet(halfCores)},
 	{"mixed-cores", needsSets, eachSet(mixedCores)},
@@ -101,7 +101,7 @@ var checks = []check{
 func Examine(n Node) Report {
 	r := Report{Findings: []Finding{}, Passed: []string{}, Skipped: []Skip{}}
 	for _, c := range checks {
-		if reason := c.lacks(n); reason != "" {
+		if reason := c.skipReason(n); reason != "" {
 			r.Skipped = append(r.Skipped, Skip{c.name, reason})
 			continue
 		}

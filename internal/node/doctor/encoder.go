@@ -139,8 +139,8 @@ func throttled(_ Node, e Encoder) *Finding {
 
 const pinningGain = "MainConcept measured 10% more speed with each encoder pinned within one NUMA node."
 
-// roaming is for an encoder outside Kubernetes whose CPUs no node could hold.
-func roaming(n Node, e Encoder) *Finding {
+// unpinned is for an encoder outside Kubernetes whose CPUs no node could hold.
+func unpinned(n Node, e Encoder) *Finding {
 	nodes := n.Only(e.CPUs).Count(topology.Node)
 	if e.Pod.UID != "" || nodes < 2 || e.CPUs.Size() <= n.Largest(topology.Node) {
 		return nil

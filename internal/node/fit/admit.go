@@ -16,7 +16,7 @@ func Defaulted(template corev1.Pod) corev1.Pod {
 	pod := template.DeepCopy()
 	for _, container := range containers(pod) {
 		r := &container.Resources
-		r.Requests = filled(r.Requests, r.Limits)
+		r.Requests = withDefaults(r.Requests, r.Limits)
 		for i := range container.Ports {
 			if port := &container.Ports[i]; pod.Spec.HostNetwork && port.HostPort == 0 {
 				port.HostPort = port.ContainerPort
@@ -26,7 +26,7 @@ func Defaulted(template corev1.Pod) corev1.Pod {
 	if r := pod.Spec.Resources; r != nil && len(r.Limits) > 0 {
 		summed := helpers.AggregateContainerRequests(pod, helpers.PodResourcesOptions{})
 		maps.DeleteFunc(summed, func(name corev1.ResourceName, _ resource.Quantity) bool { return name != CPU && name != Memory })
-		r.Requests = filled(r.Requests, summed, r.Limits)
+		r.Requests = withDefaults(r.Requests, summed, r.Limits)
 	}
 	return *pod
 }
@@ -54,7 +54,7 @@ func (c Cluster) admit(template corev1.Pod) (*corev1.Pod, error) {
 		pod.Spec.Overhead = class.Overhead.PodFixed
 	}
 	if s := class.Scheduling; s != nil {
-		pod.Spec.NodeSelector, pod.Spec.Tolerations = filled(pod.Spec.NodeSelector, s.NodeSelector), append(pod.Spec.Tolerations, s.Tolerations...)
+		pod.Spec.NodeSelector, pod.Spec.Tolerations = withDefaults(pod.Spec.NodeSelector, s.NodeSelector), append(pod.Spec.Tolerations, s.Tolerations...)
 	}
 	return pod, nil
 }
@@ -67,7 +67,7 @@ func (c Cluster) limit(namespace string, container *corev1.Container) error {
 			if limits.Namespace != namespace || item.Type != corev1.LimitTypeContainer {
 				continue
 			}
-			r.Limits, r.Requests = filled(r.Limits, item.Default, item.Max), filled(r.Requests, item.DefaultRequest, item.Default, item.Max, item.Min)
+			r.Limits, r.Requests = withDefaults(r.Limits, item.Default, item.Max), withDefaults(r.Requests, item.DefaultRequest, item.Default, item.Max, item.Min)
 			for _, name := range slices.Sorted(maps.Keys(r.Requests)) {
 				if most, set := item.Max[name]; set && most.Cmp(r.Limits[name]) < 0 {
 					return fmt.Errorf("the LimitRange %s allows the container %s at most %s of %s; lower its limit", limits.Name, container.Name, &most, name)
@@ -85,8 +85,8 @@ func (c Cluster) limit(namespace string, container *corev1.Container) error {
 	return nil
 }
 
-// filled is a copy of own, with each key that it lacks from the first of the defaults that has it.
-func filled[M ~map[K]V, K comparable, V any](own M, defaults ...M) M {
+// withDefaults is a copy of own, with each key that it lacks from the first of the defaults that has it.
+func withDefaults[M ~map[K]V, K comparable, V any](own M, defaults ...M) M {
 	all := M{}
 	for _, m := range slices.Backward(defaults) {
 		maps.Copy(all, m)
@@ -106,8 +106,8 @@ func containers(pod *corev1.Pod) []*corev1.Container {
 	return all
 }
 
-// lasting lists the sidecars, and then the ordinary containers.
-func lasting(pod *corev1.Pod) []*corev1.Container {
+// longRunning lists the sidecars, and then the ordinary containers.
+func longRunning(pod *corev1.Pod) []*corev1.Container {
 	all := containers(pod)
 	inits := len(pod.Spec.InitContainers)
 	return append(slices.DeleteFunc(slices.Clone(all[:inits]), func(c *corev1.Container) bool {
@@ -127,7 +127,7 @@ func parts(pod *corev1.Pod) (all []Part) {
 	for i, c := range containers(pod) {
 		role := "container"
 		if i < len(pod.Spec.InitContainers) {
-			if role = "init"; slices.Contains(lasting(pod), c) {
+			if role = "init"; slices.Contains(longRunning(pod), c) {
 				role = "sidecar"
 			}
 		}
@@ -145,7 +145,7 @@ func parts(pod *corev1.Pod) (all []Part) {
 // Main is the container that does the work: the one that requests the most CPU, and then the most memory.
 func (w Workload) Main() int {
 	size := func(c corev1.Container) []int64 {
-		a := amounts(filled(c.Resources.Requests, c.Resources.Limits))
+		a := amounts(withDefaults(c.Resources.Requests, c.Resources.Limits))
 		return []int64{a[CPU], a[Memory]}
 	}
 	main := 0
@@ -175,7 +175,7 @@ func (w Workload) Requesting(a Amounts) Workload {
 		if w.podLevel(name) {
 			r = w.Pod.Spec.Resources
 		}
-		r.Requests = filled(r.Requests, r.Limits)
+		r.Requests = withDefaults(r.Requests, r.Limits)
 		if limit, set := r.Limits[name]; set && (limit.Cmp(r.Requests[name]) == 0 || Amount(name, limit) < amount) {
 			r.Limits[name] = Quantity(name, amount)
 		}
@@ -189,6 +189,6 @@ func (w Workload) podLevel(name corev1.ResourceName) bool {
 	if r == nil {
 		return false
 	}
-	_, set := filled(r.Requests, r.Limits)[name]
+	_, set := withDefaults(r.Requests, r.Limits)[name]
 	return set
 }

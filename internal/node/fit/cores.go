@@ -15,8 +15,8 @@ import (
 // smtLabel is set by Node Feature Discovery.
 const smtLabel = "feature.node.kubernetes.io/cpu-hardware_multithreading"
 
-// ownCPUs lists how many CPUs a static CPU manager gives to each of some containers of a pod, where it gives any.
-func ownCPUs(pod *corev1.Pod, of []*corev1.Container) (counts []int) {
+// exclusiveCPUs lists how many CPUs a static CPU manager gives to each of some containers of a pod, where it gives any.
+func exclusiveCPUs(pod *corev1.Pod, of []*corev1.Container) (counts []int) {
 	if helpers.IsPodLevelResourcesSet(pod) {
 		return nil
 	}
@@ -38,7 +38,7 @@ func ownCPUs(pod *corev1.Pod, of []*corev1.Container) (counts []int) {
 // Pins reports whether a static CPU manager would give a workload's pods CPUs of their own.
 func (c Cluster) Pins(w Workload) bool {
 	pod, err := c.admit(w.Pod)
-	return err == nil && len(ownCPUs(pod, containers(pod))) > 0
+	return err == nil && len(exclusiveCPUs(pod, containers(pod))) > 0
 }
 
 // CPUs is how many the node has.
@@ -95,7 +95,7 @@ func (k *Kubelet) assignable(m topology.Machine) topology.Machine {
 
 // pin settles Fits. The scheduler knows nothing of cores, so a kubelet can get more pods than it has cores for.
 func (c *Count) pin(pod *corev1.Pod) (note string) {
-	k, all := c.node.Kubelet, ownCPUs(pod, containers(pod))
+	k, all := c.node.Kubelet, exclusiveCPUs(pod, containers(pod))
 	if c.Fits = c.Scheduled; c.Fits == 0 || len(all) == 0 {
 		return ""
 	} else if k == nil {
@@ -124,7 +124,7 @@ func (c *Count) pin(pod *corev1.Pod) (note string) {
 	}
 	c.Fits, c.Binds = admitted, []string{"whole cores"}
 	c.Reason = fmt.Sprintf("%d CPUs are free in whole cores, so the kubelet fails the other %d with SMTAlignmentError", free, c.Scheduled-admitted)
-	if sum(pool.free) >= max(slices.Max(all), sum(ownCPUs(pod, lasting(pod)))) {
+	if sum(pool.free) >= max(slices.Max(all), sum(exclusiveCPUs(pod, longRunning(pod)))) {
 		c.Binds = []string{"NUMA"}
 		c.Reason = fmt.Sprintf("no NUMA node has enough CPUs left for one more, so the kubelet fails the other %d with TopologyAffinityError", c.Scheduled-admitted)
 	}
@@ -156,8 +156,8 @@ func newCPUPool(k *Kubelet, m topology.Machine) *cpuPool {
 
 // take gives a pod its CPUs, or none. Those of an init container go on to the containers after it.
 func (p *cpuPool) take(pod *corev1.Pod) bool {
-	pieces := ownCPUs(pod, lasting(pod))
-	if peak := slices.Max(append(ownCPUs(pod, containers(pod)), 0)); peak > sum(pieces) || p.kubelet.TopologyManagerScope == "pod" {
+	pieces := exclusiveCPUs(pod, longRunning(pod))
+	if peak := slices.Max(append(exclusiveCPUs(pod, containers(pod)), 0)); peak > sum(pieces) || p.kubelet.TopologyManagerScope == "pod" {
 		pieces = []int{max(peak, sum(pieces))}
 	}
 	free := slices.Clone(p.free)

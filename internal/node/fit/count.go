@@ -37,14 +37,14 @@ type Count struct {
 	Reason    string   `json:"reason,omitempty"`
 	Resources []Room   `json:"resources"`
 	// DaemonSets are those that run there, or will.
-	DaemonSets []Tenant `json:"daemonsets"`
+	DaemonSets []DaemonPod `json:"daemonsets"`
 
-	node   *Node
-	pods   []*corev1.Pod
-	barred bool
+	node     *Node
+	pods     []*corev1.Pod
+	excluded bool
 }
 
-// Room is the ledger of one resource on a node.
+// Room is the accounting of one resource on a node.
 type Room struct {
 	Name       corev1.ResourceName `json:"name"`
 	Capacity   int64               `json:"capacity"`
@@ -57,19 +57,19 @@ type Room struct {
 	Fits int `json:"fits"`
 }
 
-// Tenant is a DaemonSet's pod.
-type Tenant struct {
+// DaemonPod is a DaemonSet's pod.
+type DaemonPod struct {
 	Name     string  `json:"name"`
 	Requests Amounts `json:"requests"`
 }
 
-// Room gives the ledger of the CPU, the memory, the pods, or anything that the pod requests.
+// Room gives the accounting of the CPU, the memory, the pods, or anything that the pod requests.
 func (c Count) Room(name corev1.ResourceName) Room {
 	return c.Resources[slices.IndexFunc(c.Resources, func(r Room) bool { return r.Name == name })]
 }
 
-// Barred reports whether the node takes no such pod, whatever it requests.
-func (c Count) Barred() bool { return c.barred }
+// Excluded reports whether the node takes no such pod, whatever it requests.
+func (c Count) Excluded() bool { return c.excluded }
 
 // lower holds the scheduler to at most so many, by a rule.
 func (c *Count) lower(most int, rule, reason string) {
@@ -117,20 +117,20 @@ func (c Cluster) Count(w Workload) (Result, error) {
 	return r, nil
 }
 
-// sum fills in the ledger, and the count that it allows.
+// sum fills in the accounting, and the count that it allows.
 func (c *Count) sum(wanted Amounts) {
 	capacity, allocatable := c.node.supply()
 	daemons, others := Amounts{}, Amounts{}
-	c.DaemonSets = []Tenant{}
+	c.DaemonSets = []DaemonPod{}
 	for _, pod := range c.pods {
 		if taken, set := requests(pod), daemonSetOf(pod); set == "" {
 			others.add(taken)
 		} else {
 			daemons.add(taken)
-			c.DaemonSets = append(c.DaemonSets, Tenant{set, taken})
+			c.DaemonSets = append(c.DaemonSets, DaemonPod{set, taken})
 		}
 	}
-	slices.SortStableFunc(c.DaemonSets, func(a, b Tenant) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(c.DaemonSets, func(a, b DaemonPod) int { return cmp.Compare(a.Name, b.Name) })
 	c.Scheduled = math.MaxInt
 	for _, name := range Names(wanted) {
 		room := Room{name, capacity[name], capacity[name] - allocatable[name], daemons[name], others[name],
@@ -157,25 +157,25 @@ func Names(wanted Amounts) []corev1.ResourceName {
 
 // filter applies the rules that look at one node alone.
 func (c *Count) filter(pod *corev1.Pod) {
-	rule, reason := bars(c.node, pod)
+	rule, reason := excludedBy(c.node, pod)
 	if port := takenPort(pod, c.pods); rule == "" && port != 0 {
 		rule, reason = "host port", fmt.Sprintf("another pod has the host port %d", port)
 	}
 	if rule != "" {
-		c.bar(rule, reason)
+		c.exclude(rule, reason)
 	} else if port := takenPort(pod, []*corev1.Pod{pod}); port != 0 {
 		c.lower(1, "host port", fmt.Sprintf("only one pod can have the host port %d", port))
 	}
 }
 
-func (c *Count) bar(rule, reason string) {
-	if !c.barred {
-		c.barred, c.Scheduled, c.Binds, c.Reason = true, 0, []string{rule}, reason
+func (c *Count) exclude(rule, reason string) {
+	if !c.excluded {
+		c.excluded, c.Scheduled, c.Binds, c.Reason = true, 0, []string{rule}, reason
 	}
 }
 
-// bars names the rule, if any, that keeps a pod from a node.
-func bars(node *Node, pod *corev1.Pod) (rule, reason string) {
+// excludedBy names the rule, if any, that keeps a pod from a node.
+func excludedBy(node *Node, pod *corev1.Pod) (rule, reason string) {
 	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 	switch taint, repelled := untolerated(node, pod); {
 	case pod.Spec.NodeName != "" && pod.Spec.NodeName != node.Name:
@@ -217,7 +217,7 @@ func takenPort(pod *corev1.Pod, others []*corev1.Pod) int32 {
 }
 
 func hostPorts(pod *corev1.Pod) (ports []corev1.ContainerPort) {
-	for _, c := range lasting(pod) {
+	for _, c := range longRunning(pod) {
 		ports = append(ports, c.Ports...)
 	}
 	return slices.DeleteFunc(ports, func(p corev1.ContainerPort) bool { return p.HostPort == 0 })

@@ -42,7 +42,7 @@ func withDaemons(node *Node, pods, daemons []*corev1.Pod) []*corev1.Pod {
 		}
 		wanted := requests(daemon)
 		tooLarge := slices.ContainsFunc(Names(wanted), func(name corev1.ResourceName) bool { return wanted[name] > allocatable[name] })
-		if rule, _ := bars(node, daemon); rule == "" && !tooLarge {
+		if rule, _ := excludedBy(node, daemon); rule == "" && !tooLarge {
 			pods = append(pods, daemon)
 		}
 	}

@@ -60,7 +60,7 @@ func (k *Kubelet) reserved(name corev1.ResourceName, capacity int64) int64 {
 	sum := Amount(name, k.KubeReserved[string(name)]) + Amount(name, k.SystemReserved[string(name)])
 	thresholds := k.EvictionHard
 	if thresholds == nil || k.MergeDefaultEviction {
-		thresholds = filled(thresholds, defaultEviction)
+		thresholds = withDefaults(thresholds, defaultEviction)
 	}
 	threshold := thresholds[evictionSignals[name]]
 	if text, share := strings.CutSuffix(threshold, "%"); share {
@@ -77,7 +77,7 @@ func (k *Kubelet) reserved(name corev1.ResourceName, capacity int64) int64 {
 // supply gives a node's capacity, and what of that is for pods. Where the node does not say, its kubelet's settings do.
 func (n *Node) supply() (capacity, allocatable Amounts) {
 	const defaultMaxPods = 110
-	capacity, allocatable = amounts(filled(n.Status.Capacity, n.Status.Allocatable)), amounts(n.Status.Allocatable)
+	capacity, allocatable = amounts(withDefaults(n.Status.Capacity, n.Status.Allocatable)), amounts(n.Status.Allocatable)
 	k := cmp.Or(n.Kubelet, &Kubelet{EvictionHard: map[string]string{}})
 	if _, set := capacity[Pods]; !set {
 		if capacity[Pods] = cmp.Or(k.MaxPods, defaultMaxPods); k.PodsPerCore > 0 {

@@ -77,7 +77,7 @@ func (c Cluster) means(owner *corev1.Pod, term corev1.PodAffinityTerm, other *co
 	if term.NamespaceSelector != nil {
 		set := map[string]string{corev1.LabelMetadataName: other.Namespace}
 		if at := slices.IndexFunc(c.Namespaces, func(n corev1.Namespace) bool { return n.Name == other.Namespace }); at >= 0 {
-			set = filled(set, c.Namespaces[at].Labels)
+			set = withDefaults(set, c.Namespaces[at].Labels)
 		}
 		inScope = inScope || selects(term.NamespaceSelector, set)
 	} else if len(term.Namespaces) == 0 {
@@ -102,7 +102,7 @@ func (c Cluster) keepApart(pod *corev1.Pod, counts []Count) {
 		for _, other := range count.pods {
 			for _, term := range antiAffinity(other) {
 				if value, set := count.node.Labels[term.TopologyKey]; set && c.means(other, term, pod) {
-					shunned[term.TopologyKey] = filled(shunned[term.TopologyKey], map[string]string{value: other.Name})
+					shunned[term.TopologyKey] = withDefaults(shunned[term.TopologyKey], map[string]string{value: other.Name})
 				}
 			}
 		}
@@ -111,7 +111,7 @@ func (c Cluster) keepApart(pod *corev1.Pod, counts []Count) {
 		groups := domains(counts, key)
 		for value, other := range shunned[key] {
 			for _, count := range groups[value] {
-				count.bar(rule, fmt.Sprintf("the pod %s keeps it from its %s", other, key))
+				count.exclude(rule, fmt.Sprintf("the pod %s keeps it from its %s", other, key))
 			}
 		}
 	}
@@ -119,7 +119,7 @@ func (c Cluster) keepApart(pod *corev1.Pod, counts []Count) {
 		for _, domain := range domains(counts, term.TopologyKey) {
 			if holding(domain, func(other *corev1.Pod) bool { return c.means(pod, term, other) }) > 0 {
 				for _, count := range domain {
-					count.bar(rule, "a pod that it avoids runs in the same "+term.TopologyKey)
+					count.exclude(rule, "a pod that it avoids runs in the same "+term.TopologyKey)
 				}
 			}
 		}
@@ -156,7 +156,7 @@ func (c Cluster) keepTogether(pod *corev1.Pod, counts []Count) {
 		}
 		for i := range counts {
 			if value, set := counts[i].node.Labels[term.TopologyKey]; !set || !open[value] {
-				counts[i].bar("affinity", "no pod that it seeks runs in the same "+term.TopologyKey)
+				counts[i].exclude("affinity", "no pod that it seeks runs in the same "+term.TopologyKey)
 			}
 		}
 	}
@@ -176,7 +176,7 @@ func spread(pod *corev1.Pod, counts []Count) {
 		for _, s := range constraints {
 			if _, set := counts[i].node.Labels[s.TopologyKey]; !set {
 				unlabelled[&counts[i]] = true
-				counts[i].bar(rule, "the node has no label "+s.TopologyKey)
+				counts[i].exclude(rule, "the node has no label "+s.TopologyKey)
 			}
 		}
 	}

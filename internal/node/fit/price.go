@@ -54,7 +54,7 @@ func (c Cluster) Cheapest(w Workload, types []NodeType, shapes []Shape, demand f
 	w.Pod.Spec.TopologySpreadConstraints = nil
 	for _, t := range types {
 		// A pool of new nodes would get the labels that the pod selects.
-		t.Labels = filled(t.Labels, w.Pod.Spec.NodeSelector, map[string]string{
+		t.Labels = withDefaults(t.Labels, w.Pod.Spec.NodeSelector, map[string]string{
 			corev1.LabelHostname: t.Name, corev1.LabelInstanceTypeStable: t.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
 		})
 		c.Nodes = []Node{t.Node}

@@ -41,7 +41,7 @@ func (c Cluster) Propose(w Workload, n int, use Amounts) ([]Proposal, error) {
 	// Like machines differ by a few pages of memory.
 	size := func(c Count) [2]int64 { return [2]int64{c.Room(CPU).Capacity, (c.Room(Memory).Capacity + 1<<29) >> 30} }
 	var proposals []Proposal
-	for rest := slices.DeleteFunc(now.Nodes, func(c Count) bool { return c.barred }); len(rest) > 0; {
+	for rest := slices.DeleteFunc(now.Nodes, func(c Count) bool { return c.excluded }); len(rest) > 0; {
 		own := size(rest[0])
 		group := slices.DeleteFunc(slices.Clone(rest), func(c Count) bool { return size(c) != own })
 		rest = slices.DeleteFunc(rest, func(c Count) bool { return size(c) == own })
@@ -125,7 +125,7 @@ func obstacle(node Count) string {
 // beside is what a running pod requests apart from the place that Requesting changes.
 func beside(w Workload, pod *corev1.Pod, name corev1.ResourceName) int64 {
 	total := Amount(name, pod.Spec.Overhead[name])
-	for _, c := range lasting(pod) {
+	for _, c := range longRunning(pod) {
 		if !w.podLevel(name) && c != &pod.Spec.Containers[w.Main()] {
 			total += Amount(name, c.Resources.Requests[name])
 		}
@@ -135,7 +135,7 @@ func beside(w Workload, pod *corev1.Pod, name corev1.ResourceName) int64 {
 
 // cpuStep keeps a pinned container pinned.
 func cpuStep(w Workload, pod *corev1.Pod, node *Node) int64 {
-	if !node.Kubelet.Static() || len(ownCPUs(pod, []*corev1.Container{&pod.Spec.Containers[w.Main()]})) == 0 {
+	if !node.Kubelet.Static() || len(exclusiveCPUs(pod, []*corev1.Container{&pod.Spec.Containers[w.Main()]})) == 0 {
 		return steps[CPU]
 	} else if m, _ := node.layout(); node.Kubelet.WholeCores() {
 		return 1000 * int64(threadsPerCore(m))

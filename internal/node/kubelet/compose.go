@@ -20,10 +20,10 @@ type Composed struct {
 type Unmergeable struct{ error }
 
 // Compose decides on the settings for this kubelet, given its present ones, and merges them into an existing text, if any.
-func (k *Installation) Compose(inv topology.Inventory, reserved placement.Reservation, wish nodeconfig.Wish, target nodeconfig.Target, existing []byte) (Composed, error) {
+func (k *Installation) Compose(inv topology.Inventory, reserved placement.Reservation, options nodeconfig.Options, target nodeconfig.Target, existing []byte) (Composed, error) {
 	target.OnK3s, target.StateDir, target.DropIns = k.K3s || target.Format == nodeconfig.K3s, k.Dir, k.DropIns
 	target.InPlace = target.File != "" && k.WouldRead(target.Format, target.File)
-	target.LacksDropIns, wish.OverMainFile = k.lacksDropIns, k.mainFile() != "" && target.IsDropIn()
+	target.LacksDropIns, options.OverMainFile = k.lacksDropIns, k.mainFile() != "" && target.IsDropIn()
 	if k.kubeadm() {
 		s, _ := k.readService() // without it, the step says what to do and has no command
 		target.Extra = s.extra
@@ -32,7 +32,7 @@ func (k *Installation) Compose(inv topology.Inventory, reserved placement.Reserv
 	if err != nil {
 		return Composed{}, Unmergeable{err}
 	}
-	decision, err := nodeconfig.Decide(inv, reserved, present, wish)
+	decision, err := nodeconfig.Decide(inv, reserved, present, options)
 	if err != nil {
 		return Composed{}, err
 	}

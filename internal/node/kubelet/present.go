@@ -62,7 +62,7 @@ func (k *Installation) Notes(target nodeconfig.Target, decided nodeconfig.Config
 	}
 	decided.SystemReserved, decided.EvictionHard = nil, nil // they repeat what the other files and the flags say
 	warn := func(format string, after nodeconfig.Config) {
-		if names := spoiled(decided, after); names != nil {
+		if names := overridden(decided, after); names != nil {
 			notes = append(notes, fmt.Sprintf(format, "--"+strings.Join(names, ", --")))
 		}
 	}
@@ -95,7 +95,7 @@ func (k *Installation) laterDropIns(target nodeconfig.Target, decided nodeconfig
 		data, _, _ := ReadFile(k.path(source))
 		after := settings(decided.Flags())
 		_ = after.ReadDropIn(data)
-		if names := spoiled(decided, after); names != nil {
+		if names := overridden(decided, after); names != nil {
 			notes = append(notes, fmt.Sprintf("%s is read later, so its %s would win; remove that there.", source, strings.Join(names, ", ")))
 		}
 	}
@@ -107,8 +107,8 @@ func settings(flags []nodeconfig.Flag) (c nodeconfig.Config) {
 	return c
 }
 
-// spoiled names, by their flags, the decided settings that have not survived. Only reserved memory suffers from an addition.
-func spoiled(decided, after nodeconfig.Config) (names []string) {
+// overridden names, by their flags, the decided settings that have not survived. Only reserved memory suffers from an addition.
+func overridden(decided, after nodeconfig.Config) (names []string) {
 	for _, flag := range decided.Flags() {
 		if !slices.Contains(after.Flags(), flag) || flag.Name == nodeconfig.ReservedMemoryFlag && len(after.ReservedMemory) != len(decided.ReservedMemory) {
 			names = append(names, flag.Name)

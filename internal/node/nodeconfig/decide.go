@@ -48,8 +48,8 @@ const singleNode = "single-numa-node"
 // TopologyPolicies are the topology manager's. The first is the usual choice.
 var TopologyPolicies = []string{"restricted", singleNode, "best-effort", "none"}
 
-// Wish is the user's say in the settings.
-type Wish struct {
+// Options is the user's say in the settings.
+type Options struct {
 	Version Version
 	// TopologyPolicy is "" to have that chosen.
 	TopologyPolicy string
@@ -88,10 +88,10 @@ func (c Config) Has(option string) bool {
 
 // Decide gives the settings that pin Guaranteed pods to whole cores of one NUMA node. Its maps keep the
 // present settings' other keys, because a flag replaces a map whole.
-func Decide(inv topology.Inventory, reserved placement.Reservation, present Config, wish Wish) (Decision, error) {
-	if wish.TopologyPolicy == "" && present.TopologyManagerPolicy == singleNode {
+func Decide(inv topology.Inventory, reserved placement.Reservation, present Config, opts Options) (Decision, error) {
+	if opts.TopologyPolicy == "" && present.TopologyManagerPolicy == singleNode {
 		// It promises all that the usual choice does, and other pods may count on the rest.
-		wish.TopologyPolicy = singleNode
+		opts.TopologyPolicy = singleNode
 	}
 	switch {
 	case reserved.CPUs.IsEmpty():
@@ -100,7 +100,7 @@ func Decide(inv topology.Inventory, reserved placement.Reservation, present Conf
 		return Decision{}, errors.New("the kubelet refuses reserved CPUs beside kubeReservedCgroup or systemReservedCgroup; remove those first")
 	case present.Has(acrossCores):
 		return Decision{}, fmt.Errorf("the kubelet refuses %s beside %s; remove that option first", wholeCores, acrossCores)
-	case present.Has(bySocket) && wish.TopologyPolicy == singleNode:
+	case present.Has(bySocket) && opts.TopologyPolicy == singleNode:
 		return Decision{}, fmt.Errorf("the kubelet refuses single-numa-node beside %s; remove that option, or choose another --topology-policy", bySocket)
 	}
 	d := Decision{Config: Config{
@@ -109,11 +109,11 @@ func Decide(inv topology.Inventory, reserved placement.Reservation, present Conf
 		ReservedSystemCPUs:      reserved.CPUs.String(),
 		KubeReserved: overlay(present.KubeReserved,
 			map[string]string{"cpu": strconv.Itoa(reserved.CPUs.Size()), "memory": bytesText(reserved.Memory)}),
-		TopologyManagerPolicy: cmp.Or(wish.TopologyPolicy, TopologyPolicies[0]),
+		TopologyManagerPolicy: cmp.Or(opts.TopologyPolicy, TopologyPolicies[0]),
 	}}
-	d.alignCaches(inv, present, wish.Version)
-	d.allowNodes(inv, present, wish.Version)
-	if err := d.manageMemory(inv, present, wish); err != nil {
+	d.alignCaches(inv, present, opts.Version)
+	d.allowNodes(inv, present, opts.Version)
+	if err := d.manageMemory(inv, present, opts); err != nil {
 		return Decision{}, err
 	}
 	d.noteMachine(inv)

@@ -14,18 +14,18 @@ import (
 	"headroom/test/topologytest"
 )
 
-func decide(inv topology.Inventory, presentFlags string, wish Wish) (Decision, error) {
+func decide(inv topology.Inventory, presentFlags string, opts Options) (Decision, error) {
 	present := Defaults()
 	present.ReadFlags(ParseFlags(strings.Fields(presentFlags)))
 	reserved, err := placement.Reserve(inv, placement.Wish{})
 	if err != nil {
 		return Decision{}, err
 	}
-	return Decide(inv, reserved, present, wish)
+	return Decide(inv, reserved, present, opts)
 }
 
 func TestDecide(t *testing.T) {
-	study, now := topologytest.Study.Inventory(), Wish{Version: 34}
+	study, now := topologytest.Study.Inventory(), Options{Version: 34}
 	shape := func(nodes, cores int) topology.Inventory {
 		return topologytest.Shape{Sockets: 1, Nodes: nodes, Caches: 1, Cores: cores, Threads: 2, NodeGiB: 16}.Inventory()
 	}
@@ -34,32 +34,32 @@ func TestDecide(t *testing.T) {
 	for name, c := range map[string]struct {
 		inv     topology.Inventory
 		present string
-		wish    Wish
+		opts    Options
 		// has and lacks are parts of the flags, the notes and the error.
 		has, lacks string
 	}{
 		"L3 alignment":             {study, "", now, "prefer-align-cpus-by-uncorecache=true", "max-allowable"},
-		"but not before 1.34":      {study, "", Wish{Version: 33}, "memory-manager-policy=Static", "uncorecache"},
+		"but not before 1.34":      {study, "", Options{Version: 33}, "memory-manager-policy=Static", "uncorecache"},
 		"nor beside its opposite":  {study, "--cpu-manager-policy-options=distribute-cpus-across-numa=true", now, "across-numa=true --cpu-manager-policy-options=full-pcpus", "uncorecache"},
-		"no memory manager early":  {study, "", Wish{Version: 31}, "stable from Kubernetes 1.32", "Static"},
+		"no memory manager early":  {study, "", Options{Version: 31}, "stable from Kubernetes 1.32", "Static"},
 		"nor on one node":          {shape(1, 4), "", now, "multiple of 2 CPUs", "Static"},
 		"nor without local memory": {bare, "", now, "node that has no memory", "Static"},
 		"nor with a percentage":    {study, "--eviction-hard memory.available<5%", now, "needs an exact", "Static"},
-		"unless it is asked for":   {study, "--eviction-hard memory.available<5%", Wish{Version: 34, MemoryManager: new(true)}, "or pass --memory-manager off", "Static"},
-		"it can be turned off":     {study, "--memory-manager-policy=Static", Wish{Version: 34, MemoryManager: new(false)}, "memory-manager-policy=None", "reserved-memory"},
+		"unless it is asked for":   {study, "--eviction-hard memory.available<5%", Options{Version: 34, MemoryManager: new(true)}, "or pass --memory-manager off", "Static"},
+		"it can be turned off":     {study, "--memory-manager-policy=Static", Options{Version: 34, MemoryManager: new(false)}, "memory-manager-policy=None", "reserved-memory"},
 		"reserved memory adds up":  {study, "--system-reserved memory=924Mi", now, "0:memory=4608Mi --reserved-memory=1:memory=4608Mi", "system-reserved"},
-		"a drop-in holds the sum":  {study, "--eviction-hard nodefs.available<5%", Wish{Version: 34, OverMainFile: true}, "--system-reserved=memory=0 --eviction-hard=memory.available=0%", "nodefs"},
+		"a drop-in holds the sum":  {study, "--eviction-hard nodefs.available<5%", Options{Version: 34, OverMainFile: true}, "--system-reserved=memory=0 --eviction-hard=memory.available=0%", "nodefs"},
 		"huge pages stay reserved": {study, "--reserved-memory=1:memory=1Gi,hugepages-1Gi=2Gi", now, "1:hugepages-1Gi=2Gi,memory=4146Mi", "memory=1Gi"},
 		"other reserves stay":      {study, "--kube-reserved=pid=100,memory=1Gi", now, "cpu=2,memory=8Gi,pid=100", "memory=1Gi"},
 		"a stricter policy stays":  {study, "--topology-manager-policy=single-numa-node", now, "policy=single-numa-node", "changes from"},
-		"unless another is named":  {study, "--topology-manager-policy=single-numa-node", Wish{Version: 34, TopologyPolicy: "restricted"}, "from single-numa-node to restricted", "policy=single"},
+		"unless another is named":  {study, "--topology-manager-policy=single-numa-node", Options{Version: 34, TopologyPolicy: "restricted"}, "from single-numa-node to restricted", "policy=single"},
 		"a spelling is no change":  {study, "--reserved-cpus=127,63 --kube-reserved=memory=8192Mi", now, "cpu=2,memory=8Gi", "changes from"},
 		"many nodes":               {shape(16, 2), "", now, "max-allowable-numa-nodes=16", "policy=none"},
-		"many nodes before 1.31":   {shape(16, 2), "", Wish{Version: 30}, "topology-manager-policy=none", "max-allowable"},
+		"many nodes before 1.31":   {shape(16, 2), "", Options{Version: 30}, "topology-manager-policy=none", "max-allowable"},
 		"one core":                 {shape(1, 1), "", now, "two cores or more", "--cpu-manager"},
 		"a reserved cgroup":        {study, "--kube-reserved-cgroup=/kube", now, "remove those first", "--cpu-manager"},
 	} {
-		d, err := decide(c.inv, c.present, c.wish)
+		d, err := decide(c.inv, c.present, c.opts)
 		if got := fmt.Sprint(string(d.Config.commandLine()), d.Notes, err); !strings.Contains(got, c.has) || strings.Contains(got, c.lacks) {
 			t.Errorf("%s: got %s", name, got)
 		}
@@ -70,7 +70,7 @@ func TestEverySpellingReadsBack(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		inv := topologytest.Any(t)
 		system := rapid.Int64Range(0, 1<<31).Draw(t, "system bytes")
-		d, err := decide(inv, fmt.Sprint("--system-reserved=memory=", system), Wish{Version: Version(rapid.IntRange(23, 36).Draw(t, "minor"))})
+		d, err := decide(inv, fmt.Sprint("--system-reserved=memory=", system), Options{Version: Version(rapid.IntRange(23, 36).Draw(t, "minor"))})
 		if err != nil {
 			if inv.Count(topology.Core) > 1 {
 				t.Fatal(err)
@@ -133,7 +133,7 @@ func TestMergeKeepsEachNodesHugePages(t *testing.T) {
     hugepages-1Gi: 1Gi
 `
 	present, _ := ReadMain(old)
-	d, _ := decide(topologytest.Study.Inventory(), string(Config{ReservedMemory: present.ReservedMemory}.commandLine()), Wish{Version: 34})
+	d, _ := decide(topologytest.Study.Inventory(), string(Config{ReservedMemory: present.ReservedMemory}.commandLine()), Options{Version: 34})
 	if merged, err := d.Config.Render(Target{Format: Kubelet}, old); !strings.HasPrefix(string(merged), want+"apiVersion") {
 		t.Errorf("got %s, %v", merged, err)
 	}
@@ -156,7 +156,7 @@ func FuzzMerge(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	d, _ := decide(topologytest.Study.Inventory(), "", Wish{Version: 34})
+	d, _ := decide(topologytest.Study.Inventory(), "", Options{Version: 34})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, format := range []Format{Kubelet, K3s} {
 			merged, err := d.Config.Render(Target{Format: format}, data)

@@ -12,17 +12,17 @@ import (
 
 // manageMemory turns on the memory manager where it helps. The kubelet then refuses to start unless
 // reservedMemory adds up to exactly what else is reserved, so that is kept up where it is on already.
-func (d *Decision) manageMemory(inv topology.Inventory, present Config, wish Wish) error {
+func (d *Decision) manageMemory(inv topology.Inventory, present Config, opts Options) error {
 	nodes := slices.DeleteFunc(slices.Clone(inv.Nodes), func(n topology.NUMANode) bool { return n.CPUs.IsEmpty() || n.NoMemory })
 	total, sumErr := reservedInAll(d.Config, present)
 	wasOn := present.MemoryManagerPolicy == "Static"
 	switch {
-	case wish.MemoryManager != nil && !*wish.MemoryManager:
+	case opts.MemoryManager != nil && !*opts.MemoryManager:
 		if wasOn {
 			d.Config.MemoryManagerPolicy = "None"
 		}
 		return nil
-	case wish.MemoryManager != nil || wasOn:
+	case opts.MemoryManager != nil || wasOn:
 		if sumErr == nil && len(nodes) == 0 {
 			sumErr = errors.New("the kernel shows no NUMA node")
 		}
@@ -31,7 +31,7 @@ func (d *Decision) manageMemory(inv topology.Inventory, present Config, wish Wis
 		}
 	case inv.Count(topology.Node) < 2 || d.Config.TopologyManagerPolicy == "none":
 		return nil
-	case wish.Version < withMemoryManager:
+	case opts.Version < withMemoryManager:
 		d.note("The memory manager is left off: it is stable from Kubernetes %s.", withMemoryManager)
 		return nil
 	case len(nodes) < inv.Count(topology.Node):
@@ -41,9 +41,9 @@ func (d *Decision) manageMemory(inv topology.Inventory, present Config, wish Wis
 		d.note("The memory manager is left off: %v.", sumErr)
 		return nil
 	}
-	d.Config.MemoryManagerPolicy, d.Config.ReservedMemory = "Static", shareOut(total, nodes, present.ReservedMemory)
+	d.Config.MemoryManagerPolicy, d.Config.ReservedMemory = "Static", distribute(total, nodes, present.ReservedMemory)
 	system, outlook := cmp.Or(present.SystemReserved["memory"], "0"), "If the node has other values, the kubelet will not start."
-	if wish.OverMainFile {
+	if opts.OverMainFile {
 		// A drop-in's maps are merged key by key, so the main file keeps its say in the rest of them.
 		d.Config.SystemReserved = map[string]string{"memory": system}
 		d.Config.EvictionHard = map[string]string{memorySignal: cmp.Or(present.EvictionHard[memorySignal], "0%")}
@@ -102,8 +102,8 @@ func reservedInAll(decided, present Config) (int64, error) {
 	return total, nil
 }
 
-// shareOut reserves like parts of a total on each node, and keeps the huge pages that are reserved now.
-func shareOut(total int64, nodes []topology.NUMANode, present []NodeMemory) []NodeMemory {
+// distribute reserves like parts of a total on each node, and keeps the huge pages that are reserved now.
+func distribute(total int64, nodes []topology.NUMANode, present []NodeMemory) []NodeMemory {
 	limits := map[int]map[string]string{}
 	for _, m := range present {
 		limits[m.Node] = overlay(limits[m.Node], m.Limits)

@@ -15,8 +15,8 @@ import (
 const (
 	corePath = "/api/v1"
 	ownPath  = "/apis/" + v1alpha1.Group + "/v1alpha1"
-	// unended selects the pods that may still run.
-	unended = "status.phase!=Succeeded,status.phase!=Failed"
+	// notTerminated selects the pods that may still run.
+	notTerminated = "status.phase!=Succeeded,status.phase!=Failed"
 )
 
 // Client works on all nodes.

@@ -21,44 +21,44 @@ import (
 // Release takes colocation out of the cluster, in the order that keeps the services protected throughout:
 // no more offers, then no more best-effort pods, then no more agents, which are a DaemonSet in the client's namespace.
 // It needs neither the agents nor the controller to be alive, and may be run again.
-func (c *Client) Release(ctx context.Context, agents string, koordinator bool, say func(string)) error {
-	err := c.onEachNode(ctx, say, func(report v1alpha1.ColocationNode) error {
+func (c *Client) Release(ctx context.Context, agents string, koordinator bool, log func(string)) error {
+	err := c.onEachNode(ctx, log, func(report v1alpha1.ColocationNode) error {
 		pause := c.Own.Patch(types.MergePatchType).Resource("colocationnodes").Name(report.Name).Throttle(nil).Body([]byte(`{"spec":{"paused":true}}`))
-		return errors.Join(ifThere(pause.Do(ctx).Error()), c.publish(ctx, report.Name, colocate.Published(report.Status, colocate.StaleAfter)))
+		return errors.Join(ignoreNotFound(pause.Do(ctx).Error()), c.publish(ctx, report.Name, colocate.Published(report.Status, colocate.StaleAfter)))
 	})
 	if err != nil {
 		return err
 	}
 	koordinator = koordinator && apierrors.IsNotFound(c.Own.Get().AbsPath("/apis", colocate.KoordinatorGroup).Do(ctx).Error())
-	if err := await(ctx, say, func() (string, error) { return c.evictBestEffort(ctx, koordinator) }); err != nil {
+	if err := await(ctx, log, func() (string, error) { return c.evictBestEffort(ctx, koordinator) }); err != nil {
 		return fmt.Errorf("%w; they stay held back, and the nodes paused, until you delete them and try again", err)
 	}
 	// The agent of a node that does not answer is not waited for. What it had set went with the pods, or goes with a reboot.
 	limited, cancel := context.WithTimeout(ctx, colocate.StaleAfter)
 	defer cancel()
-	_ = await(limited, say, func() (string, error) { return c.activeAgents(limited) })
+	_ = await(limited, log, func() (string, error) { return c.activeAgents(limited) })
 	daemons := "/apis/apps/v1/namespaces/" + c.Namespace + "/daemonsets/" + agents
-	err = await(ctx, say, func() (string, error) {
-		if err := ifThere(c.Own.Delete().AbsPath(daemons).Do(ctx).Error()); err != nil {
+	err = await(ctx, log, func() (string, error) {
+		if err := ignoreNotFound(c.Own.Delete().AbsPath(daemons).Do(ctx).Error()); err != nil {
 			return "", err
 		}
-		return c.livingAgents(ctx, agents)
+		return c.runningAgents(ctx, agents)
 	})
 	if err != nil {
 		return err
 	}
-	return c.onEachNode(ctx, say, func(report v1alpha1.ColocationNode) error {
+	return c.onEachNode(ctx, log, func(report v1alpha1.ColocationNode) error {
 		if err := c.publish(ctx, report.Name, nil); err != nil {
 			return err
 		}
 		// The controller may not have heard of the deletion yet, and publish again; once it has, it withdraws that too.
-		return ifThere(c.Own.Delete().Resource("colocationnodes").Name(report.Name).Throttle(nil).Do(ctx).Error())
+		return ignoreNotFound(c.Own.Delete().Resource("colocationnodes").Name(report.Name).Throttle(nil).Do(ctx).Error())
 	})
 }
 
 // onEachNode does several at once, since there may be thousands, and goes over them again after an error.
-func (c *Client) onEachNode(ctx context.Context, say func(string), do func(v1alpha1.ColocationNode) error) error {
-	return await(ctx, say, func() (string, error) {
+func (c *Client) onEachNode(ctx context.Context, log func(string), do func(v1alpha1.ColocationNode) error) error {
+	return await(ctx, log, func() (string, error) {
 		reports, err := c.ColocationNodes(ctx)
 		var nodes errgroup.Group
 		nodes.SetLimit(16)
@@ -74,7 +74,7 @@ func lingers(pod corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil || time.Since(pod.DeletionTimestamp.Time) < 10*time.Second
 }
 
-func (c *Client) livingAgents(ctx context.Context, daemonSet string) (string, error) {
+func (c *Client) runningAgents(ctx context.Context, daemonSet string) (string, error) {
 	var (
 		pods   corev1.PodList
 		living []string
@@ -85,11 +85,11 @@ func (c *Client) livingAgents(ctx context.Context, daemonSet string) (string, er
 			living = append(living, pod.Name)
 		}
 	}
-	return naming("the agents to end: ", living), err
+	return describePending("the agents to end: ", living), err
 }
 
 func (c *Client) publish(ctx context.Context, node string, resources map[string]v1alpha1.Amount) error {
-	return ifThere(c.Own.Patch(types.ApplyPatchType).AbsPath(corePath, "nodes", node, "status").Param("fieldManager", colocate.FieldManager).
+	return ignoreNotFound(c.Own.Patch(types.ApplyPatchType).AbsPath(corePath, "nodes", node, "status").Param("fieldManager", colocate.FieldManager).
 		Param("force", "true").Throttle(nil).Body(colocate.NodePatch(node, resources)).Do(ctx).Error())
 }
 
@@ -98,7 +98,7 @@ func (c *Client) evictBestEffort(ctx context.Context, koordinator bool) (string,
 	var left []string
 	for next, more := "", true; more; more = next != "" {
 		var pods corev1.PodList
-		err := c.Own.Get().AbsPath(corePath, "pods").Param("fieldSelector", "spec.nodeName!=,"+unended).Param("limit", "500").Param("continue", next).Do(ctx).Into(&pods)
+		err := c.Own.Get().AbsPath(corePath, "pods").Param("fieldSelector", "spec.nodeName!=,"+notTerminated).Param("limit", "500").Param("continue", next).Do(ctx).Into(&pods)
 		if next = pods.Continue; err != nil {
 			return "", err
 		}
@@ -116,7 +116,7 @@ func (c *Client) evictBestEffort(ctx context.Context, koordinator bool) (string,
 			}
 		}
 	}
-	return naming("the best-effort pods to end: ", left), nil
+	return describePending("the best-effort pods to end: ", left), nil
 }
 
 func (c *Client) activeAgents(ctx context.Context) (string, error) {
@@ -127,10 +127,10 @@ func (c *Client) activeAgents(ctx context.Context) (string, error) {
 			active = append(active, report.Name)
 		}
 	}
-	return naming("the agents to undo their settings: ", active), err
+	return describePending("the agents to undo their settings: ", active), err
 }
 
-func naming(what string, names []string) string {
+func describePending(what string, names []string) string {
 	const most = 5
 	if slices.Sort(names); len(names) > most {
 		names = append(names[:most], fmt.Sprint("and ", len(names)-most, " more"))
@@ -141,7 +141,7 @@ func naming(what string, names []string) string {
 }
 
 // await asks what is still to be waited for, until that is nothing. It waits out any error but a lack of rights.
-func await(ctx context.Context, say func(string), pending func() (string, error)) error {
+func await(ctx context.Context, log func(string), pending func() (string, error)) error {
 	for last := ""; ; time.Sleep(time.Second) {
 		what, err := pending()
 		if err != nil && ctx.Err() == nil && !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
@@ -153,13 +153,13 @@ func await(ctx context.Context, say func(string), pending func() (string, error)
 		case err != nil || what == "":
 			return err
 		case what != last:
-			say("waiting for " + what)
+			log("waiting for " + what)
 		}
 		last = what
 	}
 }
 
-func ifThere(err error) error {
+func ignoreNotFound(err error) error {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -31,7 +31,7 @@ type NodeWatch struct {
 
 // WatchNode returns once it has seen everything, and follows it until the context ends.
 // It tells complain why it cannot list or watch, and goes on trying.
-func (c *Client) WatchNode(ctx context.Context, name string, complain func(error)) (*NodeWatch, error) {
+func (c *Client) WatchNode(ctx context.Context, name string, onError func(error)) (*NodeWatch, error) {
 	w := &NodeWatch{Client: c, name: name, changed: make(chan struct{}, 1)}
 	var synced []cache.InformerSynced
 	follow := func(path, resource, fields string, kind runtime.Object) cache.Store {
@@ -41,12 +41,12 @@ func (c *Client) WatchNode(ctx context.Context, name string, complain func(error
 		}
 		told := func(err error) error {
 			if err != nil && ctx.Err() == nil {
-				complain(err)
+				onError(err)
 			}
 			return err
 		}
 		store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-			ObjectType: kind, Transform: slim,
+			ObjectType: kind, Transform: stripUnread,
 			ListerWatcher: &cache.ListWatch{
 				ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 					list, err := request(options).Do(ctx).Get()
@@ -59,10 +59,10 @@ func (c *Client) WatchNode(ctx context.Context, name string, complain func(error
 				},
 			},
 			Handler: cache.ResourceEventHandlerFuncs{
-				AddFunc: func(any) { w.touch() }, DeleteFunc: func(any) { w.touch() },
+				AddFunc: func(any) { w.notify() }, DeleteFunc: func(any) { w.notify() },
 				UpdateFunc: func(old, now any) {
 					if report, own := now.(*v1alpha1.ColocationNode); !own || report.Spec != old.(*v1alpha1.ColocationNode).Spec {
-						w.touch()
+						w.notify()
 					}
 				},
 			},
@@ -72,7 +72,7 @@ func (c *Client) WatchNode(ctx context.Context, name string, complain func(error
 		return store
 	}
 	w.nodes = follow(corePath, "nodes", "metadata.name="+name, new(corev1.Node))
-	w.pods = follow(corePath, "pods", "spec.nodeName="+name+","+unended, new(corev1.Pod))
+	w.pods = follow(corePath, "pods", "spec.nodeName="+name+","+notTerminated, new(corev1.Pod))
 	w.policies = follow(ownPath, "colocationpolicies", "", new(v1alpha1.ColocationPolicy))
 	w.reports = follow(ownPath, "colocationnodes", "metadata.name="+name, new(v1alpha1.ColocationNode))
 	if !cache.WaitForCacheSync(ctx.Done(), synced...) {
@@ -81,8 +81,8 @@ func (c *Client) WatchNode(ctx context.Context, name string, complain func(error
 	return w, nil
 }
 
-// slim keeps of pods and nodes only what the agent reads.
-func slim(object any) (any, error) {
+// stripUnread keeps of pods and nodes only what the agent reads.
+func stripUnread(object any) (any, error) {
 	switch o := object.(type) {
 	case *corev1.Node:
 		return &corev1.Node{
@@ -102,7 +102,7 @@ func slim(object any) (any, error) {
 	return object, nil
 }
 
-func (w *NodeWatch) touch() {
+func (w *NodeWatch) notify() {
 	select {
 	case w.changed <- struct{}{}:
 	default:
@@ -137,7 +137,7 @@ func (w *NodeWatch) LookOutForKoordinator(ctx context.Context) {
 	look := func() {
 		err := w.Own.Get().AbsPath("/apis", colocate.KoordinatorGroup).Timeout(20 * time.Second).Do(ctx).Error()
 		if (err == nil || apierrors.IsNotFound(err)) && w.koordinator.Swap(err == nil) != (err == nil) {
-			w.touch()
+			w.notify()
 		}
 	}
 	look()

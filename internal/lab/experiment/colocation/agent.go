@@ -32,8 +32,8 @@ func (r *Rig) Report(ctx context.Context) (v1alpha1.ColocationNodeStatus, error)
 	return Report(ctx, r.fleet.Conn, r.Node)
 }
 
-// Taken is the error for a node that someone else's policy selects.
-func Taken(node, policy string) error {
+// PolicyConflict is the error for a node that someone else's policy selects.
+func PolicyConflict(node, policy string) error {
 	return fmt.Errorf("the ColocationPolicy %s selects %s, and would act in every mode; choose another node, or delete it", policy, node)
 }
 
@@ -44,7 +44,7 @@ func (r *Rig) setPolicy(ctx context.Context, cpu v1alpha1.CPUPolicy, observe boo
 	if report, err := r.Report(ctx); err != nil {
 		return err
 	} else if report.Policy != "" && report.Policy != r.fleet.Namespace {
-		return Taken(r.Node, report.Policy)
+		return PolicyConflict(r.Node, report.Policy)
 	}
 	body, _ := json.Marshal(v1alpha1.ColocationPolicy{ // plain data
 		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "ColocationPolicy"}, ObjectMeta: metav1.ObjectMeta{Name: r.fleet.Namespace},
@@ -81,10 +81,10 @@ func (r *Rig) withdraw(ctx context.Context) error {
 }
 
 const (
-	// FeedbackSettling is how long the agent takes to find the busy service, and to back off if it is going to.
-	FeedbackSettling = 3 * time.Second
-	// ThresholdSettling is how long it takes to raise a new pod to a threshold.
-	ThresholdSettling = 12 * time.Second
+	// FeedbackWarmup is how long the agent takes to find the busy service, and to back off if it is going to.
+	FeedbackWarmup = 3 * time.Second
+	// ThresholdWarmup is how long it takes to raise a new pod to a threshold.
+	ThresholdWarmup = 12 * time.Second
 )
 
 // Threshold is the policy that holds a node to a percentage. One of few CPUs needs the quota for that.

@@ -15,12 +15,12 @@ import (
 	"headroom/internal/cluster/kube"
 )
 
-// patience is for what the agent or the control plane does in its own time.
-const patience = 3 * time.Minute
+// awaitTimeout is for what the agent or the control plane does in its own time.
+const awaitTimeout = 3 * time.Minute
 
 // await gives the last error of a try that has not succeeded in time.
 func await(ctx context.Context, try func() error) error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(awaitTimeout); ; time.Sleep(200 * time.Millisecond) {
 		if err := try(); err == nil || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}

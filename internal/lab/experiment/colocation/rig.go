@@ -90,7 +90,7 @@ func Setup(ctx context.Context, c Config) (*Rig, error) {
 	}
 	conn.Namespace = namespace.Name
 	r := &Rig{Config: c, hostname: node.Labels[corev1.LabelHostname], started: map[string]bool{}}
-	r.fleet = fleet.Fleet{Conn: conn, Name: namespace.Name, Tolerations: c.Tolerations, Patience: patience}
+	r.fleet = fleet.Fleet{Conn: conn, Name: namespace.Name, Tolerations: c.Tolerations, ScheduleTimeout: awaitTimeout}
 	if err := r.startService(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}

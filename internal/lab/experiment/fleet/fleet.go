@@ -22,10 +22,10 @@ const (
 	Label = "app.kubernetes.io/instance"
 	// Container is the one of each pod made here.
 	Container = "main"
-	// RoomPatience allows for pods that are on their way out.
-	RoomPatience = 20 * time.Second
-	// startPatience allows for pulling an image, and is less than a session waits.
-	startPatience = 9 * time.Minute
+	// ScheduleGrace allows for pods that are on their way out.
+	ScheduleGrace = 20 * time.Second
+	// startTimeout allows for pulling an image, and is less than a session waits.
+	startTimeout = 9 * time.Minute
 
 	nameLabel, ownName = "app.kubernetes.io/name", "headroom-experiment"
 )
@@ -35,8 +35,8 @@ type Fleet struct {
 	kube.Conn
 	Name        string
 	Tolerations []corev1.Toleration
-	// Patience is how long beyond RoomPatience a pod may find no room.
-	Patience time.Duration
+	// ScheduleTimeout is how long beyond ScheduleGrace a pod may find no room.
+	ScheduleTimeout time.Duration
 }
 
 // Pod runs a command on one node, by way of the scheduler, and passes the restricted Pod Security level.
@@ -78,7 +78,7 @@ func (f *Fleet) Try(ctx context.Context, pod *corev1.Pod) error {
 // Start makes pods, and then is Running. Call Remove even if it fails.
 func (f *Fleet) Start(ctx context.Context, wanted ...*corev1.Pod) error {
 	// A request that was cut short could make its pod after Remove has looked.
-	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), startPatience)
+	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 	defer cancel()
 	for _, pod := range wanted {
 		made, err := f.API.Pods(f.Namespace).Create(whole, pod, metav1.CreateOptions{})
@@ -108,7 +108,7 @@ func (f *Fleet) Running(ctx context.Context, wanted ...*corev1.Pod) error {
 
 // Await returns once the fleet is as wanted, or as soon as one of its pods plainly never will be.
 func (f *Fleet) Await(ctx context.Context, ready func([]corev1.Pod) (bool, error)) error {
-	for began := time.Now(); time.Since(began) < startPatience; time.Sleep(max(200*time.Millisecond, time.Since(began)/20)) {
+	for began := time.Now(); time.Since(began) < startTimeout; time.Sleep(max(200*time.Millisecond, time.Since(began)/20)) {
 		pods, err := f.list(ctx)
 		if err != nil {
 			return err
@@ -116,15 +116,15 @@ func (f *Fleet) Await(ctx context.Context, ready func([]corev1.Pod) (bool, error
 			return err
 		}
 		for _, pod := range pods {
-			if why := obstacle(pod, time.Since(began) > RoomPatience+f.Patience); why != "" {
+			if why := pendingReason(pod, time.Since(began) > ScheduleGrace+f.ScheduleTimeout); why != "" {
 				return fmt.Errorf("the pod %s %s", pod.Name, why)
 			}
 		}
 	}
-	return fmt.Errorf("the pods did not start within %s; see 'kubectl get events -n %s'", startPatience, f.Namespace)
+	return fmt.Errorf("the pods did not start within %s; see 'kubectl get events -n %s'", startTimeout, f.Namespace)
 }
 
-func obstacle(pod corev1.Pod, overdue bool) string {
+func pendingReason(pod corev1.Pod, overdue bool) string {
 	for _, container := range pod.Status.ContainerStatuses {
 		if end := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); end != nil {
 			return fmt.Sprintf("ended (%s, status %d) %.300s", end.Reason, end.ExitCode, strings.TrimSpace(end.Message))

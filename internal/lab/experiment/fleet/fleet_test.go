@@ -23,11 +23,11 @@ func TestAPodThatWillNeverRunSaysWhy(t *testing.T) {
 		"was turned away":             {Phase: corev1.PodFailed, Reason: "SMTAlignmentError"},
 		"cannot be scheduled: no cpu": crowded,
 	} {
-		if got := obstacle(corev1.Pod{Status: status}, true); !strings.HasPrefix(got, want) {
+		if got := pendingReason(corev1.Pod{Status: status}, true); !strings.HasPrefix(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	if got := obstacle(corev1.Pod{Status: waiting("ContainerCreating")}, true) + obstacle(corev1.Pod{Status: crowded}, false); got != "" {
+	if got := pendingReason(corev1.Pod{Status: waiting("ContainerCreating")}, true) + pendingReason(corev1.Pod{Status: crowded}, false); got != "" {
 		t.Errorf("a pod that may yet run %s", got)
 	}
 }

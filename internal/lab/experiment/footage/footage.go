@@ -13,8 +13,8 @@ import (
 	"headroom/internal/encode/ffmpeg"
 )
 
-// Studio makes videos.
-type Studio struct {
+// Generator makes videos.
+type Generator struct {
 	Tool ffmpeg.Tool
 	// Dir holds them, and Log is told of each.
 	Dir string
@@ -31,7 +31,7 @@ func Texture(size, luma, chroma string) string {
 
 // Shot writes 16:9 video, up to 1080 lines high, with no cut in it, unless it is there already: a camera drifts and rolls
 // over a textured ground, and a test card moves across. No keyframe is free in it.
-func (s Studio) Shot(ctx context.Context, height int, length time.Duration) (string, error) {
+func (s Generator) Shot(ctx context.Context, height int, length time.Duration) (string, error) {
 	width := height * 16 / 9
 	graph := Texture("36x20", "150", "70") + "[coarse];" + Texture("144x81", "50", "10") + "[middle];" + Texture("576x324", "20", "0") + "[fine];" +
 		"[coarse][middle]blend=all_mode=grainmerge[ground];[ground][fine]blend=all_mode=grainmerge,format=yuv420p,loop=-1:1,setpts=N/25/TB," +
@@ -43,8 +43,8 @@ func (s Studio) Shot(ctx context.Context, height int, length time.Duration) (str
 		"-c:v", "libx264", "-preset", "veryfast", "-crf", "18", "-x264-params", "scenecut=0", "-c:a", "aac")
 }
 
-// Derive makes a file in the studio's directory, unless an earlier run has.
-func (s Studio) Derive(ctx context.Context, name string, args ...string) (string, error) {
+// Derive makes a file in the generator's directory, unless an earlier run has.
+func (s Generator) Derive(ctx context.Context, name string, args ...string) (string, error) {
 	path, draft := filepath.Join(s.Dir, name), filepath.Join(s.Dir, "draft-"+name)
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
@@ -57,6 +57,6 @@ func (s Studio) Derive(ctx context.Context, name string, args ...string) (string
 }
 
 // FFmpeg is a command that says nothing but its errors.
-func (s Studio) FFmpeg(args ...string) ffmpeg.Command {
+func (s Generator) FFmpeg(args ...string) ffmpeg.Command {
 	return ffmpeg.Command{Program: s.Tool.FFmpeg, Args: append([]string{"-nostdin", "-hide_banner", "-v", "error", "-y"}, args...)}
 }

@@ -66,8 +66,8 @@ func (m *Machine) Describe(ctx context.Context, programs []string, inPod bool) D
 	return d
 }
 
-// Crowded is the percentage of CPU time above which other work spoils a measurement.
-const Crowded = 25
+// BusyThreshold is the percentage of CPU time above which other work spoils a measurement.
+const BusyThreshold = 25
 
 // background is how busy the CPUs are. It waits a little for a quiet moment, since this process's own start may have stirred them.
 func background(wholeNode bool) (busy float64) {
@@ -77,7 +77,7 @@ func background(wholeNode bool) (busy float64) {
 		idle := timeline().Idle(0, 1)
 		if idle == nil {
 			return 0
-		} else if busy = 100 - *idle; busy < Crowded {
+		} else if busy = 100 - *idle; busy < BusyThreshold {
 			break
 		}
 	}

@@ -178,7 +178,7 @@ func (t *Trial) Mark() {
 	defer t.mu.Unlock()
 	for _, p := range t.running {
 		if p != nil && t.marks < len(p.marked) {
-			p.marked[t.marks] = p.spent()
+			p.marked[t.marks] = p.cpuSeconds()
 		}
 	}
 	t.marks++

@@ -15,8 +15,8 @@ import (
 	family "headroom/internal/machine/process"
 )
 
-// readFamily gives the threads of a process and of its descendants, and the sum of their peaks of resident memory.
-func readFamily(pid int) (threads map[int]thread, memory int64) {
+// readProcessTree gives the threads of a process and of its descendants, and the sum of their peaks of resident memory.
+func readProcessTree(pid int) (threads map[int]thread, memory int64) {
 	threads = map[int]thread{}
 	for _, member := range family.Family(pid) {
 		if proc, err := procfs.NewProc(member); err == nil {
@@ -33,7 +33,7 @@ func readFamily(pid int) (threads map[int]thread, memory int64) {
 	return threads, memory
 }
 
-func familySeconds(pid int) float64 {
+func treeCPUSeconds(pid int) float64 {
 	_, total := family.FamilyTime(pid)
 	return total.Seconds()
 }
@@ -43,8 +43,8 @@ func interruptFirst(cmd *exec.Cmd) {
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 }
 
-// peakOf is 0 where the kernel's figure may be that of this process, whose memory a child shares until its exec.
-func peakOf(state *os.ProcessState) int64 {
+// peakRSS is 0 where the kernel's figure may be that of this process, whose memory a child shares until its exec.
+func peakRSS(state *os.ProcessState) int64 {
 	var own syscall.Rusage
 	if usage, ok := state.SysUsage().(*syscall.Rusage); ok && syscall.Getrusage(syscall.RUSAGE_SELF, &own) == nil && usage.Maxrss > own.Maxrss {
 		return int64(usage.Maxrss) << 10 //nolint:unconvert // it is narrower on 32-bit systems

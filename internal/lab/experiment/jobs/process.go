@@ -35,7 +35,7 @@ type process struct {
 	mu         sync.Mutex
 	pid        int
 	start, end time.Time
-	seen       sighting
+	seen       procStats
 	// cpu is exact, and known once it has ended. before and throttled are what had been counted at the start.
 	cpu       *float64
 	before    float64
@@ -87,7 +87,7 @@ func (p *process) Run(cmd *exec.Cmd, started func()) error {
 	defer p.mu.Unlock()
 	if p.pid, p.end = 0, end; cmd.ProcessState != nil {
 		p.cpu = new((cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
-		p.seen.peak = max(p.seen.peak, peakOf(cmd.ProcessState))
+		p.seen.peak = max(p.seen.peak, peakRSS(cmd.ProcessState))
 	}
 	return cmp.Or(refused, err)
 }
@@ -102,42 +102,42 @@ func (p *process) watch() {
 		case <-time.After(pause):
 		}
 		began := time.Now()
-		if p.look(); p.pinned {
+		if p.sampleProc(); p.pinned {
 			p.worker.Confine()
 		}
 		pause = min(max(min(2*pause, 500*time.Millisecond), 100*time.Since(began)), time.Since(first), 5*time.Second)
 	}
 }
 
-// look holds no lock while it reads, or it could delay the next job.
-func (p *process) look() {
+// sampleProc holds no lock while it reads, or it could delay the next job.
+func (p *process) sampleProc() {
 	p.mu.Lock()
 	pid := p.pid
 	p.mu.Unlock()
 	if pid != 0 {
-		threads, memory := readFamily(pid)
+		threads, memory := readProcessTree(pid)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.seen.add(threads, memory)
 	}
 }
 
-// spent is the CPU time that it has had so far.
-func (p *process) spent() float64 {
+// cpuSeconds is the CPU time that it has had so far.
+func (p *process) cpuSeconds() float64 {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
 	case p.cpu != nil:
 		return *p.cpu
 	case p.pid != 0:
-		return familySeconds(p.pid)
+		return treeCPUSeconds(p.pid)
 	}
 	return 0
 }
 
 // loaded is the share of its CPU time that lies between the marks. It is asked at its end, when some marks may be yet to come.
 func (p *process) loaded(marks int) *float64 {
-	total := p.spent()
+	total := p.cpuSeconds()
 	for ; marks < len(p.marked); marks++ {
 		p.marked[marks] = total
 	}
@@ -149,7 +149,7 @@ func (p *process) loaded(marks int) *float64 {
 
 // restart leaves out of a service's usage all that it has done so far.
 func (p *process) restart() {
-	p.look()
+	p.sampleProc()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.start, p.before, p.seen.cpus = time.Now(), p.seen.seconds(), cpuset.New()
@@ -157,7 +157,7 @@ func (p *process) restart() {
 }
 
 func (p *process) usage() record.Usage {
-	p.look()
+	p.sampleProc()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	u := record.Usage{Start: p.start, End: p.end, CPU: p.cpu, Peak: p.seen.peak, Allowed: p.allowed.String(), Used: p.seen.cpus.String()}
@@ -180,14 +180,14 @@ type thread struct {
 	cpu     int
 }
 
-// sighting sums up the looks at a process.
-type sighting struct {
+// procStats sums up the looks at a process.
+type procStats struct {
 	threads map[int]thread
 	cpus    cpuset.CPUSet
 	peak    int64
 }
 
-func (s *sighting) add(threads map[int]thread, memory int64) {
+func (s *procStats) add(threads map[int]thread, memory int64) {
 	var ran []int
 	for id, now := range threads {
 		if s.threads == nil {
@@ -200,7 +200,7 @@ func (s *sighting) add(threads map[int]thread, memory int64) {
 	s.cpus, s.peak = s.cpus.Union(cpuset.New(ran...)), max(s.peak, memory)
 }
 
-func (s *sighting) seconds() (total float64) {
+func (s *procStats) seconds() (total float64) {
 	for _, t := range s.threads {
 		total += t.seconds
 	}

@@ -46,13 +46,13 @@ func (t *Trial) serve(ctx context.Context) error {
 		t.service.run(ctx, w, ffmpeg.Command{Program: words[0], Args: words[1:]})
 		return nil
 	}}})
-	const patience = time.Minute
-	for began := time.Now(); time.Since(began) < patience; time.Sleep(20 * time.Millisecond) {
+	const listenTimeout = time.Minute
+	for began := time.Now(); time.Since(began) < listenTimeout; time.Sleep(20 * time.Millisecond) {
 		if err := t.Died(); err != nil {
 			return err
 		} else if connection, err := net.DialTimeout("tcp", address.String(), time.Second); err == nil {
 			return connection.Close()
 		}
 	}
-	return fmt.Errorf("the service did not listen on %s within %s; have it use {host} and {port}", address, patience)
+	return fmt.Errorf("the service did not listen on %s within %s; have it use {host} and {port}", address, listenTimeout)
 }

@@ -103,24 +103,24 @@ func (a Account) CPU(role string) (sum float64) {
 	return sum
 }
 
-// lives reports whether a process of an earlier moment is still there.
-func (s snapshot) lives(pid int, earlier process) bool {
+// isAlive reports whether a process of an earlier moment is still there.
+func (s snapshot) isAlive(pid int, earlier process) bool {
 	now, there := s.processes[pid]
 	return there && now.started == earlier.started
 }
 
-// bequests gives, for each process, the time that its descendants had used before and took with them.
+// reapedEarlier gives, for each process, the time that its descendants had used before and took with them.
 // The kernel adds a child's whole life to its parent's count when it ends.
-func bequests(before, after snapshot) map[int]time.Duration {
+func reapedEarlier(before, after snapshot) map[int]time.Duration {
 	left := map[int]time.Duration{}
 	for pid, p := range before.processes {
-		if after.lives(pid, p) {
+		if after.isAlive(pid, p) {
 			continue
 		}
 		heir := p.parent
 		for range before.processes { // which ends a loop, should PIDs have been reused while they were read
 			ancestor, known := before.processes[heir]
-			if !known || after.lives(heir, ancestor) {
+			if !known || after.isAlive(heir, ancestor) {
 				break
 			}
 			heir = ancestor.parent
@@ -150,13 +150,13 @@ func account(before, after snapshot) Account {
 	a := Account{Seconds: seconds, CPUs: after.cpus, Processes: []Program{}, Pods: []Pod{},
 		IdlePercent: 100 * max(0, after.idle-before.idle) / ticks, StolenPercent: 100 * (after.stolen - before.stolen) / ticks}
 	rate := func(used time.Duration) float64 { return 1000 * max(0, used).Seconds() / seconds }
-	left, childsPod := bequests(before, after), map[int]string{}
+	left, childsPod := reapedEarlier(before, after), map[int]string{}
 	for _, p := range after.processes {
 		childsPod[p.parent] = cmp.Or(p.pod, childsPod[p.parent])
 	}
 	programs, pods := map[[2]string]Program{}, map[string]Pod{}
 	for pid, p := range after.processes {
-		if earlier, known := before.processes[pid]; known && after.lives(pid, earlier) {
+		if earlier, known := before.processes[pid]; known && after.isAlive(pid, earlier) {
 			p.own, p.reaped = p.own-earlier.own, p.reaped-earlier.reaped-left[pid]
 		}
 		if p.private < 0 {

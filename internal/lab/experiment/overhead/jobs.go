@@ -44,8 +44,8 @@ func pause(ctx context.Context, length time.Duration) error {
 	}
 }
 
-// UsualJob takes one CPU for a second or so, and touches no disk.
-var UsualJob = strings.Fields("ffmpeg -nostdin -v error -filter_threads 1 -f lavfi -i testsrc2=s=640x360:r=25:d=6 -c:v libx264 -threads 1 -preset veryfast -f null -")
+// DefaultJob takes one CPU for a second or so, and touches no disk.
+var DefaultJob = strings.Fields("ffmpeg -nostdin -v error -filter_threads 1 -f lavfi -i testsrc2=s=640x360:r=25:d=6 -c:v libx264 -threads 1 -preset veryfast -f null -")
 
 // CheckJob fails where this machine lacks a job's program.
 func CheckJob(job []string) error {
@@ -88,8 +88,8 @@ func done(times []time.Time, from, to time.Time) (jobs float64) {
 	return jobs
 }
 
-// Crew is some workers in one kind of place.
-type Crew interface {
+// WorkerGroup is some workers in one kind of place.
+type WorkerGroup interface {
 	// Start gives the UIDs of their pods, if they have any.
 	Start(ctx context.Context, count int) (uids []string, err error)
 	// Logs gives what each has written, and fails if one has ended.
@@ -115,7 +115,7 @@ func (f writerFunc) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Start is as in Crew.
+// Start is as in WorkerGroup.
 func (b *Bare) Start(ctx context.Context, count int) ([]string, error) {
 	ctx, b.stop = context.WithCancel(ctx)
 	b.logs, b.failure = make([]string, count), nil
@@ -134,38 +134,38 @@ func (b *Bare) Start(ctx context.Context, count int) ([]string, error) {
 	return nil, nil
 }
 
-// Logs is as in Crew.
+// Logs is as in WorkerGroup.
 func (b *Bare) Logs(context.Context) ([]string, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.logs), b.failure
 }
 
-// Stop is as in Crew.
+// Stop is as in WorkerGroup.
 func (b *Bare) Stop(context.Context) error {
 	b.stop()
 	b.running.Wait()
 	return nil
 }
 
-// Shift is one crew's turn on the machine.
-type Shift struct {
+// Measurement is one worker group's turn on the machine.
+type Measurement struct {
 	// Jobs is scaled to 30 seconds.
 	Jobs float64 `json:"jobs_per_30s"`
 	Account
 }
 
-// longestJob is how long to wait for a job to end.
-const longestJob = 5 * time.Minute
+// jobTimeout is how long to wait for a job to end.
+const jobTimeout = 5 * time.Minute
 
-// Measure has a crew work for a length of time, once each worker has a job behind it.
-func Measure(ctx context.Context, crew Crew, workers int, length time.Duration) (s Shift, err error) {
-	defer func() { err = cmp.Or(err, crew.Stop(context.WithoutCancel(ctx))) }()
-	uids, err := crew.Start(ctx, workers)
+// Measure has a group work for a length of time, once each worker has a job behind it.
+func Measure(ctx context.Context, workerGroup WorkerGroup, workers int, length time.Duration) (s Measurement, err error) {
+	defer func() { err = cmp.Or(err, workerGroup.Stop(context.WithoutCancel(ctx))) }()
+	uids, err := workerGroup.Start(ctx, workers)
 	if err != nil {
 		return s, err
 	}
-	if _, err := awaitJobs(ctx, crew, time.Time{}); err != nil {
+	if _, err := awaitJobs(ctx, workerGroup, time.Time{}); err != nil {
 		return s, err
 	}
 	if s.Account, err = Observe(ctx, length); err != nil {
@@ -174,7 +174,7 @@ func Measure(ctx context.Context, crew Crew, workers int, length time.Duration) 
 	if s.Pods = slices.DeleteFunc(s.Pods, func(p Pod) bool { return !slices.Contains(uids, p.UID) }); len(s.Pods) < len(uids) {
 		return s, errors.New("the pods' processes cannot be seen from here; run this on the node itself, outside any container or with hostPID")
 	}
-	all, err := awaitJobs(ctx, crew, s.ended)
+	all, err := awaitJobs(ctx, workerGroup, s.ended)
 	for _, times := range all {
 		s.Jobs += done(times, s.began, s.ended) * 30 / s.Seconds
 	}
@@ -182,9 +182,9 @@ func Measure(ctx context.Context, crew Crew, workers int, length time.Duration) 
 }
 
 // awaitJobs gives each worker's marks, once each has ended a job after a time.
-func awaitJobs(ctx context.Context, crew Crew, after time.Time) ([][]time.Time, error) {
-	for deadline := time.Now().Add(longestJob); time.Now().Before(deadline); {
-		logs, err := crew.Logs(ctx)
+func awaitJobs(ctx context.Context, workerGroup WorkerGroup, after time.Time) ([][]time.Time, error) {
+	for deadline := time.Now().Add(jobTimeout); time.Now().Before(deadline); {
+		logs, err := workerGroup.Logs(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -201,5 +201,5 @@ func awaitJobs(ctx context.Context, crew Crew, after time.Time) ([][]time.Time, 
 			return nil, err
 		}
 	}
-	return nil, fmt.Errorf("no job ended in %s; give one that takes seconds", longestJob)
+	return nil, fmt.Errorf("no job ended in %s; give one that takes seconds", jobTimeout)
 }

@@ -56,12 +56,12 @@ func TestBareWorkers(t *testing.T) {
 		t.Skip("it reads /proc")
 	}
 	// By their logs, both workers end a job every 100 ms, however late they are in saying so.
-	crew := &Bare{Command: []string{"sh", "-c", "at=$(date +%s%6N); while echo $at; do at=$((at + 100000)); sleep 0.1; done"}}
-	if s, err := Measure(t.Context(), crew, 2, 300*time.Millisecond); err != nil || math.Abs(s.Jobs-2*300) > 1 || len(s.Processes) == 0 {
+	workerGroup := &Bare{Command: []string{"sh", "-c", "at=$(date +%s%6N); while echo $at; do at=$((at + 100000)); sleep 0.1; done"}}
+	if s, err := Measure(t.Context(), workerGroup, 2, 300*time.Millisecond); err != nil || math.Abs(s.Jobs-2*300) > 1 || len(s.Processes) == 0 {
 		t.Errorf("got %g jobs, %v", s.Jobs, err)
 	}
-	crew.Command = []string{"sh", "-c", "echo no such job >&2; exit 1"}
-	if _, err := Measure(t.Context(), crew, 2, time.Hour); err == nil || !strings.Contains(err.Error(), "no such job") {
+	workerGroup.Command = []string{"sh", "-c", "echo no such job >&2; exit 1"}
+	if _, err := Measure(t.Context(), workerGroup, 2, time.Hour); err == nil || !strings.Contains(err.Error(), "no such job") {
 		t.Errorf("got %v", err)
 	}
 }

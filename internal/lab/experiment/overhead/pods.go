@@ -47,7 +47,7 @@ func (p *InPods) pod() *corev1.Pod {
 	return pod
 }
 
-// Start is as in Crew.
+// Start is as in WorkerGroup.
 func (p *InPods) Start(ctx context.Context, count int) (uids []string, err error) {
 	p.pods = make([]*corev1.Pod, count)
 	for i := range p.pods {
@@ -60,7 +60,7 @@ func (p *InPods) Start(ctx context.Context, count int) (uids []string, err error
 	return uids, err
 }
 
-// Logs is as in Crew.
+// Logs is as in WorkerGroup.
 func (p *InPods) Logs(ctx context.Context) (logs []string, _ error) {
 	for _, pod := range p.pods {
 		log, err := kube.Body(ctx, p.fleet.Get().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("log"))
@@ -72,5 +72,5 @@ func (p *InPods) Logs(ctx context.Context) (logs []string, _ error) {
 	return logs, p.fleet.Running(ctx, p.pods...)
 }
 
-// Stop is as in Crew.
+// Stop is as in WorkerGroup.
 func (p *InPods) Stop(ctx context.Context) error { return p.fleet.Remove(ctx) }

@@ -28,9 +28,9 @@ func (c *Cluster) checkBuiltin(ctx context.Context, s study.Setting) error {
 	if report, err := colocation.Report(ctx, c.fleet.Conn, nodes[0].Name); err != nil && s.Colocation == study.Protected {
 		return err
 	} else if report.Policy != "" {
-		return colocation.Taken(nodes[0].Name, report.Policy)
+		return colocation.PolicyConflict(nodes[0].Name, report.Policy)
 	}
-	return rig.Lacks("the image "+c.workImage(), nodes[0].found, []string{"nginx", "ffmpeg"})
+	return rig.CheckPrograms("the image "+c.workImage(), nodes[0].found, []string{"nginx", "ffmpeg"})
 }
 
 func (c *Cluster) stageBuiltin(ctx context.Context, s study.Setting) (stage rig.Stage, err error) {
@@ -39,17 +39,17 @@ func (c *Cluster) stageBuiltin(ctx context.Context, s study.Setting) (stage rig.
 		config.LoadNode = c.loader.Name
 	}
 	c.builtin, err = colocation.Setup(ctx, config)
-	return rig.Stage{Whole: c.runBuiltin}, err
+	return rig.Stage{RunTrial: c.runBuiltin}, err
 }
 
 func (c *Cluster) runBuiltin(ctx context.Context, s study.Setting, round int) (o record.Outcome, err error) {
 	mode := map[study.Colocation]colocation.Mode{study.Alone: colocation.Alone, study.Protected: colocation.Headroom}[s.Colocation]
 	policy, settle := v1alpha1.CPUPolicy{Mode: v1alpha1.Feedback}, c.study.Load.Warmup
 	if s.Threshold > 0 {
-		policy, settle = colocation.Threshold(int32(s.Threshold)), max(settle, colocation.ThresholdSettling)
+		policy, settle = colocation.Threshold(int32(s.Threshold)), max(settle, colocation.ThresholdWarmup)
 	}
 	if mode == colocation.Headroom {
-		settle = max(settle, colocation.FeedbackSettling)
+		settle = max(settle, colocation.FeedbackWarmup)
 		// The agent's limit rises slowly, so it starts anew, or one trial would be held back by the one before.
 		if err := c.builtin.Switch(ctx, colocation.Alone, policy, false); err != nil {
 			return o, err

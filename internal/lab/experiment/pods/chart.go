@@ -144,7 +144,7 @@ func (c *Cluster) awaitChart(ctx context.Context) (found *corev1.Pod, err error)
 			return !fleet.Own(pod) && selector.Matches(labels.Set(pod.Labels))
 		})
 		if at < 0 {
-			return time.Since(began) > fleet.RoomPatience, nil
+			return time.Since(began) > fleet.ScheduleGrace, nil
 		}
 		found = &pods[at]
 		return slices.ContainsFunc(found.Status.Conditions, ready), nil

@@ -71,7 +71,7 @@ func (c *Cluster) Check(ctx context.Context, s study.Setting) error {
 	if c.study.Service != nil && !c.loadsFromHere() {
 		if c.loader == nil {
 			return errors.New("no node that takes pods has the labels of load.nodeSelector")
-		} else if err := rig.Lacks("the image "+c.loadImage(), c.loaderFound, load); err != nil && s.WrkThreads > 0 {
+		} else if err := rig.CheckPrograms("the image "+c.loadImage(), c.loaderFound, load); err != nil && s.WrkThreads > 0 {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func (c *Cluster) Check(ctx context.Context, s study.Setting) error {
 	}
 	nodes := c.matching(s.NodeSelector)
 	for _, n := range nodes {
-		if err := rig.Lacks("the image "+c.workImage(), n.found, slices.Concat(encode, service)); err != nil {
+		if err := rig.CheckPrograms("the image "+c.workImage(), n.found, slices.Concat(encode, service)); err != nil {
 			return err
 		}
 	}
@@ -127,15 +127,15 @@ func (c *Cluster) Stage(ctx context.Context, s study.Setting) (rig.Stage, error)
 	}
 	for i, count := range counts {
 		for first := 0; first < count; first += s.WorkersPerPod {
-			crew := rig.Crew{Workers: min(s.WorkersPerPod, count-first), First: first, OnNode: count}
-			pod := c.pod(nodes[i].Name, c.workImage(), resources(s, crew.Workers))
+			group := rig.WorkerGroup{Workers: min(s.WorkersPerPod, count-first), First: first, OnNode: count}
+			pod := c.pod(nodes[i].Name, c.workImage(), resources(s, group.Workers))
 			mountClaims(pod, c.study.Encode.Sources)
-			stage.Crews, wanted = append(stage.Crews, crew), append(wanted, pod)
+			stage.WorkerGroups, wanted = append(stage.WorkerGroups, group), append(wanted, pod)
 		}
 	}
 	clients, err := c.start(ctx, wanted...)
 	for i, client := range clients {
-		stage.Crews[i].Client, stage.Crews[i].Locate = client, func(ctx context.Context, source string) (string, error) {
+		stage.WorkerGroups[i].Client, stage.WorkerGroups[i].Locate = client, func(ctx context.Context, source string) (string, error) {
 			if claim, file, onVolume := v1alpha1.URL(source).Volume(); onVolume {
 				return path.Join(volumes, claim, file), nil
 			}

@@ -53,7 +53,7 @@ func (c *Cluster) chooseNodes(ctx context.Context, nodes []fit.Node) error {
 		n := &node{Node: listed, others: others[listed.Name]}
 		if n.room, err = n.count(fit.CopyOf(*c.pod(n.Name, "", corev1.ResourceRequirements{}))); err != nil {
 			return err
-		} else if !n.room.Barred() {
+		} else if !n.room.Excluded() {
 			c.nodes = append(c.nodes, n)
 		}
 	}
@@ -174,7 +174,7 @@ func (c *Cluster) gatherFacts(used []*node) {
 			values[name] = append(values[name], value)
 		}
 		values["nodes"] = append(values["nodes"], n.Name)
-		c.notes = append(c.notes, rig.Crowded("The node "+n.Name, n.found)...)
+		c.notes = append(c.notes, rig.BusyWarning("The node "+n.Name, n.found)...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		c.facts[name] = jobs.Distinct(values[name])

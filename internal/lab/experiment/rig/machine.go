@@ -54,19 +54,19 @@ func (m *Machine) hosts() bool { return m.study.Encode != nil || m.study.Service
 
 // Describe is Place's.
 func (m *Machine) Describe() (record.Facts, []string) {
-	return m.found.Facts, Crowded("This machine", m.found)
+	return m.found.Facts, BusyWarning("This machine", m.found)
 }
 
-// Crowded gives a note if a machine was busy with other work.
-func Crowded(name string, d jobs.Description) []string {
-	if d.Busy < jobs.Crowded {
+// BusyWarning gives a note if a machine was busy with other work.
+func BusyWarning(name string, d jobs.Description) []string {
+	if d.Busy < jobs.BusyThreshold {
 		return nil
 	}
 	return []string{fmt.Sprintf("%s was %.0f%% busy before the start, which lowers the figures and widens their intervals.", name, d.Busy)}
 }
 
-// Lacks says which of some programs a machine does not have.
-func Lacks(name string, d jobs.Description, programs []string) error {
+// CheckPrograms says which of some programs a machine does not have.
+func CheckPrograms(name string, d jobs.Description, programs []string) error {
 	if at := slices.IndexFunc(programs, func(p string) bool { return slices.Contains(d.Missing, p) }); at >= 0 {
 		return fmt.Errorf("%s has no program %s", name, programs[at])
 	}
@@ -92,7 +92,7 @@ func (m *Machine) Check(_ context.Context, s study.Setting) error {
 	case jobs.NeedsGroups(s) && m.found.NoGroups != "":
 		return errors.New(m.found.NoGroups)
 	}
-	return cmp.Or(Lacks("this machine", m.found, slices.Concat(encode, service, load)), m.unsplit, crowded)
+	return cmp.Or(CheckPrograms("this machine", m.found, slices.Concat(encode, service, load)), m.unsplit, crowded)
 }
 
 func (m *Machine) workers(s study.Setting) (int, error) {
@@ -113,7 +113,7 @@ func (m *Machine) Stage(_ context.Context, s study.Setting) (Stage, error) {
 	workers, err := m.workers(s)
 	if m.study.Encode != nil && s.Colocation != study.Alone {
 		here := func(_ context.Context, source string) (string, error) { return source, nil }
-		stage.Crews = []Crew{{Client: m.open(m.work), Workers: workers, OnNode: workers, Locate: here}}
+		stage.WorkerGroups = []WorkerGroup{{Client: m.open(m.work), Workers: workers, OnNode: workers, Locate: here}}
 	}
 	if m.study.Service != nil {
 		if stage.Load = m.open(m.load); m.hosts() {

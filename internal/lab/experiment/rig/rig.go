@@ -34,16 +34,16 @@ type Place interface {
 
 // Stage is the sessions of a trial.
 type Stage struct {
-	Crews []Crew
+	WorkerGroups []WorkerGroup
 	// Host runs the service, or watches its node, and may be nil. The service is at Address, and in Pod if that is another.
 	Host, Load   *session.Client
 	Address, Pod string
-	// Whole, if not nil, runs a trial by its own means, and there are no sessions.
-	Whole func(ctx context.Context, s study.Setting, round int) (record.Outcome, error)
+	// RunTrial, if not nil, runs a trial by its own means, and there are no sessions.
+	RunTrial func(ctx context.Context, s study.Setting, round int) (record.Outcome, error)
 }
 
-// Crew is a session that has some of its node's workers.
-type Crew struct {
+// WorkerGroup is a session that has some of its node's workers.
+type WorkerGroup struct {
 	*session.Client
 	Workers, First, OnNode int
 	// Locate gives the path at which the session can read a source.
@@ -86,13 +86,13 @@ func (r *Rig) Run(ctx context.Context, s study.Setting, round int) (o record.Out
 			return o, err
 		}
 	}
-	if r.stage.Whole != nil {
-		if o, err = r.stage.Whole(ctx, s, round); err != nil {
+	if r.stage.RunTrial != nil {
+		if o, err = r.stage.RunTrial(ctx, s, round); err != nil {
 			return o, err
 		}
 		return o, o.Service.Fault()
 	}
-	if err := r.startCrews(ctx, s, round); err != nil {
+	if err := r.startGroups(ctx, s, round); err != nil {
 		return o, err
 	}
 	if r.Study.Service != nil {
@@ -100,7 +100,7 @@ func (r *Rig) Run(ctx context.Context, s study.Setting, round int) (o record.Out
 			return o, err
 		}
 	}
-	err = r.finishCrews(ctx, s, &o)
+	err = r.finishGroups(ctx, s, &o)
 	if o.Service != nil && r.Study.Encode != nil {
 		o.Service.FPS = new(record.FPSDuring(o.Jobs, o.Service.Usage))
 	}
@@ -116,58 +116,58 @@ func (r *Rig) Clear() error {
 	return r.Places[staged.Where].Clear()
 }
 
-func (r *Rig) eachCrew(do func(i int, crew Crew) error) error {
+func (r *Rig) eachGroup(do func(i int, workerGroup WorkerGroup) error) error {
 	var group errgroup.Group
-	for i, crew := range r.stage.Crews {
-		group.Go(func() error { return do(i, crew) })
+	for i, workerGroup := range r.stage.WorkerGroups {
+		group.Go(func() error { return do(i, workerGroup) })
 	}
 	return group.Wait()
 }
 
-// startCrews starts none until all are ready, or the first would have their nodes to themselves.
-func (r *Rig) startCrews(ctx context.Context, s study.Setting, round int) error {
-	err := r.eachCrew(func(i int, crew Crew) error {
-		order := jobs.Order{Setting: s, Encode: r.Study.Encode, Endless: r.Study.Service != nil, Workers: crew.Workers, First: crew.First, OnNode: crew.OnNode}
+// startGroups starts none until all are ready, or the first would have their nodes to themselves.
+func (r *Rig) startGroups(ctx context.Context, s study.Setting, round int) error {
+	err := r.eachGroup(func(i int, workerGroup WorkerGroup) error {
+		order := jobs.Order{Setting: s, Encode: r.Study.Encode, Endless: r.Study.Service != nil, Workers: workerGroup.Workers, First: workerGroup.First, OnNode: workerGroup.OnNode}
 		each, before := r.Study.Encode.Jobs, 0
 		if round == 0 {
 			each = 1
 		}
-		for _, earlier := range r.stage.Crews[:i] {
+		for _, earlier := range r.stage.WorkerGroups[:i] {
 			before += each * earlier.Workers
 		}
-		for job := range each * crew.Workers {
+		for job := range each * workerGroup.Workers {
 			source := r.Sources[0]
 			if s.Many {
 				source = r.Sources[(before+job)%len(r.Sources)]
 			}
-			path, err := crew.Locate(ctx, source)
+			path, err := workerGroup.Locate(ctx, source)
 			if order.Sources = append(order.Sources, path); err != nil {
 				return err
 			}
 		}
-		_, err := crew.Prepare(ctx, order)
+		_, err := workerGroup.Prepare(ctx, order)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return r.eachCrew(func(_ int, crew Crew) error { return crew.Start(ctx) })
+	return r.eachGroup(func(_ int, workerGroup WorkerGroup) error { return workerGroup.Start(ctx) })
 }
 
-func (r *Rig) finishCrews(ctx context.Context, s study.Setting, o *record.Outcome) error {
-	results := make([]jobs.Result, len(r.stage.Crews))
-	err := r.eachCrew(func(i int, crew Crew) (err error) {
-		results[i], err = crew.Finish(ctx)
+func (r *Rig) finishGroups(ctx context.Context, s study.Setting, o *record.Outcome) error {
+	results := make([]jobs.Result, len(r.stage.WorkerGroups))
+	err := r.eachGroup(func(i int, workerGroup WorkerGroup) (err error) {
+		results[i], err = workerGroup.Finish(ctx)
 		return err
 	})
 	nodes := map[string]record.Timeline{}
-	for i, crew := range r.stage.Crews {
+	for i, workerGroup := range r.stage.WorkerGroups {
 		for _, job := range results[i].Jobs {
 			job.Worker += o.Workers
 			o.Jobs = append(o.Jobs, job)
 		}
-		if o.Workers += crew.Workers; results[i].Timeline.Length() > nodes[crew.Node].Length() {
-			nodes[crew.Node] = results[i].Timeline
+		if o.Workers += workerGroup.Workers; results[i].Timeline.Length() > nodes[workerGroup.Node].Length() {
+			nodes[workerGroup.Node] = results[i].Timeline
 		}
 	}
 	if o.CPUs = s.CPUs * float64(o.Workers); o.Service == nil {
@@ -202,7 +202,7 @@ func (r *Rig) serve(ctx context.Context, s study.Setting, round int) (o record.O
 	asked := session.Load{URL: study.Expand(service.URL, map[string]string{"host": address, "port": strconv.Itoa(port)}), Demand: Demand(r.Study.Load, s, round)}
 	asked.Warmup, asked.Duration = true, r.Study.Load.Warmup
 	if service.Chart != "" {
-		asked.Patience = time.Minute
+		asked.StartTimeout = time.Minute
 	}
 	if _, err := r.stage.Load.Load(ctx, asked); err != nil {
 		return o, err
@@ -213,15 +213,15 @@ func (r *Rig) serve(ctx context.Context, s study.Setting, round int) (o record.O
 		}
 	}
 	asked.Warmup, asked.Duration = false, r.Study.Load.Duration
-	mark := func(_ int, crew Crew) error { return crew.Mark(ctx) }
-	if err := r.eachCrew(mark); err != nil {
+	mark := func(_ int, workerGroup WorkerGroup) error { return workerGroup.Mark(ctx) }
+	if err := r.eachGroup(mark); err != nil {
 		return o, err
 	}
 	began := time.Now()
 	if o.Service, err = r.stage.Load.Load(ctx, asked); err != nil {
 		return o, err
 	}
-	if err := r.eachCrew(mark); err != nil {
+	if err := r.eachGroup(mark); err != nil {
 		return o, err
 	}
 	if o.Service.Usage = (record.Usage{Start: began, End: time.Now()}); host != nil {

@@ -74,6 +74,6 @@ func Sources(ctx context.Context, e *study.Encode, dir string) ([]string, error)
 	if err != nil {
 		return nil, err
 	}
-	path, err := (footage.Studio{Tool: tool, Dir: dir, Log: io.Discard}).Shot(ctx, e.Generate.Height, e.Generate.Length)
+	path, err := (footage.Generator{Tool: tool, Dir: dir, Log: io.Discard}).Shot(ctx, e.Generate.Height, e.Generate.Length)
 	return []string{path}, err
 }

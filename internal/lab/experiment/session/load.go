@@ -18,9 +18,9 @@ import (
 type Load struct {
 	URL string
 	load.Demand
-	// Warmup first waits for the service to answer, for up to Patience, and measures nothing.
-	Warmup   bool
-	Patience time.Duration
+	// Warmup first waits for the service to answer, for up to StartTimeout, and measures nothing.
+	Warmup       bool
+	StartTimeout time.Duration `json:"Patience"` // the key of protocol 2
 }
 
 // direct ignores proxies, as the generators do.
@@ -65,7 +65,7 @@ func Served(r load.Result) *record.Service {
 	return s
 }
 
-func (l Load) ask(ctx context.Context, method string) (*http.Response, error) {
+func (l Load) do(ctx context.Context, method string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, l.URL, nil)
 	if err != nil {
 		return nil, err
@@ -80,13 +80,13 @@ func (l Load) ask(ctx context.Context, method string) (*http.Response, error) {
 // await outlasts a cache whose origin is still starting. A refusal of the path itself is final.
 func (l Load) await(ctx context.Context) error {
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		response, err := l.ask(ctx, http.MethodGet)
+		response, err := l.do(ctx, http.MethodGet)
 		if err == nil && response.StatusCode < http.StatusBadRequest {
 			return nil
 		} else if err == nil {
 			err = errors.New(response.Status)
 		}
-		if ctx.Err() != nil || time.Since(began) > l.Patience || response != nil && response.StatusCode < http.StatusInternalServerError {
+		if ctx.Err() != nil || time.Since(began) > l.StartTimeout || response != nil && response.StatusCode < http.StatusInternalServerError {
 			return fmt.Errorf("the service does not answer well (%w); check its url", err)
 		}
 	}
@@ -96,7 +96,7 @@ func (l Load) await(ctx context.Context) error {
 func (l Load) sampleHits(ctx context.Context) *float64 {
 	var hits, answers float64
 	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		response, err := l.ask(ctx, http.MethodHead)
+		response, err := l.do(ctx, http.MethodHead)
 		if err != nil {
 			continue
 		}

@@ -34,7 +34,7 @@ func TestHitRateIsTheShareOfTheSamples(t *testing.T) {
 func TestAWrongPathEndsTheTrialAtOnce(t *testing.T) {
 	server := httptest.NewServer(http.NotFoundHandler())
 	defer server.Close()
-	if _, err := (Load{URL: server.URL, Warmup: true, Patience: forsaken}).run(t.Context()); err == nil || !strings.Contains(err.Error(), "404") {
+	if _, err := (Load{URL: server.URL, Warmup: true, StartTimeout: orphanTimeout}).run(t.Context()); err == nil || !strings.Contains(err.Error(), "404") {
 		t.Errorf("got %v", err)
 	}
 }

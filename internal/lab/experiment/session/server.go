@@ -58,8 +58,8 @@ type server struct {
 	trial   *jobs.Trial
 }
 
-// forsaken is how long a pod waits for the run that made it.
-const forsaken = 10 * time.Minute
+// orphanTimeout is how long a pod waits for the run that made it.
+const orphanTimeout = 10 * time.Minute
 
 // Serve answers calls until its input ends. It works in a directory of its own, below the one given.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, below, version string) error {
@@ -75,7 +75,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, below, version stri
 	defer s.clear()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	calls, unclaimed := make(chan call), time.AfterFunc(forsaken, cancel)
+	calls, unclaimed := make(chan call), time.AfterFunc(orphanTimeout, cancel)
 	go func() {
 		defer cancel()
 		for decoder := json.NewDecoder(in); ; unclaimed.Stop() {

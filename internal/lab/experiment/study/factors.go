@@ -67,8 +67,8 @@ type Setting struct {
 	// The load is wrk's where WrkThreads is not 0, and else an open loop of Rate requests a second.
 	WrkThreads, WrkConnections, Rate int
 
-	// leastWorkers is how many it takes for each source to get a job.
-	leastWorkers int
+	// minWorkers is how many it takes for each source to get a job.
+	minWorkers int
 }
 
 const autoThreads, fill = -1, -1
@@ -104,8 +104,8 @@ var factors = []factor{
 	{"where", oneOf(func(s *Setting, v Where) { s.Where = v }, OnMachine, OnCluster), func(*Study) string { return "" }},
 	{"threads", counted(func(s *Setting, n int) { s.Threads = n }, 4096, map[string]int{"auto": autoThreads, "cpus": 0}), takes("{threads}")},
 	{"cpus", cpus, limits("{cpus}")},
-	{"concurrency", counted(func(s *Setting, n int) { s.Concurrency = n }, mostWorkers, map[string]int{"fill": fill}), encodes},
-	{"workersPerPod", counted(func(s *Setting, n int) { s.WorkersPerPod = n }, mostWorkers, nil), encodes},
+	{"concurrency", counted(func(s *Setting, n int) { s.Concurrency = n }, maxWorkers, map[string]int{"fill": fill}), encodes},
+	{"workersPerPod", counted(func(s *Setting, n int) { s.WorkersPerPod = n }, maxWorkers, nil), encodes},
 	{"memory", memory, limits("{memory}")},
 	{"limit", oneOf(func(s *Setting, v Limit) { s.Limit = v }, Pinned, Quota, Burst, None), starts},
 	{"placement", oneOf(func(s *Setting, v string) { s.Scattered = v == "scattered" }, "aligned", "scattered"), starts},
@@ -123,7 +123,7 @@ var factors = []factor{
 
 var ofBuiltin = []string{"where", "colocation", "nodeSelector", "wrk", "rate"}
 
-const mostWorkers = 10_000
+const maxWorkers = 10_000
 
 func unless(has bool, lack string) string {
 	if has {

@@ -38,7 +38,7 @@ func (s Setting) PodMemory() int64 {
 // Spread deals a setting's workers out evenly, and gives the number on each node, or says why they do not fit.
 // On this machine, which is the one node, only pinned workers need room: the others may crowd it.
 func (s Setting) Spread(nodes []Node) ([]int, error) {
-	if err := s.refusal(nodes); err != nil {
+	if err := s.noRoomError(nodes); err != nil {
 		return nil, err
 	}
 	counts, rooms, total, bound := make([]int, len(nodes)), make([]int, len(nodes)), 0, ""
@@ -53,8 +53,8 @@ func (s Setting) Spread(nodes []Node) ([]int, error) {
 	if total < wanted {
 		return nil, fmt.Errorf("there is room for %d of its %d workers (%s)", total, wanted, bound)
 	}
-	if wanted < s.leastWorkers {
-		return nil, fmt.Errorf("its workers would leave out some sources, as there are %d and it takes %d; raise encode.jobs", wanted, s.leastWorkers)
+	if wanted < s.minWorkers {
+		return nil, fmt.Errorf("its workers would leave out some sources, as there are %d and it takes %d; raise encode.jobs", wanted, s.minWorkers)
 	}
 	for i := 0; wanted > 0; i = (i + 1) % len(nodes) {
 		pod := min(s.WorkersPerPod, wanted, rooms[i]-counts[i])
@@ -73,7 +73,7 @@ func (s Setting) Spread(nodes []Node) ([]int, error) {
 	return counts, nil
 }
 
-func (s Setting) refusal(nodes []Node) error {
+func (s Setting) noRoomError(nodes []Node) error {
 	switch {
 	case len(nodes) == 0:
 		return fmt.Errorf("no node that takes pods has the labels %s", cmp.Or(labelText(s.NodeSelector), "needed"))
@@ -103,7 +103,7 @@ func (s Setting) splitsCore(n Node, workers int) error {
 
 // room is how many workers a node holds, and what sets that number.
 func (s Setting) room(n Node) (workers int, bound string) {
-	workers, memory := mostWorkers, s.Memory
+	workers, memory := maxWorkers, s.Memory
 	limit := func(most int, why string, args ...any) {
 		if most < workers {
 			workers, bound = max(0, most), n.Name+" has "+fmt.Sprintf(why, args...)
@@ -121,7 +121,7 @@ func (s Setting) room(n Node) (workers int, bound string) {
 		limit(int(n.Memory/memory), "%s to give", humanize.IBytes(uint64(max(0, n.Memory))))
 	}
 	if s.Limit == Pinned && !n.Static {
-		most := len(aligned(n.Machine, n.Allowed, int(s.CPUs), mostWorkers))
+		most := len(aligned(n.Machine, n.Allowed, int(s.CPUs), maxWorkers))
 		limit(most, "%d groups of %g CPUs alike", most, s.CPUs)
 	}
 	return workers, bound

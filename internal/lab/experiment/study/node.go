@@ -125,8 +125,8 @@ func plainNumber(value string) string {
 	return innerSpace.ReplaceAllString(innerSpace.ReplaceAllString(value, "$1$2"), "$1$2")
 }
 
-// words reads a command: a list, or a line that is split as a shell would, though no shell runs it.
-func words(n *yaml.Node) ([]string, error) {
+// splitCommand reads a command: a list, or a line that is split as a shell would, though no shell runs it.
+func splitCommand(n *yaml.Node) ([]string, error) {
 	list, err := texts(n)
 	if err == nil && n.Kind == yaml.ScalarNode {
 		if list, err = shellquote.Split(list[0]); err != nil {

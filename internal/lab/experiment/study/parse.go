@@ -115,7 +115,7 @@ func (f File) study(root *yaml.Node) (*Study, error) {
 		Load: Load{Duration: 10 * time.Second, Warmup: time.Second, Connections: 64}, Cluster: Cluster{Image: "headroom:dev"},
 	}
 	var (
-		shared question
+		shared sweepSpec
 		sweeps []*yaml.Node
 	)
 	top := shared.keys()
@@ -162,7 +162,7 @@ func (f File) study(root *yaml.Node) (*Study, error) {
 	return s, s.findUnused(root)
 }
 
-func (s *Study) addSweeps(shared question, sweeps []*yaml.Node) error {
+func (s *Study) addSweeps(shared sweepSpec, sweeps []*yaml.Node) error {
 	if len(sweeps) == 0 {
 		shared.title = s.Title
 		return s.add(shared)

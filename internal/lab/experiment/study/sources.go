@@ -43,7 +43,7 @@ func (s *Study) shareSources(root *yaml.Node) error {
 				return yamlfile.Fault(jobs, "jobs: at a concurrency of %d, a trial would encode only %d of the %d sources; give %[3]d, or leave it out",
 					setting.Concurrency, setting.Concurrency*s.Encode.Jobs, count)
 			}
-			sweep.settings[i].leastWorkers = least
+			sweep.settings[i].minWorkers = least
 		}
 	}
 	return nil

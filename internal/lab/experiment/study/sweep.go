@@ -17,11 +17,11 @@ import (
 	"headroom/internal/text/yamlfile"
 )
 
-// mostSettings is of one sweep.
-const mostSettings = 2000
+// maxSettings is of one sweep.
+const maxSettings = 2000
 
-// question is a sweep as the file has it.
-type question struct {
+// sweepSpec is a sweep as the file has it.
+type sweepSpec struct {
 	title   string
 	given   map[string]given
 	measure *yaml.Node
@@ -34,7 +34,7 @@ type given struct {
 	levels []level
 }
 
-func (q *question) keys() keys {
+func (q *sweepSpec) keys() keys {
 	own := keys{}
 	for _, f := range factors {
 		own[f.name] = func(n *yaml.Node) error { return q.vary(f, n) }
@@ -51,7 +51,7 @@ func (q *question) keys() keys {
 	}
 }
 
-func (q *question) vary(f factor, n *yaml.Node) error {
+func (q *sweepSpec) vary(f factor, n *yaml.Node) error {
 	g := given{at: n}
 	for _, item := range yamlfile.Items(n) {
 		l, err := f.parse(item)
@@ -74,10 +74,10 @@ func (q *question) vary(f factor, n *yaml.Node) error {
 }
 
 // add turns a question into a sweep of all its combinations.
-func (s *Study) add(q question) error {
+func (s *Study) add(q sweepSpec) error {
 	sweep := Sweep{Sweep: record.Sweep{Title: q.title, Settings: []record.Setting{{Levels: map[string]string{}}}}}
 	sweep.settings = []Setting{{Where: OnMachine, Concurrency: 1, WorkersPerPod: 1, Many: s.sources() > 1}}
-	if err := s.aim(&sweep.Sweep, q); err != nil {
+	if err := s.setTarget(&sweep.Sweep, q); err != nil {
 		return err
 	}
 	for _, f := range factors {
@@ -88,8 +88,8 @@ func (s *Study) add(q question) error {
 			return yamlfile.Fault(g.at, "the built-in workload has only the factors %s", strings.Join(ofBuiltin, ", "))
 		} else if lack := f.lacks(s); lack != "" {
 			return yamlfile.Fault(g.at, "%s would change nothing without %s; add that, or leave the factor out", f.name, lack)
-		} else if len(sweep.settings)*len(g.levels) > mostSettings {
-			return yamlfile.Fault(g.at, "the factors make over %d settings; split them into sweeps", mostSettings)
+		} else if len(sweep.settings)*len(g.levels) > maxSettings {
+			return yamlfile.Fault(g.at, "the factors make over %d settings; split them into sweeps", maxSettings)
 		}
 		if f.name == record.Searched && sweep.Search != nil {
 			number := func(l level) float64 { cpus, _ := strconv.ParseFloat(l.label, 64); return cpus }
@@ -144,7 +144,7 @@ func (s *Sweep) cross(name string, levels []level) {
 }
 
 // check finds what no machine could run.
-func (s *Study) check(setting Setting, q question) error {
+func (s *Study) check(setting Setting, q sweepSpec) error {
 	switch {
 	case setting.CPUs == 0 && setting.Limit != None:
 		return yamlfile.Fault(q.given["limit"].at, "limit %s needs the factor cpus; add that", setting.Limit)
@@ -158,8 +158,8 @@ func (s *Study) check(setting Setting, q question) error {
 
 var target = regexp.MustCompile(`^([\d.]+)(%|fps|requests/s|gb/s)$`)
 
-// aim sets the measure, and the search if there is one.
-func (s *Study) aim(sweep *record.Sweep, q question) error {
+// setTarget sets the measure, and the search if there is one.
+func (s *Study) setTarget(sweep *record.Sweep, q sweepSpec) error {
 	measure := record.FPS
 	if _, closed := q.given["wrk"]; s.Service != nil && closed && s.Encode == nil {
 		measure = record.Requests

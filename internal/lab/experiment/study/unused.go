@@ -25,8 +25,8 @@ func valueAt(n *yaml.Node, path string) *yaml.Node {
 	return nil
 }
 
-// idle is a key that has no effect unless something else holds.
-type idle struct {
+// conditionalKey is a key that has no effect unless something else holds.
+type conditionalKey struct {
 	path string
 	used bool
 	why  string
@@ -35,7 +35,7 @@ type idle struct {
 // findUnused tells of the values that no setting uses. A file may well hold such, for a run with other overrides, so
 // they get a note. An override that nothing uses is an error.
 func (s *Study) findUnused(root *yaml.Node) error {
-	for _, key := range slices.Concat(s.idleKeys(), replaced(root)) {
+	for _, key := range slices.Concat(s.conditionalKeys(), replaced(root)) {
 		switch n := valueAt(root, key.path); {
 		case n == nil || key.used:
 		case n.Line == 0 && n.Kind != yaml.MappingNode:
@@ -66,10 +66,10 @@ const noCluster, noOpenLoop = "no setting has where: cluster", "each setting has
 func inCluster(s Setting) bool { return s.Where == OnCluster }
 func openLoop(s Setting) bool  { return s.WrkThreads == 0 }
 
-func (s *Study) idleKeys() []idle {
+func (s *Study) conditionalKeys() []conditionalKey {
 	const noService, hasSources = "there is no service", "there are sources"
 	cluster, served, generated := s.any(inCluster), s.Service != nil, s.sources() == 0
-	keys := []idle{
+	keys := []conditionalKey{
 		{"encode.generate.height", generated, hasSources}, {"encode.generate.length", generated, hasSources},
 		{"cluster", cluster, noCluster}, {"load", served, noService},
 	}
@@ -77,14 +77,14 @@ func (s *Study) idleKeys() []idle {
 		return keys
 	}
 	return append(keys,
-		idle{"service.image", cluster && s.Service.Command != nil, "no setting runs the service's command in a cluster"},
-		idle{"load.nodeSelector", cluster, noCluster}, idle{"load.image", cluster, noCluster}, idle{"load.annotations", cluster, noCluster},
-		idle{"load.connections", s.any(openLoop), noOpenLoop},
-		idle{"load.cpus", s.Builtin || s.any(func(s Setting) bool { return !inCluster(s) }), "the load comes from a pod"})
+		conditionalKey{"service.image", cluster && s.Service.Command != nil, "no setting runs the service's command in a cluster"},
+		conditionalKey{"load.nodeSelector", cluster, noCluster}, conditionalKey{"load.image", cluster, noCluster}, conditionalKey{"load.annotations", cluster, noCluster},
+		conditionalKey{"load.connections", s.any(openLoop), noOpenLoop},
+		conditionalKey{"load.cpus", s.Builtin || s.any(func(s Setting) bool { return !inCluster(s) }), "the load comes from a pod"})
 }
 
 // replaced lists the keys that the sweeps share, each of which is idle if all sweeps have their own.
-func replaced(root *yaml.Node) (keys []idle) {
+func replaced(root *yaml.Node) (keys []conditionalKey) {
 	sweeps := valueAt(root, "sweeps")
 	if sweeps == nil || len(yamlfile.Items(sweeps)) == 0 {
 		return nil
@@ -95,7 +95,7 @@ func replaced(root *yaml.Node) (keys []idle) {
 	}
 	for _, path := range paths {
 		used := slices.ContainsFunc(yamlfile.Items(sweeps), func(sweep *yaml.Node) bool { return valueAt(sweep, path) == nil })
-		keys = append(keys, idle{path, used, "each sweep has its own, as in sweeps.1." + path})
+		keys = append(keys, conditionalKey{path, used, "each sweep has its own, as in sweeps.1." + path})
 	}
 	return keys
 }

@@ -31,7 +31,7 @@ func (f File) paths(n *yaml.Node) ([]string, error) { return listOf(n, f.path) }
 
 func command(placeholders ...string) func(*yaml.Node) ([]string, error) {
 	return func(n *yaml.Node) ([]string, error) {
-		list, err := words(n)
+		list, err := splitCommand(n)
 		if err != nil {
 			return nil, err
 		}

@@ -52,7 +52,7 @@ func (t *Tuner) openSource(ctx context.Context) (err error) {
 		if info, err := os.Stat(s.path); err != nil || !info.Mode().IsRegular() {
 			return fmt.Errorf("%s is not a file on this machine; name one video like those you encode, or none for a generated one", s.path)
 		}
-	} else if s.path, err = (footage.Studio{Tool: t.tool, Dir: t.dir, Log: io.Discard}).Shot(ctx, min(720, max(180, cmp.Or(video.Height, 720)/18*18)), 2*time.Second); err != nil {
+	} else if s.path, err = (footage.Generator{Tool: t.tool, Dir: t.dir, Log: io.Discard}).Shot(ctx, min(720, max(180, cmp.Or(video.Height, 720)/18*18)), 2*time.Second); err != nil {
 		return fmt.Errorf("cannot generate a video (%w); name one", err)
 	}
 	probed, err := t.tool.ProbeStream(ctx, s.path, video.Stream)

@@ -14,10 +14,10 @@ import (
 type Choice = profile.Choice
 
 const (
-	mostRounds  = 6
+	maxRounds   = 6
 	sweepRounds = 4
-	// mostGrowth is how much larger an output a chunk length may give than the planner's cuts do.
-	mostGrowth = 1.02
+	// maxGrowth is how much larger an output a chunk length may give than the planner's cuts do.
+	maxGrowth = 1.02
 )
 
 // shapes lists the workers and threads worth trying. The first is the usual choice, and the nearest to it follow.
@@ -83,9 +83,9 @@ type Entry struct {
 // Speed is its speed over the usual choice's.
 func (e *Entry) Speed() stats.Interval { return stats.PairedRatio(e.Usual, e.Seconds) }
 
-// convinces reports whether it is faster than the usual choice by more than noise. Few rounds give
+// significantlyFaster reports whether it is faster than the usual choice by more than noise. Few rounds give
 // too wide an interval to tell, so a clear lead in every one of them serves as well.
-func (e *Entry) convinces() bool {
+func (e *Entry) significantlyFaster() bool {
 	lead := 1.04
 	if len(e.Seconds) == 1 {
 		lead = 1.15
@@ -127,7 +127,7 @@ func (c *contest) run(round int, field []Choice) error {
 		}
 		e.Seconds, e.Usual, e.Bytes = append(e.Seconds, t.seconds), append(e.Usual, timings[0].seconds), t.bytes
 		e.Flaw = cmp.Or(e.Flaw, t.flaw)
-		if planned := c.find(Choice{Workers: e.Workers, Threads: e.Threads}); float64(e.Bytes) > mostGrowth*float64(planned.Bytes) {
+		if planned := c.find(Choice{Workers: e.Workers, Threads: e.Threads}); float64(e.Bytes) > maxGrowth*float64(planned.Bytes) {
 			e.Flaw = cmp.Or(e.Flaw, "a larger output")
 		}
 	}
@@ -144,7 +144,7 @@ func (c *contest) ranked() []*Entry {
 // winner is the usual choice, unless another convinces.
 func (c *contest) winner() *Entry {
 	ranked := c.ranked()
-	if at := slices.IndexFunc(ranked, (*Entry).convinces); at >= 0 {
+	if at := slices.IndexFunc(ranked, (*Entry).significantlyFaster); at >= 0 {
 		return ranked[at]
 	}
 	return c.entries[0]
@@ -168,7 +168,7 @@ func (c *contest) sweep() error {
 // affords tells how many more encodes there is time for.
 func (c *contest) search(affords func() int) error {
 	field := c.shapes
-	for round := 0; round < mostRounds && len(field) > 1; round++ {
+	for round := 0; round < maxRounds && len(field) > 1; round++ {
 		if field = field[:min(len(field), max(0, affords()))]; len(field) < 2 {
 			break
 		}
@@ -195,7 +195,7 @@ func (c *contest) next() []Choice {
 		}
 	}
 	untried := slices.DeleteFunc(slices.Concat(c.chunked(leader.Choice), c.shapes), func(choice Choice) bool { return c.find(choice) != nil })
-	if len(untried) == 0 && len(field) == 2 && c.find(field[1]).convinces() && c.find(field[1]).Speed().Low > 1 {
+	if len(untried) == 0 && len(field) == 2 && c.find(field[1]).significantlyFaster() && c.find(field[1]).Speed().Low > 1 {
 		return nil
 	}
 	return slices.Insert(field, min(2, len(field)), untried...)

@@ -36,8 +36,8 @@ func readWith(mark, digits string) (value float64, ok bool) {
 	return value, err == nil && pointed.MatchString(digits)
 }
 
-// habit is what the numbers that can be read in only one way show of how a sheet writes them.
-type habit struct {
+// numberFormat is what the numbers that can be read in only one way show of how a sheet writes them.
+type numberFormat struct {
 	// fractions and thousands hold the marks that were seen in each use.
 	fractions, thousands string
 	// large says that there is a whole number of 10 or more, beside which 1.240 may well be 1240.
@@ -46,7 +46,7 @@ type habit struct {
 	least float64
 }
 
-func (h *habit) learn(digits string, multiple float64) {
+func (h *numberFormat) learn(digits string, multiple float64) {
 	value, point := readWith(".", digits)
 	byComma, comma := readWith(",", digits)
 	if !point {
@@ -74,11 +74,11 @@ func (h *habit) learn(digits string, multiple float64) {
 // rates are the columns whose values seldom lie a hundredfold apart without one of them showing a fraction.
 var rates = []string{"price", "throughput"}
 
-// learnHabits reads each column of numbers, and keeps what they show together under the empty name.
-func (s *sheet) learnHabits() {
-	s.habits = map[string]*habit{"": {}}
+// detectFormats reads each column of numbers, and keeps what they show together under the empty name.
+func (s *sheet) detectFormats() {
+	s.formats = map[string]*numberFormat{"": {}}
 	for column := range s.titles {
-		if s.habits[column] = new(habit); units[column] == nil && !slices.Contains(rates, column) {
+		if s.formats[column] = new(numberFormat); units[column] == nil && !slices.Contains(rates, column) {
 			continue
 		}
 		for _, r := range s.rows {
@@ -88,8 +88,8 @@ func (s *sheet) learnHabits() {
 				multiple = cmp.Or(parseRate(unit).multiple, 1)
 			}
 			// 1.5Gi is text to a spreadsheet, and so keeps its point in any language.
-			if s.habits[column].learn(digits, multiple); !strings.HasSuffix(unit, "i") {
-				s.habits[""].learn(digits, multiple)
+			if s.formats[column].learn(digits, multiple); !strings.HasSuffix(unit, "i") {
+				s.formats[""].learn(digits, multiple)
 			}
 		}
 	}
@@ -98,7 +98,7 @@ func (s *sheet) learnHabits() {
 // decimalMark says which mark stands before a column's fractions, for a number such as 1.240 that has this one. It is
 // empty where the sheet leaves a doubt.
 func (s *sheet) decimalMark(column, mark string) string {
-	own, all, usual := s.habits[column], s.habits[""], "."
+	own, all, usual := s.formats[column], s.formats[""], "."
 	if s.separator == ';' { // which parts the cells where a comma is the decimal point
 		usual = ","
 	}
@@ -118,7 +118,7 @@ func (s *sheet) decimalMark(column, mark string) string {
 func (r *row) tooSmall(column string, fraction float64, unit string) bool {
 	m, unit := units[column], strings.TrimSpace(unit)
 	if m == nil {
-		own := r.habits[column]
+		own := r.formats[column]
 		// Thousands would be the nearer from a ratio of √1000 on.
 		return own.thousands == "" && own.least > 32*fraction*cmp.Or(parseRate(unit).multiple, 1)
 	}

@@ -49,9 +49,9 @@ func heading(text string) string {
 type sheet struct {
 	separator rune
 	// titles gives each known column's header as it is written.
-	titles map[string]string
-	habits map[string]*habit
-	rows   []*row
+	titles  map[string]string
+	formats map[string]*numberFormat
+	rows    []*row
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -67,7 +67,7 @@ func (t table) read(data []byte) (*sheet, error) {
 			records.LazyQuotes, records.TrimLeadingSpace = true, separator != '\t'
 			s := &sheet{separator: separator}
 			if err := t.fill(s, records); s.titles != nil {
-				s.learnHabits()
+				s.detectFormats()
 				return s, err
 			}
 		}

@@ -23,8 +23,8 @@ func (c *Client) kubelet(node, path string) *rest.Request {
 	return c.Get().Resource("nodes").Name(node).SubResource("proxy").Suffix(path).Timeout(5 * time.Second).MaxRetries(0)
 }
 
-// askAll calls ask for each of n nodes, several at once. It returns how many failed, and one of their errors.
-func askAll(n int, ask func(i int) error) (int, error) {
+// queryAll calls ask for each of n nodes, several at once. It returns how many failed, and one of their errors.
+func queryAll(n int, ask func(i int) error) (int, error) {
 	var group errgroup.Group
 	var failures atomic.Int32
 	group.SetLimit(32)
@@ -65,7 +65,7 @@ func (c *Client) Kubelet(ctx context.Context, node *fit.Node) error {
 
 // Kubelets does that for several. The note tells of those that did not answer.
 func (c *Client) Kubelets(ctx context.Context, nodes []fit.Node) (note string) {
-	failures, err := askAll(len(nodes), func(i int) error { return c.Kubelet(ctx, &nodes[i]) })
+	failures, err := queryAll(len(nodes), func(i int) error { return c.Kubelet(ctx, &nodes[i]) })
 	if err == nil {
 		return ""
 	}
@@ -94,7 +94,7 @@ func (c *Client) Use(ctx context.Context, pods []corev1.Pod, length time.Duratio
 	}
 	for end := time.Now().Add(length); ; {
 		summaries := make([]struct{ Pods []usage }, len(nodes))
-		failures, err := askAll(len(nodes), func(i int) error {
+		failures, err := queryAll(len(nodes), func(i int) error {
 			return kube.Fetch(ctx, c.kubelet(nodes[i], "stats/summary").Param("only_cpu_and_memory", "true"), &summaries[i])
 		})
 		if failures == len(nodes) {

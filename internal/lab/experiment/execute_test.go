@@ -47,7 +47,7 @@ func TestATrialWithOtherWorkersIsNotAveraged(t *testing.T) {
 		t.Fatal(err)
 	}
 	ignore := func(record.Trial, int, int, time.Duration) {}
-	if err := Conduct(t.Context(), s, journal, shrinking{}, Progress{ignore, ignore}); err != nil {
+	if err := Execute(t.Context(), s, journal, shrinking{}, Progress{ignore, ignore}); err != nil {
 		t.Fatal(err)
 	}
 	if journal.Failed() != 1 || !strings.HasPrefix(journal.Trials[2].Error, "it had 15 workers, and round 1 had 21") {

@@ -26,8 +26,8 @@ type Request struct {
 	NewNodes, Shaped bool
 }
 
-// Question is a pod, and where it is to run.
-type Question struct {
+// Query is a pod, and where it is to run.
+type Query struct {
 	Cluster  fit.Cluster
 	Workload fit.Workload
 	// Client is nil where no cluster was read. Running are the workload's pods there.
@@ -37,7 +37,7 @@ type Question struct {
 }
 
 // Gather reads the cluster where the files do not suffice, and finds the pod.
-func (r Request) Gather(ctx context.Context, manifests *input.Manifests) (q Question, err error) {
+func (r Request) Gather(ctx context.Context, manifests *input.Manifests) (q Query, err error) {
 	kind, name, err := fit.ParseName(r.Pod)
 	if err != nil {
 		return q, err

@@ -1,6 +1,8 @@
 //go:build linux
 
-package controller
+// Package publisher is the reconciler that writes each agent's offer into its node's status. It runs in the
+// controller's process, because an agent that has died could not withdraw its own.
+package publisher
 
 import (
 	"context"
@@ -20,8 +22,7 @@ import (
 	"headroom/internal/idle/colocate"
 )
 
-// publisher writes each agent's offer into its node's status. An agent that has died could not withdraw its own.
-type publisher struct {
+type reconciler struct {
 	client.Client
 	nodes map[string]*publication
 }
@@ -33,12 +34,13 @@ type publication struct {
 	resources map[string]v1alpha1.Amount
 }
 
-func publishOffers(m manager.Manager) error {
+// Register adds it to a manager.
+func Register(m manager.Manager) error {
 	return builder.ControllerManagedBy(m).Named("offers").For(&v1alpha1.ColocationNode{}).
-		Watches(&corev1.Node{}, &handler.EnqueueRequestForObject{}).Complete(&publisher{m.GetClient(), map[string]*publication{}})
+		Watches(&corev1.Node{}, &handler.EnqueueRequestForObject{}).Complete(&reconciler{m.GetClient(), map[string]*publication{}})
 }
 
-func (p *publisher) Reconcile(ctx context.Context, request reconcile.Request) (result reconcile.Result, _ error) {
+func (p *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (result reconcile.Result, _ error) {
 	var (
 		node   corev1.Node
 		report v1alpha1.ColocationNode

@@ -65,8 +65,8 @@ type Progress struct {
 	OnStart, OnEnd func(t record.Trial, done, total int, left time.Duration)
 }
 
-// Conduct runs the trials that a journal lacks, and adds each as it ends. A trial that fails is added too.
-func Conduct(ctx context.Context, s *study.Study, journal *record.Journal, rig Rig, progress Progress) error {
+// Execute runs the trials that a journal lacks, and adds each as it ends. A trial that fails is added too.
+func Execute(ctx context.Context, s *study.Study, journal *record.Journal, rig Rig, progress Progress) error {
 	warm := map[string]bool{}
 	for turns := s.Next(journal.Run); len(turns) > 0; turns = s.Next(journal.Run) {
 		for _, turn := range turns {
@@ -89,7 +89,7 @@ func Conduct(ctx context.Context, s *study.Study, journal *record.Journal, rig R
 			if try(ctx, s, rig, setting, &t); ctx.Err() != nil {
 				return ctx.Err()
 			}
-			t.Error = cmp.Or(t.Error, unlike(t, journal.Trials))
+			t.Error = cmp.Or(t.Error, mismatch(t, journal.Trials))
 			if err := journal.Add(t); err != nil {
 				return err
 			}
@@ -110,8 +110,8 @@ func try(ctx context.Context, s *study.Study, rig Rig, setting study.Setting, t 
 	t.Seconds = time.Since(t.Start).Seconds()
 }
 
-// unlike says why a trial cannot be averaged with its setting's earlier ones, if so: fill goes by what is free at the start of a run.
-func unlike(t record.Trial, earlier []record.Trial) string {
+// mismatch says why a trial cannot be averaged with its setting's earlier ones, if so: fill goes by what is free at the start of a run.
+func mismatch(t record.Trial, earlier []record.Trial) string {
 	for _, e := range earlier {
 		if e.Sweep == t.Sweep && e.Setting == t.Setting && e.Failure() == "" && e.Workers != t.Workers {
 			return fmt.Sprintf("it had %d workers, and round %d had %d, since other CPUs or memory were free; give concurrency as a number, in a new directory",

@@ -6,9 +6,9 @@ import (
 	"strconv"
 )
 
-// answer follows one HTTP response as its bytes arrive, and keeps none of its body.
+// responseParser follows one HTTP response as its bytes arrive, and keeps none of its body.
 // net/http would need a goroutine for each connection, whose wake-ups take longer than nginx does.
-type answer struct {
+type responseParser struct {
 	status int
 	// closes says that the server ends the connection after it.
 	closes, chunked bool
@@ -31,7 +31,7 @@ const (
 var errNotHTTP = errors.New("not an HTTP response")
 
 // feed takes the next bytes, and reports whether the response is complete.
-func (a *answer) feed(data []byte) (done bool, err error) {
+func (a *responseParser) feed(data []byte) (done bool, err error) {
 	const longestLine = 64 << 10
 	for {
 		skipped := min(a.skip, int64(len(data)))
@@ -52,7 +52,7 @@ func (a *answer) feed(data []byte) (done bool, err error) {
 	}
 }
 
-func (a *answer) take(line []byte) (err error) {
+func (a *responseParser) take(line []byte) (err error) {
 	is := func(text []byte, word string) bool { return bytes.EqualFold(bytes.TrimSpace(text), []byte(word)) }
 	name, value, _ := bytes.Cut(line, []byte(":"))
 	switch {

@@ -23,8 +23,8 @@ import (
 	"headroom/internal/machine/yield"
 )
 
-// tenant is a best-effort pod.
-type tenant struct {
+// bestEffortPod is a best-effort pod.
+type bestEffortPod struct {
 	pod    *corev1.Pod
 	demand colocate.Demand
 	group  cgroup.Group
@@ -41,39 +41,39 @@ type tenant struct {
 	// overLimit says that it uses more memory than it may, so that it cannot be given its limit.
 	overLimit bool
 	// evictedAt is when its eviction was last asked for.
-	evictedAt time.Time
-	refusal   atomic.Pointer[error]
+	evictedAt   time.Time
+	evictionErr atomic.Pointer[error]
 }
 
-// admit keeps the tenants to the view. A pod stays one to its end, whatever becomes of its labels.
-func (a *agent) admit(lending bool) {
+// syncPods follows the view's best-effort pods. A pod stays one to its end, whatever becomes of its labels.
+func (a *agent) syncPods(offering bool) {
 	present := map[types.UID]bool{}
 	for _, pod := range a.view.Pods {
 		present[pod.UID] = true
-		t := a.tenants[pod.UID]
+		t := a.bestEffortPods[pod.UID]
 		if t == nil {
 			demand, bestEffort := colocate.DemandOf(pod, a.koordinator())
-			if !bestEffort && (!lending || !a.koordinator() || !colocate.Labelled(pod)) {
+			if !bestEffort && (!offering || !a.koordinator() || !colocate.Labelled(pod)) {
 				continue
 			}
-			t = &tenant{demand: demand, group: a.cgroups.Of(cgroup.Pod{UID: string(pod.UID), QoS: cgroup.QoS(pod.Status.QOSClass)})}
-			a.tenants[pod.UID] = t
+			t = &bestEffortPod{demand: demand, group: a.cgroups.Of(cgroup.Pod{UID: string(pod.UID), QoS: cgroup.QoS(pod.Status.QOSClass)})}
+			a.bestEffortPods[pod.UID] = t
 			t.measure(colocate.Tick)
 		}
 		if t.pod != pod { // it may have a new container
 			t.pod, t.protectedAt = pod, time.Time{}
 		}
 	}
-	for uid, t := range a.tenants {
+	for uid, t := range a.bestEffortPods {
 		if !present[uid] {
 			t.usage.Close()
-			delete(a.tenants, uid)
+			delete(a.bestEffortPods, uid)
 		}
 	}
 }
 
 // measure gives the CPUs that it has used since the last time.
-func (t *tenant) measure(elapsed time.Duration) (cpus float64) {
+func (t *bestEffortPod) measure(elapsed time.Duration) (cpus float64) {
 	path, unit := t.group.UsageFile()
 	known := t.usage != nil
 	if !known {
@@ -95,22 +95,22 @@ func (t *tenant) measure(elapsed time.Duration) (cpus float64) {
 	return cpus
 }
 
-// protect brings each tenant to the grant. It also goes over the others in turn, for a new container,
+// protect brings each best-effort pod to the grant. It also goes over the others in turn, for a new container,
 // and for a kubelet or a systemd that has written its own values again.
 func (a *agent) protect() {
-	if len(a.tenants) > 0 {
+	if len(a.bestEffortPods) > 0 {
 		a.cache.set(a.resctrl, a.spec.Cache)
 	}
-	tenants := slices.SortedFunc(maps.Values(a.tenants), func(x, y *tenant) int { return x.protectedAt.Compare(y.protectedAt) })
-	grant, quotas := a.throttle.Grant, make([]float64, len(tenants))
-	if grant.Quota > 0 && len(tenants) > 0 {
-		used, had := make([]float64, len(tenants)), make([]float64, len(tenants))
-		for i, t := range tenants {
+	bestEffortPods := slices.SortedFunc(maps.Values(a.bestEffortPods), func(x, y *bestEffortPod) int { return x.protectedAt.Compare(y.protectedAt) })
+	grant, quotas := a.throttle.Grant, make([]float64, len(bestEffortPods))
+	if grant.Quota > 0 && len(bestEffortPods) > 0 {
+		used, had := make([]float64, len(bestEffortPods)), make([]float64, len(bestEffortPods))
+		for i, t := range bestEffortPods {
 			used[i], had[i] = t.recent, t.grant.Quota
 		}
 		quotas = colocate.SplitQuota(grant.Quota, used, had)
 	}
-	for i, t := range tenants {
+	for i, t := range bestEffortPods {
 		own := colocate.Grant{CPUs: grant.CPUs, Quota: quotas[i]}
 		if own.Quota > 0 && (t.pod.DeletionTimestamp != nil || t.pod.Status.Phase == corev1.PodPending && t.total < time.Second) {
 			own.Quota = max(own.Quota, 0.25) // the runtime's own work is in the pod's cgroup, and times out
@@ -120,13 +120,13 @@ func (a *agent) protect() {
 			if !changed {
 				own = t.grant
 			}
-			a.hold(t, own)
+			a.applyLimits(t, own)
 		}
 	}
 }
 
-// hold sets all that a tenant is held by. The idle class comes last, because a worker starts when it sees that.
-func (a *agent) hold(t *tenant, grant colocate.Grant) {
+// applyLimits sets all of a pod's limits. The idle class comes last, because a worker starts when it sees that.
+func (a *agent) applyLimits(t *bestEffortPod, grant colocate.Grant) {
 	if !t.group.Exists() {
 		return
 	}
@@ -162,10 +162,10 @@ func (a *agent) hold(t *tenant, grant colocate.Grant) {
 	}
 }
 
-// granted is the CPUs that the tenants' cgroups let them use. With none, nothing is limited.
+// granted is the CPUs that the best-effort pods' cgroups let them use. With none, nothing is limited.
 func (a *agent) granted() float64 {
 	cpus, quota := cpuset.New(), 0.0
-	for _, t := range a.tenants {
+	for _, t := range a.bestEffortPods {
 		cpus, quota = cpus.Union(t.actual.CPUs), quota+t.actual.Size()
 	}
 	if cpus.IsEmpty() {
@@ -174,10 +174,10 @@ func (a *agent) granted() float64 {
 	return min(float64(cpus.Size()), quota)
 }
 
-// unwatched reports whether a pod's waits say nothing of best-effort work: it is such work, or has CPUs of its own.
-func (a *agent) unwatched(uid string) bool {
+// ignored reports whether a pod's waits say nothing of best-effort work: it is such work, or has CPUs of its own.
+func (a *agent) ignored(uid string) bool {
 	at := slices.IndexFunc(a.view.Pods, func(pod *corev1.Pod) bool { return string(pod.UID) == uid })
-	if at < 0 || a.tenants[types.UID(uid)] != nil {
+	if at < 0 || a.bestEffortPods[types.UID(uid)] != nil {
 		return at >= 0
 	}
 	shares := func(c corev1.Container) bool { return c.Resources.Requests.Cpu().MilliValue()%1000 != 0 }
@@ -191,8 +191,8 @@ func hasCPULimit(pod *corev1.Pod) bool {
 		pod.Spec.Resources != nil && !pod.Spec.Resources.Limits.Cpu().IsZero()
 }
 
-// leave is for the time in which no agent would see the services' load rise.
-func (a *agent) leave() {
+// throttleOnExit is for the time in which no agent would see the services' load rise.
+func (a *agent) throttleOnExit() {
 	if a.state == v1alpha1.NodeActive && !a.throttle.Grant.CPUs.IsEmpty() {
 		a.throttle.Grant = a.throttle.Grant.Least(a.spec.CPU)
 		a.protect()

@@ -122,7 +122,7 @@ spec:
                   "headroom encode".
                 properties:
                   audio:
-                    description: Audio is what to do with the sound.
+                    description: Audio is what to do with the audio.
                     properties:
                       bitrate:
                         anyOf:
@@ -145,7 +145,7 @@ spec:
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
                         type: string
                       map:
-                        description: Map says which streams make each sound rendition
+                        description: Map says which streams make each audio rendition
                           of a ladder, as in 1+2:eng,3+4+5+6+7+8:eng.
                         maxLength: 1024
                         type: string
@@ -768,11 +768,11 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         renditions:
-                          description: Renditions are the rungs, the sound and the
+                          description: Renditions are the rungs, the audio and the
                             subtitles. They are left out where there are over about
                             25.
                           items:
-                            description: Rendition is a rung, a sound track or subtitles.
+                            description: Rendition is a rung, an audio track or subtitles.
                             properties:
                               averageBitrate:
                                 description: AverageBitrate is in bits a second.
@@ -783,7 +783,7 @@ spec:
                                 format: int64
                                 type: integer
                               channels:
-                                description: Channels is the number in its sound.
+                                description: Channels is the number in its audio.
                                 type: integer
                               codecs:
                                 description: Codecs is as in RFC 6381.
@@ -795,7 +795,7 @@ spec:
                                 description: Kind is video, audio or subtitles.
                                 type: string
                               language:
-                                description: Language is that of sound or subtitles.
+                                description: Language is that of audio or subtitles.
                                 type: string
                               name:
                                 description: Name starts the names of its files.

@@ -1,56 +1,28 @@
 package setting
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/video/recipe"
+	"headroom/test/testenv"
 )
 
-// samples has a value for each field of a recipe, as YAML and as its flag takes it. A second text is given only where they differ.
+// samples has a value of each kind, as YAML and as a flag takes it. A second text is given only where they differ.
 var samples = map[string][]string{
-	"video.track": {"2"}, "video.codec": {"hevc"}, "video.encoder": {"own"}, "video.preset": {"8"}, "video.tune": {"grain"}, "video.profile": {"main"},
-	"video.crf": {"22.5"}, "video.bitrate": {"4M"}, "video.maxBitrate": {"6000000"}, "video.targetQuality": {"{metric: vmaf, score: 93}", "vmaf:93"},
-	"video.width": {"640"}, "video.height": {"360"}, "video.pixelFormat": {"yuv420p10le"}, "video.filter": {"hflip,eq=gamma=2"},
-	"video.deinterlace": {"true"}, "video.toneMap": {"true"}, "video.params": {"a=1:b=2"}, "video.keyint": {"50"}, "video.fixedKeyint": {"true"},
-	"video.effort": {"4"}, "video.targetSize": {"25MB"}, "video.filmGrain": {"8"}, "video.upscale": {"true"}, "video.hardware": {"auto"},
-	"audio.tracks": {"eng,3"}, "audio.codec": {"opus"}, "audio.bitrate": {"128k"}, "audio.channels": {"2"}, "audio.map": {"1+2:eng"},
-	"subtitles": {"none"}, "chunk": {`"90"`, "90"},
-	"streaming.segment": {"6s"}, "streaming.manifests": {"[hls, dash]", "hls,dash"},
-	"streaming.ladder": {"[{height: 720, maxBitrate: 3M, crf: 24}]", "720:3M:crf=24"},
-}
-
-// fieldsOf lists a recipe's fields as SECTION.NAME, or NAME where they are in none.
-func fieldsOf(t reflect.Type, section string) (paths []string) {
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		inner := field.Type
-		if inner.Kind() == reflect.Pointer {
-			inner = inner.Elem()
-		}
-		if section == "" && inner.Kind() == reflect.Struct {
-			paths = append(paths, fieldsOf(inner, name+".")...)
-		} else {
-			paths = append(paths, section+name)
-		}
-	}
-	return paths
-}
-
-func newRecipeFlags() (*pflag.FlagSet, *Recipe) {
-	cmd := new(cobra.Command)
-	cmd.Flags().SetNormalizeFunc(Normalize)
-	return cmd.Flags(), RecipeFlags(cmd, new(recipe.Recipe))
+	"string": {"a=1,b"}, "word": {"main"}, "object": {"own"}, "preset": {"8"}, "words": {"[hls]", "hls"},
+	"bool": {"true"}, "int": {"2"}, "effort": {"4"}, "crf": {"22.5"}, "bitrate": {"4M"}, "size": {"25MB"}, "length": {`"90"`, "90"},
+	"ladder":  {"[{height: 720, maxBitrate: 3M, crf: 24}]", "720:3M:crf=24"},
+	"quality": {"{metric: vmaf, score: 93}", "vmaf:93"},
 }
 
 // fromFlags reads a recipe as encode does, with a file beneath the flags if text is not empty.
@@ -63,55 +35,108 @@ func fromFlags(t *testing.T, text string, args ...string) recipe.Recipe {
 		}
 		args = append(args, "--recipe", path)
 	}
-	flags, o := newRecipeFlags()
-	if err := flags.Parse(args); err != nil {
+	cmd, r := new(cobra.Command), new(recipe.Recipe)
+	o := RecipeFlags(cmd, r)
+	if err := cmd.Flags().Parse(args); err != nil {
 		t.Fatal(err)
 	} else if err := o.Load(); err != nil {
 		t.Fatal(err)
 	}
-	r, _ := o.recipe.Normalized() // one field alone may make no sense
+	r.Version = recipe.Version
+	return *r
+}
+
+func TestEveryFieldOfARecipeReachesAFlagTheFileAndTheCRD(t *testing.T) {
+	var all []string
+	for _, s := range settings {
+		sample := samples[kindOf(s)]
+		if parsers[kindOf(s)] == nil || sample == nil || s.Help == "" {
+			t.Fatalf("%s needs a help, and its kind %s a parser and a sample", s.Path, kindOf(s))
+		}
+		arg := fmt.Sprintf("--%s=%s", s.Flag, sample[len(sample)-1])
+		text := strings.Replace(strings.TrimPrefix(s.Path, "recipe."), ".", ":\n  ", 1) + ": " + sample[0] + "\n"
+		asFlag, asFile, inCluster := fromFlags(t, "", arg), fromFlags(t, text), fromTranscode(t, []byte(text))
+		if !reflect.DeepEqual(asFlag, asFile) || !reflect.DeepEqual(asFlag, inCluster) {
+			t.Errorf("%s:\n  flag      %+v\n  file      %+v\n  Transcode %+v", s.Path, asFlag, asFile, inCluster)
+		}
+		all = append(all, arg)
+	}
+	whole := fromFlags(t, "", all...)
+	checkFilled(t, "Recipe", reflect.ValueOf(whole))
+	text, err := json.Marshal(v1alpha1.NewRecipe(whole))
+	if err != nil || !reflect.DeepEqual(fromFlags(t, string(text)), whole) || !reflect.DeepEqual(fromTranscode(t, text), whole) {
+		t.Errorf("%+v does not come back from %s (%v)", whole, text, err)
+	}
+	var document any
+	if err := json.Unmarshal(text, &document); err != nil {
+		t.Fatal(err)
+	}
+	recipeSchema(t).checkKeeps(t, "recipe", document)
+}
+
+func fromTranscode(t *testing.T, text []byte) recipe.Recipe {
+	t.Helper()
+	var resource v1alpha1.Recipe
+	if err := yaml.UnmarshalStrict(text, &resource); err != nil {
+		t.Fatalf("%s: %v; run make generate", text, err)
+	}
+	r, err := resource.Plain()
+	if err != nil {
+		t.Fatal(err)
+	}
 	return r
 }
 
-// With v1alpha1's own test, which maps a Recipe onto what the stages take, this fails for a field that one spelling lacks.
-func TestARecipeIsTheSameAsFlagsAsAFileAndInATranscode(t *testing.T) {
-	flags, o := newRecipeFlags()
-	covered := map[string]bool{}
-	for _, path := range fieldsOf(reflect.TypeFor[v1alpha1.Recipe](), "") {
-		// video.maxBitrate is --video-max-bitrate or, as a rule, --max-bitrate.
-		name := strings.ToLower(regexp.MustCompile(`[A-Z]`).ReplaceAllString(strings.ReplaceAll(path, ".", "-"), "-$0"))
-		if section, _, _ := strings.Cut(path, "."); flags.Lookup(name) == nil {
-			name = strings.TrimPrefix(name, section+"-")
-		}
-		flag, sample := flags.Lookup(name), samples[path]
-		if flag == nil || sample == nil {
-			t.Errorf("%s needs the flag --%s, and a value in this test's samples", path, name)
-			continue
-		}
-		covered[flag.Name] = true
-		text := strings.Replace(path, ".", ":\n  ", 1) + ": " + sample[0] + "\n"
-		var resource v1alpha1.Recipe
-		if err := yaml.UnmarshalStrict([]byte(text), &resource); err != nil {
-			t.Fatal(path, err)
-		}
-		inCluster, err := resource.Plain()
-		inCluster, _ = inCluster.Normalized()
-		asFlag, asFile := fromFlags(t, "", fmt.Sprintf("--%s=%s", name, sample[len(sample)-1])), fromFlags(t, text)
-		if err != nil || !reflect.DeepEqual(asFlag, asFile) || !reflect.DeepEqual(asFlag, inCluster) || reflect.DeepEqual(asFlag, fromFlags(t, "")) {
-			t.Errorf("%s: %v\n  flag      %+v\n  file      %+v\n  Transcode %+v", path, err, asFlag, asFile, inCluster)
+// checkFilled goes by the structs and not by their tags, so it finds a field that those hide.
+func checkFilled(t *testing.T, path string, v reflect.Value) {
+	switch {
+	case v.IsZero():
+		t.Errorf("no flag sets %s", path)
+	case v.Kind() == reflect.Pointer:
+		checkFilled(t, path, v.Elem())
+	case v.Kind() == reflect.Slice:
+		checkFilled(t, path+"[0]", v.Index(0))
+	case v.Kind() == reflect.Struct:
+		for field, inner := range v.Fields() {
+			checkFilled(t, path+"."+field.Name, inner)
 		}
 	}
-	o.flags.VisitAll(func(flag *pflag.Flag) {
-		if !covered[flag.Name] {
-			t.Errorf("--%s has no field in a recipe file", flag.Name)
-		}
-	})
-	// These lie below a field, so the samples above must spell each of theirs.
-	for path, part := range map[string]reflect.Type{"streaming.ladder": reflect.TypeFor[v1alpha1.Rung](), "video.targetQuality": reflect.TypeFor[v1alpha1.Quality]()} {
-		for _, field := range fieldsOf(part, ".") {
-			if !strings.Contains(samples[path][0], field[1:]+":") {
-				t.Errorf("the sample of %s lacks %s", path, field[1:])
+}
+
+type crdSchema struct {
+	Description string
+	Properties  map[string]crdSchema
+	Items       *crdSchema
+}
+
+func recipeSchema(t *testing.T) crdSchema {
+	var crd struct {
+		Spec struct {
+			Versions []struct {
+				Schema struct{ OpenAPIV3Schema crdSchema }
 			}
+		}
+	}
+	text, err := os.ReadFile(filepath.Join(testenv.Root(), "charts/headroom/crds/headroom.dev_transcodes.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	} else if err := yaml.Unmarshal(text, &crd); err != nil {
+		t.Fatal(err)
+	}
+	return crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["recipe"]
+}
+
+// checkKeeps finds the keys that an API server would prune, or the reference not explain.
+func (s crdSchema) checkKeeps(t *testing.T, path string, document any) {
+	switch document := document.(type) {
+	case []any:
+		s.Items.checkKeeps(t, path+"[0]", document[0])
+	case map[string]any:
+		for key, inner := range document {
+			if s.Properties[key].Description == "" {
+				t.Fatalf("the CRD does not describe %s.%s; give it a comment, and run make generate", path, key)
+			}
+			s.Properties[key].checkKeeps(t, path+"."+key, inner)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package setting
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -11,21 +10,23 @@ import (
 	"headroom/internal/video/codec"
 )
 
-// ffmpegFlags gives the flag for each ffmpeg option whose name differs.
-var ffmpegFlags = map[string]string{
-	"c:v": "codec", "codec:v": "codec", "vcodec": "codec", "b:v": "bitrate", "maxrate": "max-bitrate", "profile:v": "profile", "preset:v": "preset",
-	"cpu-used": "preset", "filter:v": "vf", "filter": "vf",
-	"x264-params": "params", "x265-params": "params", "svtav1-params": "params",
-	"c:a": "audio-codec", "codec:a": "audio-codec", "acodec": "audio-codec", "b:a": "audio-bitrate", "ac": "audio-channels",
-}
+var otherSpellings = OtherSpellings()
 
-// fieldFlags gives the flag for each field of a recipe file whose name differs, because the flag has ffmpeg's.
-var fieldFlags = map[string]string{"filter": "vf", "pixel-format": "pix-fmt", "tone-map": "tonemap"}
+// OtherSpellings gives the flag of encode that each name from ffmpeg or from a recipe file stands for.
+func OtherSpellings() map[string]string {
+	flags := map[string]string{}
+	for _, s := range settings {
+		for _, spelling := range s.Spellings {
+			flags[spelling] = s.Flag
+		}
+	}
+	return flags
+}
 
 // Normalize lets a flag be written with underscores, or by its name in ffmpeg or in a recipe file.
 func Normalize(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	name = strings.ReplaceAll(name, "_", "-")
-	return pflag.NormalizedName(cmp.Or(ffmpegFlags[name], fieldFlags[name], name))
+	return pflag.NormalizedName(cmp.Or(otherSpellings[name], name))
 }
 
 // Respell gives a second dash to the options that ffmpeg writes with one: -crf, -c:v, -pix_fmt.
@@ -78,11 +79,4 @@ func CheckParams(args []string, flags *pflag.FlagSet) error {
 		}
 	}
 	return nil
-}
-
-// OtherSpellings gives the flag of encode that each name from ffmpeg or from a recipe file stands for.
-func OtherSpellings() map[string]string {
-	spellings := maps.Clone(fieldFlags)
-	maps.Copy(spellings, ffmpegFlags)
-	return spellings
 }

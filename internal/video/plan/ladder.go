@@ -139,7 +139,7 @@ func (p *Plan) addRungs(c *codec.Codec) {
 
 // rates has one for each rendition.
 func (p *Plan) rates(c *codec.Codec) (rates []codec.Rate) {
-	asked := p.Job.Recipe.Video.Rate
+	asked := p.Job.Recipe.Video.Rate()
 	if asked.Quality != nil {
 		asked.Quality = new(asked.Quality.Named())
 	}

@@ -209,7 +209,7 @@ func TestCutsMoveToScenes(t *testing.T) {
 }
 
 func TestScenesOfOneLengthAreCutAtToo(t *testing.T) {
-	for _, video := range []recipe.Video{{}, {Rate: codec.Rate{Bitrate: 1e6}}} {
+	for _, video := range []recipe.Video{{}, {Bitrate: 1e6}} {
 		index := steady(576, every(144))
 		for n := range index.Frames {
 			index.Frames[n].Size *= int32(1 + n/144%2)
@@ -364,7 +364,7 @@ func TestSamplesLieApartWithinTheVideo(t *testing.T) {
 // A change here would have every finished library encoded again.
 func TestStampOfVersion1(t *testing.T) {
 	crf := 26.0
-	j := Job{Identity: media.Identity{Size: 5, Revision: "7"}, Recipe: recipe.Recipe{Video: recipe.Video{Codec: "hevc", Rate: codec.Rate{CRF: &crf}}}}
+	j := Job{Identity: media.Identity{Size: 5, Revision: "7"}, Recipe: recipe.Recipe{Video: recipe.Video{Codec: "hevc", CRF: &crf}}}
 	if got := j.Stamp(); got != "Headroom 1 abe3cdb826bb9104ff3d" {
 		t.Errorf("got %q", got)
 	}

@@ -62,7 +62,7 @@ func TestASearchStartsFromWhatOtherChunksCameTo(t *testing.T) {
 }
 
 func TestShotsThatKeyframesHideAreCutAt(t *testing.T) {
-	j := job("h264", recipe.Recipe{Video: recipe.Video{Rate: codec.Rate{Quality: &codec.Quality{Score: 93}}}})
+	j := job("h264", recipe.Recipe{Video: recipe.Video{Quality: &codec.Quality{Score: 93}}})
 	index := steady(400, every(48))
 	if shown := steady(400, func(n int) bool { return n == 250 || n == 310 }); !j.NeedsShots(index) || j.NeedsShots(shown) {
 		t.Error("only regular keyframes hide the shots")

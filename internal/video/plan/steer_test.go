@@ -61,7 +61,7 @@ func (e *encoder) steer(t *rapid.T, budget Budget) {
 
 func TestSteeringMeetsAnyBitrateAtOneQuality(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
-		e := anyEncoder(t, recipe.Video{Rate: codec.Rate{Bitrate: 1e6}}, rapid.IntRange(500, 40000).Draw(t, "frames"))
+		e := anyEncoder(t, recipe.Video{Bitrate: 1e6}, rapid.IntRange(500, 40000).Draw(t, "frames"))
 		budget := e.plan.Budget(0)
 		if e.steer(t, budget); budget.miss(sum(e.sizes)) > 0 {
 			t.Fatalf("%.0f bytes are outside %v", sum(e.sizes), budget)
@@ -93,7 +93,7 @@ func TestSteeringStaysUnderAnySize(t *testing.T) {
 
 func TestSteeringEndsWhereTheEncoderCannotFollow(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
-		e := anyEncoder(t, recipe.Video{Rate: codec.Rate{Bitrate: 2e9}}, 3000)
+		e := anyEncoder(t, recipe.Video{Bitrate: 2e9}, 3000)
 		e.steer(t, e.plan.Budget(0))
 		if slices.ContainsFunc(e.rates, func(r codec.Rate) bool { return *r.CRF != 1 }) || e.frames > 2*e.plan.Frames() {
 			t.Fatalf("after %d frames, the CRFs are not all the lowest", e.frames)
@@ -103,7 +103,7 @@ func TestSteeringEndsWhereTheEncoderCannotFollow(t *testing.T) {
 
 func TestSteeringFindsItsWayDownTheCliffOfGrain(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
-		e := anyEncoder(t, recipe.Video{Rate: codec.Rate{Bitrate: 7e5}}, 2000)
+		e := anyEncoder(t, recipe.Video{Bitrate: 7e5}, 2000)
 		e.slopes[0], e.hardness[0] = 4, 5e6
 		budget := e.plan.Budget(0)
 		if e.steer(t, budget); budget.miss(sum(e.sizes)) > 0 {
@@ -123,7 +123,7 @@ func TestSteeringGivesTheWorstCRFWhereTheAudioTookEverything(t *testing.T) {
 
 func TestTheUsersOwnRateControlGetsABareBitrate(t *testing.T) {
 	for params, want := range map[string]bool{"": true, "ref=2": true, "nal-hrd=cbr": false, "ref=2:vbv-maxrate=900:vbv-bufsize=900": false} {
-		p := mustMake(t, job("h264", recipe.Recipe{Video: recipe.Video{Rate: codec.Rate{Bitrate: 9e5}, Params: params}}), steady(900, every(50)), 2)
+		p := mustMake(t, job("h264", recipe.Recipe{Video: recipe.Video{Bitrate: 9e5, Params: params}}), steady(900, every(50)), 2)
 		if p.Estimates != want {
 			t.Errorf("%q: estimates are %v", params, p.Estimates)
 		}
@@ -132,7 +132,7 @@ func TestTheUsersOwnRateControlGetsABareBitrate(t *testing.T) {
 
 func TestChunksOfDifferentLevelsAreEncodedAgainAlike(t *testing.T) {
 	for _, params := range []string{"", "vbv-bufsize=900"} {
-		p := mustMake(t, job("h264", recipe.Recipe{Video: recipe.Video{Rate: codec.Rate{Bitrate: 9e5}, Params: params}}), steady(1000, every(250)), 2)
+		p := mustMake(t, job("h264", recipe.Recipe{Video: recipe.Video{Bitrate: 9e5, Params: params}}), steady(1000, every(250)), 2)
 		s := p.Steer(codec.H264, p.Budget(0), slices.Repeat([]int64{1e6}, len(p.Tasks)))
 		for i, rate := range s.Next() {
 			rate.Bitrate += int64(i) * 1000

@@ -17,17 +17,6 @@ const (
 	NoAudio = "none"
 )
 
-// Audio is what to do with the audio tracks. By default each is copied if the container can carry it.
-type Audio struct {
-	Tracks Selection `json:"tracks,omitempty"`
-	Codec  string    `json:"codec,omitempty"`
-	// Bitrate is in bits a second, for each track.
-	Bitrate  int64 `json:"bitrate,omitempty"`
-	Channels int   `json:"channels,omitempty"`
-	// Map is for a ladder.
-	Map AudioMap `json:"map,omitempty"`
-}
-
 // AudioEncoders gives ffmpeg's encoder for each audio codec.
 var AudioEncoders = map[string]string{
 	"aac": "aac", "opus": "libopus", "mp3": "libmp3lame", "ac3": "ac3", "eac3": "eac3", "vorbis": "libvorbis",

@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"headroom/internal/video/codec"
 	"headroom/internal/video/media"
@@ -19,54 +18,9 @@ import (
 // Version is the format of a stored Recipe.
 const Version = 1
 
-// Recipe is what to make of a source. Each zero value means the default.
-type Recipe struct {
-	Version   int       `json:"version"`
-	Video     Video     `json:"video"`
-	Audio     Audio     `json:"audio"`
-	Subtitles Selection `json:"subtitles,omitempty"`
-	// Chunk is the length of a chunk. By default the planner sizes them.
-	Chunk time.Duration `json:"chunk_ns,omitempty"`
-	// Streaming is set where the user has said anything of a ladder.
-	Streaming *Streaming `json:"streaming,omitempty"`
-}
-
-// Video is how to encode the picture.
-type Video struct {
-	// Stream is the number of the stream to transcode. By default that is the largest moving picture.
-	Stream *int   `json:"stream,omitempty"`
-	Codec  string `json:"codec,omitempty"`
-	// Encoder is the name of one that an administrator added. Its definition comes beside the recipe.
-	Encoder string `json:"encoder,omitempty"`
-	// Effort chooses settings of Headroom's own, and Preset the encoder's. The default effort is stored as 0.
-	Effort  int    `json:"effort,omitempty"`
-	Preset  string `json:"preset,omitempty"`
-	Tune    string `json:"tune,omitempty"`
-	Profile string `json:"profile,omitempty"`
-	codec.Rate
-	// TargetSize is the most bytes of the whole file, which the video fills.
-	TargetSize int64 `json:"target_size,omitempty"`
-	Width      int   `json:"width,omitempty"`
-	Height     int   `json:"height,omitempty"`
-	// Upscale lets Width and Height enlarge the picture.
-	Upscale     bool              `json:"upscale,omitempty"`
-	PixelFormat media.PixelFormat `json:"pixel_format,omitempty"`
-	// Filter is an ffmpeg filter chain, applied before scaling.
-	Filter string `json:"filter,omitempty"`
-	// Deinterlace makes one picture of each frame that is marked as two fields.
-	Deinterlace bool `json:"deinterlace,omitempty"`
-	// ToneMap turns a PQ or HLG picture into BT.709. It leaves any other alone.
-	ToneMap bool `json:"tone_map,omitempty"`
-	// Params are key=value:key=value pairs for the encoder.
-	Params string `json:"params,omitempty"`
-	// Keyint is the longest run of frames from one keyframe to the next.
-	Keyint int `json:"keyint,omitempty"`
-	// FixedKeyint puts a keyframe on every Keyint-th frame and on no other.
-	FixedKeyint bool `json:"fixed_keyint,omitempty"`
-	// FilmGrain is the strength of the grain that an AV1 decoder is to add.
-	FilmGrain int `json:"film_grain,omitempty"`
-	// Hardware is the kind of device to encode on, or AnyHardware.
-	Hardware string `json:"hardware,omitempty"`
+// Rate is the part of v that says how many bits to spend.
+func (v Video) Rate() codec.Rate {
+	return codec.Rate{CRF: v.CRF, Bitrate: v.Bitrate, MaxBitrate: v.MaxBitrate, Quality: v.Quality}
 }
 
 // Chain is the filters that run before scaling: the deinterlacer, if asked for, and then the user's.

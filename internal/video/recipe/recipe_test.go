@@ -9,7 +9,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"headroom/internal/video/codec"
 	"headroom/test/testenv"
 )
 
@@ -22,15 +21,14 @@ func TestNormalizedSpelling(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	crf := func(value float64) codec.Rate { return codec.Rate{CRF: &value} }
 	for want, r := range map[string]Recipe{
 		"unknown codec":               {Video: Video{Codec: "mpeg2"}},
 		"no preset":                   {Video: Video{Codec: "av1", Preset: "slow"}},
-		"off the scale":               {Video: Video{Codec: "h264", Rate: crf(52)}},
-		"NaN is off":                  {Video: Video{Codec: "h264", Rate: crf(math.NaN())}},
-		"whole numbers":               {Video: Video{Codec: "vp9", Rate: crf(30.5)}},
-		"give one of them":            {Video: Video{Rate: codec.Rate{CRF: crf(20).CRF, Bitrate: 1e6}}},
-		"like 2500k":                  {Video: Video{Rate: codec.Rate{Bitrate: 800}}},
+		"off the scale":               {Video: Video{Codec: "h264", CRF: new(52.0)}},
+		"NaN is off":                  {Video: Video{Codec: "h264", CRF: new(math.NaN())}},
+		"whole numbers":               {Video: Video{Codec: "vp9", CRF: new(30.5)}},
+		"give one of them":            {Video: Video{CRF: new(20.0), Bitrate: 1e6}},
+		"like 2500k":                  {Video: Video{Bitrate: 800}},
 		"must be even":                {Video: Video{Height: 721}},
 		"cannot hold":                 {Video: Video{Codec: "h264", Profile: "main", PixelFormat: "yuv420p10le"}},
 		"key=value":                   {Video: Video{Params: "fast"}},

@@ -25,25 +25,6 @@ const (
 	defaultSegment = 4 * time.Second
 )
 
-// Streaming is how to make a ladder. Its zero value suits any source.
-type Streaming struct {
-	// Ladder runs from the largest rung to the smallest. If it is empty, the source's size picks them.
-	Ladder []Rung `json:"ladder,omitempty"`
-	// Segment is the length to aim at.
-	Segment time.Duration `json:"segment_ns,omitempty"`
-	// Manifests are the kinds to write. The one that the output's extension names is written in any case.
-	Manifests []string `json:"manifests,omitempty"`
-}
-
-// Rung is one size of the picture.
-type Rung struct {
-	// Height is the picture's shorter side, which in upright video is its width.
-	Height int `json:"height"`
-	// MaxBitrate and CRF take the place of the defaults.
-	MaxBitrate int64    `json:"max_bitrate,omitempty"`
-	CRF        *float64 `json:"crf,omitempty"`
-}
-
 // Streams is the recipe's Streaming, or the zero one.
 func (r Recipe) Streams() Streaming { return *cmp.Or(r.Streaming, &Streaming{}) }
 

@@ -1,0 +1,64 @@
+package setting_test
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"headroom/internal/cli/encodecmd"
+	"headroom/internal/cli/setting"
+	"headroom/test/testenv"
+)
+
+// eachString visits the string literals of the program's source.
+func eachString(t *testing.T, visit func(at token.Position, text string)) {
+	t.Chdir(testenv.Root())
+	files := token.NewFileSet()
+	err := filepath.WalkDir("internal", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(files, filepath.ToSlash(path), nil, parser.SkipObjectResolution)
+		if err != nil {
+			return err
+		}
+		for node := range ast.Preorder(file) {
+			if literal, ok := node.(*ast.BasicLit); ok && literal.Kind == token.STRING {
+				text, _ := strconv.Unquote(literal.Value) // it has been parsed
+				visit(files.Position(literal.Pos()), text)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEverySettingThatAMessageNamesHasAFlag(t *testing.T) {
+	path, oneWord := regexp.MustCompile("`[a-z][A-Za-z.]*`"), regexp.MustCompile("^`[a-z]+`$")
+	flags, named := encodecmd.Encode().Flags(), 0
+	eachString(t, func(at token.Position, text string) {
+		for _, name := range path.FindAllString(text, -1) {
+			if strings.HasPrefix(at.Filename, "internal/cli/") && oneWord.MatchString(name) {
+				continue // a flag's help has the word for its value so
+			}
+			named++
+			flag := setting.InFlags(name)
+			if long, isLong := strings.CutPrefix(flag, "--"); isLong && flags.Lookup(long) != nil {
+				continue
+			} else if len(flag) != len("-o") || flags.ShorthandLookup(flag[1:]) == nil {
+				t.Errorf("%s: %s is worded as %s, which is no flag of encode; see fields.go", at, name, flag)
+			}
+		}
+	})
+	if named == 0 {
+		t.Error("no message was found to name a setting")
+	}
+}

@@ -1,0 +1,170 @@
+package recipe
+
+import (
+	"time"
+
+	"headroom/internal/video/codec"
+	"headroom/internal/video/media"
+)
+
+// This file is the one declaration of a recipe's fields. The flags are built from the tags, which package schema
+// explains, and "make generate" writes from it the types of a recipe file and of a Transcode, the CRD and the reference.
+// A comment is the field's description for users, up to a line of "---".
+//
+// Stamps hold a hash of the JSON, so keep the keys and their order, and give a new field omitempty.
+// Bitrates are in bits a second, and sizes in bytes.
+
+// Recipe is what to make of the source. Each field is the flag of "headroom encode" with its name, and has its default.
+// ---
+// Each zero value means that default.
+type Recipe struct {
+	Version int `json:"version" name:"-"`
+	// Video is how to encode the picture.
+	Video Video `json:"video"`
+	// Audio is what to do with the audio.
+	Audio Audio `json:"audio" prefix:"audio-"`
+	// Subtitles are the tracks to keep: languages or stream numbers with commas between, all, or none.
+	// +kubebuilder:validation:MaxLength=256
+	Subtitles Selection `json:"subtitles,omitempty" help:"the subtitles to keep: a <list> as for --audio-tracks (default all)"`
+	// Chunk is the length of a chunk, such as 10s. By default the planner sizes them.
+	// +kubebuilder:validation:MaxLength=32
+	Chunk time.Duration `json:"chunk_ns,omitempty" name:"chunk" kind:"length" help:"<duration> of a chunk, such as 10s (default: sized to end together)"`
+	// Streaming is for an output that ends in .m3u8 or .mpd.
+	// ---
+	// It is set where the user has said anything of a ladder.
+	Streaming *Streaming `json:"streaming,omitempty"`
+}
+
+// Video is how to encode the picture.
+type Video struct {
+	// Stream is the number of the stream to transcode. By default that is the largest moving picture.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=65535
+	Stream *int `json:"stream,omitempty" name:"track" flag:"video-track" after:"audio-map" help:"the stream <number> of the picture (default: the largest)"`
+	// Codec is h264, hevc, av1 or vp9.
+	Codec string `json:"codec,omitempty" kind:"word" ffmpeg:"c:v,codec:v,vcodec" help:"the codec's <name>: h264, hevc, av1 or vp9 (default h264; hevc for HDR; vp9 for .webm; with --replace, none older than the source's)"`
+	// Encoder is the name of an Encoder resource, to use in place of the codec's usual one.
+	// ---
+	// Its definition comes beside the recipe.
+	Encoder string `json:"encoder,omitempty" kind:"object" help:"an added encoder: its <name>, or the YAML file that defines it"`
+	// Effort runs from 1 (fastest) to 5 (smallest). The default, 3, has the quality and size of ffmpeg's defaults.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=5
+	// ---
+	// It chooses settings of Headroom's own. The default is stored as 0.
+	Effort int `json:"effort,omitempty" kind:"effort" help:"<level> of work, from 1 (fastest) to 5 (smallest); 3 has the quality and size of ffmpeg's defaults (default 3)"`
+	// Preset is the encoder's own speed, in place of effort: ultrafast to placebo (h264, hevc), 13 to 0 (av1), or 8 to 0 (vp9).
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-._A-Za-z0-9]{0,63}$`
+	Preset string `json:"preset,omitempty" kind:"preset" ffmpeg:"preset:v,cpu-used" help:"the encoder's own <speed>, in place of --effort: ultrafast to placebo (h264, hevc), 13 to 0 (av1), 8 to 0 (vp9)"`
+	// Tune is the encoder's tuning, such as film or grain.
+	Tune string `json:"tune,omitempty" kind:"word" after:"profile" help:"the encoder's tuning <name>, such as film or grain"`
+	// Profile is the codec's, such as main or high.
+	Profile string `json:"profile,omitempty" kind:"word" ffmpeg:"profile:v" after:"upscale" help:"the codec's profile <name>, such as main or high"`
+	// CRF is the quality on the encoder's own scale; lower is better.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=255
+	CRF *float64 `json:"crf,omitempty" kind:"crf" help:"<quality> on the encoder's own scale; lower is better"`
+	// Bitrate is the average in bits a second, such as 2500k or 4M, in place of crf.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2000000000",message="give a bitrate up to 2G, such as 2500k or 4M"
+	Bitrate int64 `json:"bitrate,omitempty" kind:"bitrate" ffmpeg:"b:v" help:"average <bitrate> of the video, such as 2500k or 4M, in place of --crf"`
+	// MaxBitrate caps the rate that a quality may take, and in a ladder that of every rung.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2000000000",message="give a bitrate up to 2G, such as 2500k or 4M"
+	MaxBitrate int64 `json:"max_bitrate,omitempty" kind:"bitrate" ffmpeg:"maxrate" help:"cap the video at this <bitrate>, whatever the quality asks for"`
+	// Quality has the CRF chosen for each chunk, in place of crf.
+	Quality *codec.Quality `json:"target_quality,omitempty" kind:"quality" help:"choose each chunk's CRF to meet this <score>: a VMAF such as 93, an SSIM such as 0.98, or xpsnr:38"`
+	// TargetSize is the most that the whole file may take, such as 25MB, in place of crf.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0",message="give a size such as 25MB"
+	TargetSize int64 `json:"target_size,omitempty" kind:"size" after:"bitrate" keyAfter:"bitrate" help:"fill a file of at most this <size>, such as 25MB, with its audio"`
+	// Width scales the picture. Given alone, it keeps the shape.
+	// +kubebuilder:validation:Minimum=2
+	// +kubebuilder:validation:Maximum=16384
+	Width int `json:"width,omitempty" help:"scale down to this width in <pixels>"`
+	// Height scales the picture. Given alone, it keeps the shape.
+	// +kubebuilder:validation:Minimum=2
+	// +kubebuilder:validation:Maximum=16384
+	Height int `json:"height,omitempty" help:"scale down to this height in <pixels>; given alone, either keeps the shape"`
+	// Upscale lets width and height enlarge the picture.
+	Upscale bool `json:"upscale,omitempty" help:"let --width and --height enlarge the picture"`
+	// PixelFormat is yuv420p by default for h264, and the source's for the other codecs.
+	PixelFormat media.PixelFormat `json:"pixel_format,omitempty" kind:"word" flag:"pix-fmt" help:"pixel <format>, such as yuv420p10le (default: yuv420p for h264, else the source's)"`
+	// Filter is an ffmpeg filter chain, applied before scaling. Only filters that touch no file are allowed.
+	// +kubebuilder:validation:MaxLength=2048
+	Filter string `json:"filter,omitempty" flag:"vf" ffmpeg:"filter:v" help:"an ffmpeg filter <chain>, applied before scaling"`
+	// Deinterlace makes one whole picture of each interlaced frame.
+	Deinterlace bool `json:"deinterlace,omitempty" help:"make one whole picture of each interlaced frame"`
+	// ToneMap turns HDR10 and HLG into SDR.
+	// ---
+	// It leaves any other video alone.
+	ToneMap bool `json:"tone_map,omitempty" flag:"tonemap" help:"turn HDR10 and HLG into SDR (BT.709)"`
+	// Params are key=value:key=value pairs for the encoder. Only those that touch no file are allowed.
+	// +kubebuilder:validation:MaxLength=2048
+	Params string `json:"params,omitempty" ffmpeg:"x264-params,x265-params,svtav1-params" help:"encoder parameters, as <key=value:...>"`
+	// Keyint is the most frames from one keyframe to the next.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
+	Keyint int `json:"keyint,omitempty" short:"g" help:"most <frames> from one keyframe to the next (default: the encoder's)"`
+	// FixedKeyint puts keyframes exactly keyint apart, and nowhere else.
+	FixedKeyint bool `json:"fixed_keyint,omitempty" help:"put keyframes exactly --keyint apart, and nowhere else"`
+	// FilmGrain is the strength of the grain that an AV1 decoder is to add.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=50
+	FilmGrain int `json:"film_grain,omitempty" help:"have AV1's decoder add grain of this <strength>, from 1 to 50"`
+	// Hardware is nvenc, qsv or vaapi to encode on a GPU, or auto to fall back on the CPU. See workers.device.
+	Hardware string `json:"hardware,omitempty" kind:"word" help:"encode on this <kind> of GPU: nvenc, qsv or vaapi, or auto for any that works"`
+}
+
+// Audio is what to do with the audio. By default each track is copied if the container can carry it.
+type Audio struct {
+	// Tracks are those to keep: languages or stream numbers with commas between, all, or none.
+	// +kubebuilder:validation:MaxLength=256
+	Tracks Selection `json:"tracks,omitempty" after:"video-track" help:"the audio to keep: a <list> of languages or stream numbers, or none (default all)"`
+	// Codec is aac, opus, flac or another codec, copy, or none.
+	Codec string `json:"codec,omitempty" kind:"word" ffmpeg:"c:a,codec:a,acodec" help:"the audio's codec <name>: aac, opus, flac, ..., copy or none (default: copy what fits)"`
+	// Bitrate is that of each track, such as 128k.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2000000000",message="give a bitrate such as 128k"
+	Bitrate int64 `json:"bitrate,omitempty" kind:"bitrate" ffmpeg:"b:a" help:"<bitrate> of each audio track, such as 128k"`
+	// Channels is the number to mix each track to.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=8
+	Channels int `json:"channels,omitempty" ffmpeg:"ac" help:"mix each audio track to this <number> of channels"`
+	// Map says which streams make each audio rendition of a ladder, as in 1+2:eng,3+4+5+6+7+8:eng.
+	// +kubebuilder:validation:MaxLength=1024
+	Map AudioMap `json:"map,omitempty" help:"the streams that make each audio of a ladder, as a <list> such as 1+2:eng,3+4+5+6+7+8:eng"`
+}
+
+// Streaming is how to make a ladder.
+// ---
+// Its zero value suits any source.
+type Streaming struct {
+	// Ladder lists the rungs. By default the source's size picks them.
+	// +kubebuilder:validation:MaxItems=12
+	// +listType=atomic
+	// ---
+	// Normalized, it runs from the largest to the smallest.
+	Ladder []Rung `json:"ladder,omitempty" kind:"ladder" after:"hardware" help:"a stream's <rungs>: heights such as 1080,720:3M,480:crf=26, or a recipe file (default auto)"`
+	// Segment is the length of a segment: 4s by default.
+	// +kubebuilder:validation:MaxLength=32
+	Segment time.Duration `json:"segment_ns,omitempty" name:"segment" kind:"length" after:"manifests" help:"<duration> of a stream's segments (default 4s)"`
+	// Manifests are hls, dash, or both. By default only the one that the output's extension names is written.
+	// +kubebuilder:validation:MaxItems=2
+	// +listType=atomic
+	Manifests []string `json:"manifests,omitempty" kind:"words" after:"ladder" help:"the <kinds> to write over the same segments: hls, dash or hls,dash (default: the output's)"`
+}
+
+// Rung is one size of the picture.
+// ---
+// Its fields have no flags of their own: ParseLadder reads them.
+type Rung struct {
+	// Height is the picture's shorter side, such as 720. Nothing is upscaled.
+	// +kubebuilder:validation:Minimum=32
+	// +kubebuilder:validation:Maximum=16384
+	Height int `json:"height"`
+	// MaxBitrate is the rung's cap, such as 3M. By default it follows from the size, the frame rate and the codec.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2000000000",message="give a bitrate up to 2G, such as 2500k or 4M"
+	MaxBitrate int64 `json:"max_bitrate,omitempty" kind:"bitrate"`
+	// CRF takes the place of the video's crf or targetQuality in this rung.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=255
+	CRF *float64 `json:"crf,omitempty"`
+}

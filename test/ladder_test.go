@@ -15,6 +15,7 @@ import (
 
 	"headroom/internal/encode/ladder"
 	"headroom/internal/storage/bucket"
+	storagefiles "headroom/internal/storage/files"
 	"headroom/internal/video/recipe"
 	"headroom/test/testenv"
 )
@@ -225,7 +226,8 @@ func (s storage) ladder(t *testing.T) {
 		t.Errorf("without %s, a run gives %d: %s", keys[0], code, said)
 	}
 	s.put(t, write(t, "a.txt", []byte("words")), "site/a.txt")
-	if err := ladder.RemoveWithParts(t.Context(), func() (*bucket.Client, error) { return s.client, nil }, output); err != nil || !slices.Equal(s.keys(t, "s3://videos/site/"), []string{"a.txt"}) {
+	system := storagefiles.Lazy(bucket.Config{Endpoint: s.server.Endpoint, Region: s.server.Region, AccessKey: s.server.AccessKey, SecretKey: s.server.SecretKey})
+	if err := ladder.RemoveWithParts(t.Context(), system, output); err != nil || !slices.Equal(s.keys(t, "s3://videos/site/"), []string{"a.txt"}) {
 		t.Errorf("%v, and %q are left", err, s.keys(t, "s3://videos/site/"))
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +19,7 @@ import (
 	"headroom/internal/encode/library"
 	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
+	"headroom/internal/text/diag"
 )
 
 // storage is the cluster's storage as this machine sees it.
@@ -27,11 +27,11 @@ type storage struct {
 	// mounts gives the directory at which a claim is mounted here.
 	mounts map[string]string
 	config bucket.Config
-	s3     func() (*bucket.Client, error)
+	files  *files.System
 }
 
 func newStorage(mounts map[string]string, config bucket.Config) storage {
-	return storage{mounts, config, sync.OnceValues(func() (*bucket.Client, error) { return bucket.Connect(config) })}
+	return storage{mounts, config, files.Lazy(config)}
 }
 
 // s3Config borrows the pods' Secret for what the user's environment does not say, if the user may read it.
@@ -68,7 +68,7 @@ func (s storage) path(name string) string {
 
 // url is the inverse of path. It is empty for a file that only this machine has.
 func (s storage) url(path string) v1alpha1.URL {
-	if bucket.IsURL(path) {
+	if files.IsRemote(path) {
 		return v1alpha1.URL("s3" + path[len("s3"):])
 	}
 	const slash = string(filepath.Separator)
@@ -90,29 +90,19 @@ func asURLs(err error) error {
 	if !strings.Contains(err.Error(), unmounted) {
 		return err
 	}
-	return errors.New(strings.ReplaceAll(err.Error(), unmounted+string(filepath.Separator), v1alpha1.VolumeScheme))
+	message := strings.ReplaceAll(err.Error(), unmounted+string(filepath.Separator), v1alpha1.VolumeScheme)
+	return diag.Text(diag.Of(err).Code, message).Err()
 }
 
 func unseen(path string) bool { return strings.HasPrefix(path, unmounted) }
 
 // revision changes whenever a file does. It is empty where there is no such file.
 func (s storage) revision(ctx context.Context, path string) (string, error) {
-	if !bucket.IsURL(path) {
-		info, err := os.Stat(path)
-		if err != nil {
-			return "", files.IgnoreMissing(err)
-		}
-		return fmt.Sprint(info.Size(), "-", info.ModTime().UnixNano()), nil
-	}
-	s3, err := s.s3()
-	if err != nil {
-		return "", err
-	}
-	object, err := s3.Stat(ctx, path)
+	file, err := s.files.Locate(ctx, path)
 	if err != nil {
 		return "", files.IgnoreMissing(err)
 	}
-	return fmt.Sprint(object.Size, "-", object.ETag), nil
+	return fmt.Sprint(file.Identity.Size, "-", file.Identity.Revision), nil
 }
 
 // sourceRevision is the revision and, after a space, a sample of the content.
@@ -121,7 +111,7 @@ func (s storage) sourceRevision(ctx context.Context, path string) (string, error
 	if revision == "" {
 		return "", err
 	}
-	sample, err := files.System(s.s3).Sample(ctx, path)
+	sample, err := s.files.Sample(ctx, path)
 	if errors.Is(err, fs.ErrPermission) { // the pods may be able to read what this user cannot
 		return revision, nil
 	}
@@ -132,7 +122,7 @@ func (s storage) sourceRevision(ctx context.Context, path string) (string, error
 // So those of a private source lie below a name that cannot be guessed, in a directory that cannot be listed.
 func (s storage) stagingDir(staging, source, name string) v1alpha1.URL {
 	dir := s.url(staging)
-	if !bucket.IsURL(staging) && !unseen(source) && !files.ReadersOf(source, filepath.Join(staging, name)).Everyone() {
+	if !files.IsRemote(staging) && !unseen(source) && !files.ReadersOf(source, filepath.Join(staging, name)).Everyone() {
 		dir = dir.Join(fmt.Sprint(stage.Unlisted, os.Getuid())).Join(rand.Text())
 	}
 	return dir.Join(v1alpha1.StagingDir(name))
@@ -141,7 +131,7 @@ func (s storage) stagingDir(staging, source, name string) v1alpha1.URL {
 // prepare makes a staging directory on a volume, open to the pods' user, who is not this one.
 func (s storage) prepare(file v1alpha1.URL) error {
 	path := s.path(string(file))
-	if bucket.IsURL(path) {
+	if files.IsRemote(path) {
 		return nil
 	}
 	dir := filepath.Dir(path)
@@ -167,7 +157,7 @@ func makeDir(dir string, mode fs.FileMode) error {
 }
 
 func (s storage) upload(ctx context.Context, from string, to v1alpha1.URL) error {
-	if path := s.path(string(to)); !bucket.IsURL(path) {
+	if path := s.path(string(to)); !files.IsRemote(path) {
 		// A copy that is there is of an earlier state of the source, however alike the two look.
 		if err := files.IgnoreMissing(os.Remove(path)); err != nil {
 			return err
@@ -177,15 +167,11 @@ func (s storage) upload(ctx context.Context, from string, to v1alpha1.URL) error
 		}
 		return os.Chmod(path, 0o644)
 	}
-	s3, err := s.s3()
-	if err != nil {
-		return err
-	}
-	return s3.Upload(ctx, from, string(to))
+	return s.files.Publish(ctx, from, string(to), true)
 }
 
 func (s storage) remove(ctx context.Context, file v1alpha1.URL) error {
-	return ladder.RemoveWithParts(ctx, s.s3, s.path(string(file)))
+	return ladder.RemoveWithParts(ctx, s.files, s.path(string(file)))
 }
 
 // removeSecretDir removes the directories of a private source's staged file, if they are empty.
@@ -199,7 +185,7 @@ func (s storage) removeSecretDir(file v1alpha1.URL) {
 // fetchOutput writes a local output, which appears whole or not at all. Of a ladder, the manifests come last, and the one named the very last.
 func (s storage) fetchOutput(ctx context.Context, from v1alpha1.URL, it *item) error {
 	to := it.output
-	parts, _, err := ladder.Parts(ctx, s.s3, s.path(string(from)))
+	parts, _, err := ladder.Parts(ctx, s.files, s.path(string(from)))
 	if err != nil {
 		return err
 	}
@@ -217,10 +203,7 @@ func (s storage) fetchOutput(ctx context.Context, from v1alpha1.URL, it *item) e
 		if err := readers.MakeDir(filepath.Dir(to)); err != nil {
 			return err
 		}
-		_, err := files.System(s.s3).Copy(ctx, s.path(string(from)), to, readers, it.overwrite)
-		if errors.Is(err, fs.ErrExist) {
-			return files.Taken(to)
-		}
+		_, err := s.files.Copy(ctx, s.path(string(from)), to, readers, it.overwrite)
 		return err
 	}
 	group, segments := errgroup.WithContext(ctx)
@@ -251,6 +234,6 @@ func (s storage) holds(ctx context.Context, path string, bytes int64) (bool, err
 	if made == "" || strings.HasPrefix(made, fmt.Sprint(bytes, "-")) { // a revision starts with the size
 		return made != "", err
 	}
-	_, ladder, err := ladder.Parts(ctx, s.s3, path)
+	_, ladder, err := ladder.Parts(ctx, s.files, path)
 	return ladder == bytes, err
 }

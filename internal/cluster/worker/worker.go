@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
@@ -21,6 +20,7 @@ import (
 	"headroom/internal/encode/transcode"
 	"headroom/internal/machine/pool"
 	"headroom/internal/storage/bucket"
+	"headroom/internal/storage/files"
 	"headroom/internal/text/redact"
 )
 
@@ -156,9 +156,9 @@ func within(root, path string) bool {
 
 // discard removes staged files, and their directory with the last of them.
 func discard(ctx context.Context, paths []string) error {
-	s3 := sync.OnceValues(func() (*bucket.Client, error) { return bucket.Connect(bucket.Config{Patient: true}) })
+	system := files.Lazy(bucket.Config{Patient: true})
 	for _, path := range paths {
-		if err := ladder.RemoveWithParts(ctx, s3, path); err != nil {
+		if err := ladder.RemoveWithParts(ctx, system, path); err != nil {
 			return err
 		}
 		removeStaging(path)

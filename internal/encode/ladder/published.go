@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"headroom/internal/encode/library"
-	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
 	"headroom/internal/video/manifest"
 	"headroom/internal/video/recipe"
@@ -22,7 +20,7 @@ import (
 //
 // Without leave to overwrite, what is there already must be the same, as it is after a run that was killed midway.
 // It returns the manifests, the output first, and the directory of the ladder that they named before, if another.
-func Publish(ctx context.Context, system files.System, readers files.Readers, made manifest.Presentation, draft, output string,
+func Publish(ctx context.Context, system *files.System, readers files.Readers, made manifest.Presentation, draft, output string,
 	kinds []*recipe.Container, overwrite bool,
 ) (manifests []string, earlier string, _ error) {
 	if _, err := os.Stat(output); err == nil {
@@ -44,9 +42,7 @@ func Publish(ctx context.Context, system files.System, readers files.Readers, ma
 		if err == nil && (overwrite || final == output) {
 			err = system.PublishFor(ctx, readers, draft, final, overwrite)
 		} else if err == nil {
-			if _, err = system.Copy(ctx, draft, final, readers, false); errors.Is(err, fs.ErrExist) {
-				err = files.Taken(final)
-			}
+			_, err = system.Copy(ctx, draft, final, readers, false)
 		}
 		if err != nil {
 			return nil, "", err
@@ -68,13 +64,13 @@ func ManifestPath(output string, kind *recipe.Container) string {
 }
 
 // ReadMark reads a manifest's mark. It fails with fs.ErrNotExist where there is no such file.
-func ReadMark(ctx context.Context, system files.System, name string) (manifest.Mark, error) {
+func ReadMark(ctx context.Context, system *files.System, name string) (manifest.Mark, error) {
 	head, err := system.Head(ctx, name, manifest.MarkWithin)
 	return manifest.ReadMark(head), err
 }
 
 // CutShort reports whether the directory that an output's mark names has lost some of its bytes.
-func CutShort(ctx context.Context, system files.System, output string, mark manifest.Mark) (bool, error) {
+func CutShort(ctx context.Context, system *files.System, output string, mark manifest.Mark) (bool, error) {
 	_, held, err := system.List(ctx, files.Beside(output, mark.Directory))
 	err = files.IgnoreMissing(err)
 	return err == nil && held < mark.Bytes, err
@@ -82,7 +78,7 @@ func CutShort(ctx context.Context, system files.System, output string, mark mani
 
 // Parts lists the other files of the ladder that an output is the manifest of, by their names from its
 // directory, and gives its size. Any other output, or one that is not there, has none.
-func Parts(ctx context.Context, system files.System, output string) (names []string, size int64, err error) {
+func Parts(ctx context.Context, system *files.System, output string) (names []string, size int64, err error) {
 	if own, _ := recipe.FindContainer(filepath.Ext(output)); own == nil || !own.Streams() {
 		return nil, 0, nil
 	}
@@ -102,7 +98,7 @@ func Parts(ctx context.Context, system files.System, output string) (names []str
 }
 
 // siblings are the other kinds of manifest that lie beside an output and have its mark.
-func siblings(ctx context.Context, system files.System, output string, mark manifest.Mark) (kinds []*recipe.Container, err error) {
+func siblings(ctx context.Context, system *files.System, output string, mark manifest.Mark) (kinds []*recipe.Container, err error) {
 	for _, kind := range recipe.Containers {
 		path := ManifestPath(output, kind)
 		if !kind.Streams() || path == output || mark.Directory == "" {
@@ -117,7 +113,7 @@ func siblings(ctx context.Context, system files.System, output string, mark mani
 }
 
 // RemoveWithParts removes any file, and its Parts. The file goes last, so that a second try finds what the first has left.
-func RemoveWithParts(ctx context.Context, system files.System, file string) error {
+func RemoveWithParts(ctx context.Context, system *files.System, file string) error {
 	names, _, err := Parts(ctx, system, file)
 	if err != nil {
 		return err
@@ -129,8 +125,8 @@ func RemoveWithParts(ctx context.Context, system files.System, file string) erro
 	if err := system.Remove(ctx, paths...); err != nil {
 		return err
 	}
-	if len(names) > 0 && !bucket.IsURL(file) && strings.Contains(names[0], "/") {
-		_ = os.Remove(filepath.Dir(paths[0])) // it is empty by now
+	if len(names) > 0 && strings.Contains(names[0], "/") {
+		system.Backend(file).Prune(filepath.Dir(paths[0]))
 	}
 	return system.Remove(ctx, file)
 }

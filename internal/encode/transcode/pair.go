@@ -147,7 +147,7 @@ func (r *run) add(ctx context.Context, source, output string) *job {
 	r.tree.addFile(source, r.Request)
 	var err error
 	if object, listed := r.objects[source]; listed {
-		j.file = r.relayed(object)
+		j.file = fileOf(object)
 	} else {
 		j.file, err = r.locate(ctx, source)
 	}

@@ -83,7 +83,7 @@ func (j *job) doubt(ctx context.Context, out *existing) string {
 
 func (j *job) checkSeal(ctx context.Context, out file) (replaced seal.Sum, intact bool) {
 	if out.info == nil {
-		return seal.Check(j.run.relay.Open(ctx, out.input))
+		return seal.Check(j.run.files.Relay().Open(ctx, out.input))
 	}
 	opened, err := os.Open(out.input)
 	if err != nil {

@@ -4,20 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
-	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"headroom/internal/encode/library"
 	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
-	"headroom/internal/storage/relay"
 	"headroom/internal/text/redact"
 	"headroom/internal/video/media"
 )
@@ -33,13 +27,9 @@ type file struct {
 
 // remote is what a run has of S3, where the request names it.
 type remote struct {
-	s3    *bucket.Client
-	relay *relay.Relay
 	// objects are the sources in it, and listings those below each prefix.
-	objects    map[string]bucket.Object
-	listings   map[string][]string
-	writable   sync.Once
-	unwritable error
+	objects  map[string]files.File
+	listings map[string][]string
 }
 
 // connect makes ready for S3, if the request names it.
@@ -58,10 +48,10 @@ func (r *run) connect() (err error) {
 	case bucket.IsURL(r.WorkDir) && r.shared == nil && r.scratch == "":
 		return errors.New("`workDir` is a directory on this machine; only the output and the sources can be in S3")
 	}
-	if r.s3, err = bucket.Connect(r.Bucket); err != nil {
-		return err
+	system, err := files.Connect(r.Bucket, append([]string{r.Output, r.WorkDir}, r.Sources...)...)
+	if err == nil {
+		r.files = system
 	}
-	r.relay, err = relay.New()
 	return err
 }
 
@@ -70,26 +60,12 @@ var anyURL = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 // foreignURL reports whether a name is the URL of something that is not in S3.
 func foreignURL(name string) bool { return anyURL.MatchString(name) && !bucket.IsURL(name) }
 
-func (r *run) disconnect() {
-	if r.relay != nil {
-		r.relay.Close()
-	}
-}
+func (r *run) disconnect() { r.files.Close() }
 
 // locate fails with fs.ErrNotExist where there is no such file. The identity lacks its sample; see identify.
 func (r *run) locate(ctx context.Context, name string) (file, error) {
-	if bucket.IsURL(name) {
-		object, err := r.s3.Stat(ctx, name)
-		if err != nil {
-			return file{}, err
-		}
-		return r.relayed(object), nil
-	}
-	info, err := os.Stat(name)
-	if err != nil {
-		return file{}, err
-	}
-	return file{media.Identity{Size: info.Size(), Revision: strconv.FormatInt(info.ModTime().UnixNano(), 10)}, info, name}, nil
+	found, err := r.files.Locate(ctx, name)
+	return fileOf(found), err
 }
 
 // identify completes the source's identity.
@@ -100,39 +76,32 @@ func (j *job) identify(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *run) relayed(o bucket.Object) file {
-	return file{identity: media.Identity{Size: o.Size, Revision: o.ETag}, input: r.relay.Add(relay.File{
-		Extension: path.Ext(o.URL), Size: o.Size,
-		Copy: func(ctx context.Context, w io.Writer, from, length int64) error {
-			return r.s3.CopyRange(ctx, w, o, from, length)
-		},
-	})}
-}
+func fileOf(f files.File) file { return file{f.Identity, f.Info, f.Input} }
 
 // isLibrary reports whether a source is a directory, or a prefix that holds objects.
 func (r *run) isLibrary(ctx context.Context, source string) (bool, error) {
 	if !bucket.IsURL(source) {
 		return files.IsDir(source), nil
 	}
-	switch object, err := r.s3.Stat(ctx, source); {
+	switch object, err := r.files.Locate(ctx, source); {
 	case err == nil:
 		r.objects[source] = object
 		return false, nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return false, fmt.Errorf("%s: %w", source, err)
 	}
-	objects, err := r.s3.List(ctx, source)
+	objects, err := r.files.Objects(ctx, source)
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", source, err)
 	}
 	for _, o := range objects {
 		// A mirror inside its library holds outputs, not sources.
 		mirror := bucket.Join(files.Real(r.Output), "")
-		if strings.HasPrefix(files.Real(o.URL), mirror) && !strings.HasPrefix(bucket.Join(files.Real(source), ""), mirror) {
+		if strings.HasPrefix(files.Real(o.Name), mirror) && !strings.HasPrefix(bucket.Join(files.Real(source), ""), mirror) {
 			continue
 		}
-		r.objects[o.URL] = o
-		r.listings[source] = append(r.listings[source], o.URL)
+		r.objects[o.Name] = o
+		r.listings[source] = append(r.listings[source], o.Name)
 	}
 	return len(objects) > 0 || bucket.IsPrefix(source), nil
 }
@@ -148,17 +117,11 @@ func (r *run) walk(root string) []library.Entry {
 // checkBucket finds out before the work whether an output in S3 can be written.
 func (j *job) checkBucket(ctx context.Context) error {
 	r := j.run
-	if !bucket.IsURL(j.Output) || !r.writes() {
+	if !r.writes() {
 		return nil
 	}
-	r.writable.Do(func() {
-		probe := files.Beside(j.Output, files.Draft(files.Hidden(j.Output)))
-		if r.unwritable = r.s3.Put(ctx, probe, nil); r.unwritable == nil {
-			_ = r.s3.Remove(ctx, probe) // keys that may write and not delete are enough
-		}
-	})
-	if r.unwritable != nil {
-		return fmt.Errorf("cannot write %s: %w", j.Output, r.unwritable)
+	if err := r.files.TryWrite(ctx, j.Output); err != nil {
+		return fmt.Errorf("cannot write %s: %w", j.Output, err)
 	}
 	return nil
 }

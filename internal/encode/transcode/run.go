@@ -10,7 +10,6 @@ import (
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/machine/host"
 	"headroom/internal/machine/pool"
-	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
 	"headroom/internal/storage/store"
 	"headroom/internal/video/codec"
@@ -26,7 +25,7 @@ type run struct {
 	progress *Progress
 	// named is the codec of the request's encoder, if it has one.
 	named *codec.Codec
-	files files.System
+	files *files.System
 	remote
 	tree tree
 	// These are set in a stage, and fleet only in the one that plans.
@@ -46,8 +45,8 @@ type run struct {
 
 func newRun(request Request, progress *Progress) *run {
 	r := &run{Request: request, progress: progress, tree: newTree()}
-	r.objects, r.listings = map[string]bucket.Object{}, map[string][]string{}
-	r.files = func() (*bucket.Client, error) { return r.s3, nil } // connect has seen every name
+	r.objects, r.listings = map[string]files.File{}, map[string][]string{}
+	r.files = files.Lazy(request.Bucket)
 	return r
 }
 
@@ -79,7 +78,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if r.tool, err = r.tool.WithScorer(r.ScoreFFmpeg); err != nil {
 		return err
 	}
-	r.tool.StallTimeout, r.tool.Relay, r.FullCheck = cmp.Or(r.StallTimeout, r.tool.StallTimeout), r.relay, r.FullCheck || r.Replace
+	r.tool.StallTimeout, r.tool.Relay, r.FullCheck = cmp.Or(r.StallTimeout, r.tool.StallTimeout), r.files.Relay(), r.FullCheck || r.Replace
 	r.encoders = encoder.NewChooser(r.tool, r.Recipe)
 	return nil
 }

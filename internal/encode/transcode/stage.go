@@ -94,9 +94,7 @@ func (r *run) connectShared() error {
 	if len(r.Sources) > 0 {
 		source = r.Sources[0]
 	}
-	if r.shared = store.OnVolume(r.WorkDir, source); bucket.IsURL(r.WorkDir) {
-		r.shared = store.InBucket(r.s3, r.WorkDir)
-	}
+	r.shared = store.OpenShared(r.files, r.WorkDir, source)
 	return nil
 }
 

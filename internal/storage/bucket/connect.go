@@ -12,6 +12,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,7 +35,9 @@ type Config struct {
 
 // Client is a connection to one server.
 type Client struct {
-	s3 minio.Core
+	// ready fills in the rest, once.
+	ready func() error
+	s3    minio.Core
 	// uploader tries each part of a large file again by itself.
 	uploader *minio.Client
 	// anonymous says that no keys were found.
@@ -46,17 +49,31 @@ type Client struct {
 
 // Connect sends no request.
 func Connect(c Config) (*Client, error) {
+	client := Lazy(c)
+	if err := client.ready(); err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+// Lazy puts off Connect, and its error, until the first request.
+func Lazy(c Config) *Client {
+	client := new(Client)
+	client.ready = sync.OnceValue(func() error { return setUp(client, c) })
+	return client
+}
+
+func setUp(client *Client, c Config) error {
 	region := cmp.Or(c.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
 	endpoint := cmp.Or(c.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com")
 	server, err := url.Parse(strings.TrimSpace(endpoint))
 	if err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https" || strings.Trim(server.Path, "/") != "" || server.User != nil {
-		return nil, errors.New("the S3 endpoint is not a server's URL; set AWS_ENDPOINT_URL like https://HOST or http://HOST:PORT, without a bucket or keys")
+		return errors.New("the S3 endpoint is not a server's URL; set AWS_ENDPOINT_URL like https://HOST or http://HOST:PORT, without a bucket or keys")
 	}
 	transport, err := minio.DefaultTransport(server.Scheme == "https")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	client := new(Client)
 	client.patient.Store(c.Patient)
 	if c.DownloadRate > 0 {
 		client.downloads = rate.NewLimiter(rate.Limit(c.DownloadRate), downloadBurst)
@@ -64,7 +81,7 @@ func Connect(c Config) (*Client, error) {
 	transport.DialContext, transport.MaxIdleConnsPerHost = client.dial, 256
 	keys, err := findKeys(c, region, transport)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	options := minio.Options{Creds: keys, Secure: server.Scheme == "https", Region: region, Transport: conditional{transport}, MaxRetries: 1}
 	if client.s3.Client, err = minio.New(server.Host, &options); err == nil {
@@ -72,10 +89,10 @@ func Connect(c Config) (*Client, error) {
 		client.uploader, err = minio.New(server.Host, &options)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the S3 endpoint %s: %w", server.Host, err)
+		return fmt.Errorf("the S3 endpoint %s: %w", server.Host, err)
 	}
 	client.anonymous = keys == nil
-	return client, nil
+	return nil
 }
 
 // findKeys returns nil where there are none, which serves for a public bucket.

@@ -2,6 +2,7 @@ package bucket
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -27,7 +28,7 @@ type Object struct {
 
 func (c *Client) do(ctx context.Context, url string, request func(bucket, key string) error) error {
 	bucket, key, err := split(url)
-	if err != nil {
+	if err := cmp.Or(c.ready(), err); err != nil {
 		return err
 	}
 	return c.retry(ctx, func() error { return request(bucket, key) })

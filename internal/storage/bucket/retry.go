@@ -13,6 +13,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"headroom/internal/text/diag"
 )
 
 // Outage is the longest that a request is tried again for.
@@ -20,11 +22,11 @@ const Outage = 2 * time.Minute
 
 var (
 	// ErrUnavailable means that S3 stayed away, and may come back.
-	ErrUnavailable = errors.New("S3 does not answer")
+	ErrUnavailable = diag.Errorf(diag.StorageUnavailable, "S3 does not answer")
 	// ErrRefused means that S3 will not do it, however often it is asked.
 	ErrRefused = errors.New("S3 refuses")
 	// ErrChanged means that an object is no longer the one that was asked for.
-	ErrChanged = errors.New("it changed while it was being read; run again once nothing writes to it")
+	ErrChanged = diag.Errorf(diag.SourceChanged, "it changed while it was being read; run again once nothing writes to it")
 )
 
 // final wraps an error that is not S3's, such as that of a local file.

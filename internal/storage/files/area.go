@@ -19,7 +19,7 @@ type Area struct {
 
 // Add takes in a directory or a prefix.
 func (a *Area) Add(name string) {
-	if bucket.IsURL(name) {
+	if IsRemote(name) {
 		a.prefixes = append(a.prefixes, bucket.Join(Real(name), ""))
 	} else if info, err := os.Stat(name); err == nil {
 		a.dirs = append(a.dirs, info)
@@ -28,7 +28,7 @@ func (a *Area) Add(name string) {
 
 // Holds reports whether a name, which need not exist, lies in the area or leads into it.
 func (a *Area) Holds(name string) bool {
-	if bucket.IsURL(name) {
+	if IsRemote(name) {
 		return slices.ContainsFunc(a.prefixes, func(prefix string) bool { return strings.HasPrefix(bucket.Join(Real(name), ""), prefix) })
 	}
 	if len(a.dirs) == 0 {

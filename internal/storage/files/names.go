@@ -14,7 +14,7 @@ import (
 
 // Below is the path or the URL of a name in a directory or a prefix.
 func Below(dir, name string) string {
-	if bucket.IsURL(dir) {
+	if IsRemote(dir) {
 		return bucket.Join(dir, filepath.ToSlash(name))
 	}
 	return filepath.Join(dir, name)
@@ -22,7 +22,7 @@ func Below(dir, name string) string {
 
 // Beside is the path or the URL of a name in the same directory as a file.
 func Beside(file, name string) string {
-	if bucket.IsURL(file) {
+	if IsRemote(file) {
 		return file[:strings.LastIndex(file, "/")+1] + name
 	}
 	return filepath.Join(filepath.Dir(file), name)
@@ -30,7 +30,7 @@ func Beside(file, name string) string {
 
 // Absolute is a name that means the same in any working directory.
 func Absolute(name string) string {
-	if bucket.IsURL(name) {
+	if IsRemote(name) {
 		return name
 	}
 	whole, _ := filepath.Abs(name)
@@ -39,7 +39,7 @@ func Absolute(name string) string {
 
 // Real is the one name of the place that a path or a URL leads to, as far as that exists.
 func Real(name string) string {
-	if bucket.IsURL(name) {
+	if IsRemote(name) {
 		return "s3" + name[len("s3"):]
 	}
 	if !filepath.IsAbs(name) && runtime.GOOS != "windows" { // Abs would take "link/.." for the directory of the link
@@ -58,7 +58,7 @@ func Real(name string) string {
 
 // Entry is Real for a name itself, and not what it leads to if it is a link.
 func Entry(name string) string {
-	if bucket.IsURL(name) {
+	if IsRemote(name) {
 		return Real(name)
 	}
 	dir, base := filepath.Split(name)

@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"headroom/internal/storage/bucket"
 )
 
 // Readers are those who may read a file apart from its owner: everyone, one group, or nobody.
@@ -33,7 +31,7 @@ const (
 // The directories above it count too, apart from those that are above that name as well.
 // A bucket's rules cannot be told in a disk's terms, so an object has everyone.
 func ReadersOf(source, made string) Readers {
-	if source == "" || bucket.IsURL(source) {
+	if source == "" || IsRemote(source) {
 		return Readers{}
 	}
 	readers := granted(source, mayRead)
@@ -150,7 +148,7 @@ func (r Readers) narrow(path string, info fs.FileInfo) {
 
 // Exposed reports whether everyone can read what was made of a source that not everyone can.
 func Exposed(source, made string) bool {
-	return !bucket.IsURL(made) && !ReadersOf(source, made).Everyone() && ReadersOf(made, source).Everyone()
+	return !IsRemote(made) && !ReadersOf(source, made).Everyone() && ReadersOf(made, source).Everyone()
 }
 
 // MakeDir makes a directory for these readers, unless it is there. Those above it are made as usual.
@@ -192,7 +190,7 @@ func (m Model) MakeDir(dir string) error {
 	if IsDir(dir) {
 		return nil
 	}
-	if m.Depth > 0 && !bucket.IsURL(m.Path) {
+	if m.Depth > 0 && !IsRemote(m.Path) {
 		if err := (Model{filepath.Dir(m.Path), m.Depth - 1}).MakeDir(filepath.Dir(dir)); err != nil {
 			return err
 		}

@@ -4,13 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
-
-	"headroom/internal/storage/bucket"
 )
 
 // Places is the number of places at which a file is sampled.
@@ -48,45 +44,14 @@ func Sample(content io.ReaderAt, size int64, places Places) (string, error) {
 	return fmt.Sprintf("%016x", xxhash.Sum64(data)), nil
 }
 
-// content is an open file or object.
-type content struct {
-	*io.SectionReader
-	// info is nil for an object.
-	info   fs.FileInfo
-	copyTo func(io.Writer) error
-	close  func() error
-}
-
-func (s System) open(ctx context.Context, name string) (c content, err error) {
-	if bucket.IsURL(name) {
-		err = s.withS3(func(s3 *bucket.Client) error {
-			object, err := s3.Stat(ctx, name)
-			c.SectionReader, c.close = io.NewSectionReader(s3.Open(ctx, object), 0, object.Size), func() error { return nil }
-			c.copyTo = func(w io.Writer) error { return s3.CopyRange(ctx, w, object, 0, object.Size) }
-			return err
-		})
-		return c, err
-	}
-	// Opening a pipe would wait for a writer.
-	if c.info, err = os.Stat(name); err != nil {
-		return c, err
-	} else if !c.info.Mode().IsRegular() {
-		return c, fmt.Errorf("%s is not a file", name)
-	}
-	file, err := os.Open(name)
-	c.SectionReader, c.close = io.NewSectionReader(file, 0, c.info.Size()), file.Close
-	c.copyTo = func(w io.Writer) error { _, err := io.Copy(w, file); return err }
-	return c, err
-}
-
 // Sample is the function of that name for a source, on a disk or in S3.
-func (s System) Sample(ctx context.Context, name string) (string, error) {
-	c, err := s.open(ctx, name)
+func (s *System) Sample(ctx context.Context, name string) (string, error) {
+	c, err := open(ctx, s.Backend(name), name)
 	if err != nil {
 		return "", err
 	}
-	defer c.close() //nolint:errcheck // it was only read
-	if c.info == nil {
+	defer c.close()
+	if c.Info == nil {
 		return Sample(c, c.Size(), Few)
 	}
 	return Sample(c, c.Size(), Many)

@@ -12,10 +12,11 @@ import (
 	"github.com/gofrs/flock"
 
 	"headroom/internal/storage/files"
+	"headroom/internal/text/diag"
 )
 
 // ErrLocked means that another process has the directory open.
-var ErrLocked = errors.New("another run is writing it")
+var ErrLocked = diag.Errorf(diag.OutputLocked, "another run is writing it")
 
 // Dir is a store in a directory, locked against other processes while it is open.
 type Dir struct {

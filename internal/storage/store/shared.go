@@ -1,43 +1,44 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
-	"headroom/internal/storage/bucket"
+	"headroom/internal/storage/files"
 )
 
 // Shared is a store that several machines use at once, each through a Dir of its own.
 //
 // Two of them may make the same key, and not with the same bytes. So an object's name ends in its
 // checksum, and its receipt is written last: whichever receipt stays, its object is there.
-type Shared struct{ backend }
+type Shared struct {
+	backend files.Backend
+	dir     string
+	model   files.Model
+}
 
-// OnVolume is a shared store in a directory, which is made so that only those who can read the source can enter it.
-func OnVolume(dir, source string) *Shared { return &Shared{volume{dir, source}} }
+// OpenShared is the store in a directory that every machine has mounted, or below an S3 prefix.
+// The first write makes the directory, so that only those who can read the source can enter it.
+func OpenShared(system *files.System, dir, source string) *Shared {
+	return &Shared{system.Backend(dir), dir, files.Model{Path: source}}
+}
 
-// InBucket is a shared store below an S3 prefix.
-func InBucket(client *bucket.Client, url string) *Shared { return &Shared{prefix{client, url}} }
+func (s *Shared) path(name string) string { return files.Below(s.dir, name) }
 
 // Put stores a small object.
 func (s *Shared) Put(ctx context.Context, key string, data []byte) error {
-	return s.put(ctx, key, data)
+	return s.backend.Put(ctx, s.path(key), bytes.NewReader(data), s.model)
 }
 
 // Get reads a small object. It returns nil if there is none.
 func (s *Shared) Get(ctx context.Context, key string) ([]byte, error) {
-	data, err := s.get(ctx, key)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return data, err
+	data, err := s.backend.Get(ctx, s.path(key))
+	return data, files.IgnoreMissing(err)
 }
 
 func objectName(key string, r Receipt) string { return fmt.Sprintf("%s.%08x", key, r.Checksum) }
@@ -61,13 +62,18 @@ func (s *Shared) Push(ctx context.Context, d *Dir, key string) error {
 	if err == nil {
 		err = json.Unmarshal(receipt, &r)
 	}
-	if err == nil {
-		err = s.upload(ctx, d.Path(key), objectName(key, r))
-	}
 	if err != nil {
 		return err
 	}
-	return s.put(ctx, key+receiptSuffix, receipt)
+	object, err := os.Open(d.Path(key))
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	if err := s.backend.Put(ctx, s.Path(key, r), object, s.model); err != nil {
+		return err
+	}
+	return s.Put(ctx, key+receiptSuffix, receipt)
 }
 
 // Pull gives a Dir an object and its receipt, if they are there. The Dir's Receipt then checks them.
@@ -80,10 +86,8 @@ func (s *Shared) Pull(ctx context.Context, d *Dir, key string) error {
 		return err
 	}
 	_ = os.Remove(d.Path(key)) // a link to nowhere
-	if err := s.download(ctx, objectName(key, r), d.Path(key)); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	if err := s.backend.Fetch(ctx, s.Path(key, r), d.Path(key)); err != nil {
+		return files.IgnoreMissing(err)
 	}
 	receipt, err := json.Marshal(r)
 	if err != nil {
@@ -94,14 +98,14 @@ func (s *Shared) Pull(ctx context.Context, d *Dir, key string) error {
 
 // Keys lists those that have a receipt.
 func (s *Shared) Keys(ctx context.Context) (map[string]bool, error) {
-	names, err := s.list(ctx)
+	names, _, err := s.backend.List(ctx, s.dir, false)
 	keys := map[string]bool{}
 	for _, name := range names {
 		if key, ok := strings.CutSuffix(name, receiptSuffix); ok {
 			keys[key] = true
 		}
 	}
-	return keys, err
+	return keys, files.IgnoreMissing(err)
 }
 
 var ownName = regexp.MustCompile(`^(plan\.json|(mended\.nut|[0-9a-f]{24}\.\w+)\.([0-9a-f]{8}|receipt|claim))(\.[A-Z2-7]{26}\.part)?$`)
@@ -109,9 +113,16 @@ var ownName = regexp.MustCompile(`^(plan\.json|(mended\.nut|[0-9a-f]{24}\.\w+)\.
 // Clear removes the store. It leaves alone any file that is not of its making, should it have been
 // pointed at a place that holds others.
 func (s *Shared) Clear(ctx context.Context) error {
-	names, err := s.list(ctx)
+	names, _, err := s.backend.List(ctx, s.dir, false)
 	if err != nil {
-		return err
+		return files.IgnoreMissing(err)
 	}
-	return s.remove(ctx, slices.DeleteFunc(names, func(name string) bool { return !ownName.MatchString(name) }))
+	var own []string
+	for _, name := range names {
+		if ownName.MatchString(name) {
+			own = append(own, s.path(name))
+		}
+	}
+	defer s.backend.Prune(s.dir)
+	return s.backend.Remove(ctx, own)
 }

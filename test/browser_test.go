@@ -57,8 +57,8 @@ async function watch({url, seeks}) {
   await Promise.all([event("ended"), video.play()]);
   seen.soundBytes = video.webkitAudioDecodedByteCount;
   const audio = await new OfflineAudioContext(1, 1, 48000).decodeAudioData(await (await fetch(url)).arrayBuffer());
-  seen.soundPeak = sound.getChannelData(0).reduce((peak, sample) => Math.max(peak, sample), 0);
-  seen.soundDuration = sound.duration;
+  seen.soundPeak = audio.getChannelData(0).reduce((peak, sample) => Math.max(peak, sample), 0);
+  seen.soundDuration = audio.duration;
   video.remove();
   return seen;
 }

@@ -187,7 +187,7 @@ func TestLadderFromStagesIsTheLocalOne(t *testing.T) {
 	s.Recipe.Video.CRF, s.Recipe.Chunk, s.Recipe.Streaming = nil, 2*time.Second, &recipe.Streaming{Ladder: []recipe.Rung{{Height: 96}, {Height: 64}}}
 	joined, _ := runStages(t, s, 1, 1, nil)
 	local, _ := encode(t, source, "master.mpd", "--preset ultrafast --chunk 2s --ladder 96,64 --workers 1 --threads 1")
-	if a, b := string(read(t, s.Output)), string(read(t, local)); a != b || len(joined.Stream.Renditions) != 6 {
+	if a, b := string(read(t, s.Output)), string(read(t, local)); a != b || len(joined.Details.Stream.Renditions) != 6 {
 		t.Errorf("the stages wrote:\n%s\nand one machine:\n%s", a, b)
 	}
 	if left, _ := os.ReadDir(dir + "/out"); len(left) != 2 {

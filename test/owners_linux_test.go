@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"headroom/internal/encode/transcode"
+	engine "headroom/internal/encode"
 	"headroom/test/testenv"
 )
 
@@ -145,7 +145,7 @@ func TestWhatIsMadeOfAPrivateSourceIsPrivate(t *testing.T) {
 		}
 	}
 	volume := t.TempDir()
-	_, err := losslessStage(t, source, volume+"/out.mkv", volume+"/work").Plan(t.Context(), 1, 1, new(transcode.Progress))
+	_, err := losslessStage(t, source, volume+"/out.mkv", volume+"/work").run(t.Context(), engine.PlanStage, 0, 1)
 	succeed(t, err)
 	if open := exposed(t, volume); len(read(t, volume+"/work/plan.json")) == 0 || len(open) > 0 {
 		t.Errorf("on a volume, others can read %q", open)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"headroom/internal/encode/transcode"
+	engine "headroom/internal/encode"
 )
 
 // generated writes a file from a lavfi graph. The options hold no spaces.
@@ -79,11 +79,11 @@ func TestSeamsAreProvedInLaddersAndClusters(t *testing.T) {
 		t.Errorf("the notes are %q", r.Outputs[0].Notes)
 	}
 	s := losslessStage(t, source, filepath.Join(t.TempDir(), "out.mkv"), t.TempDir())
-	_, err := s.Plan(t.Context(), 1, 1, new(transcode.Progress))
+	_, err := s.run(t.Context(), engine.PlanStage, 0, 1)
 	succeed(t, err)
-	_, err = s.Encode(t.Context(), 0, 1, new(transcode.Progress))
+	_, err = s.run(t.Context(), engine.EncodeStage, 0, 1)
 	succeed(t, err)
-	_, err = s.Join(t.Context(), new(transcode.Progress))
+	_, err = s.run(t.Context(), engine.JoinStage, 0, 1)
 	succeed(t, err)
 	if !slices.Equal(hashes(t, s.Output, "null"), hashes(t, source, "null")) {
 		t.Error("the frames differ")

@@ -15,48 +15,84 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"headroom/internal/encode/transcode"
+	engine "headroom/internal/encode"
+	"headroom/internal/encode/job"
+	"headroom/internal/encode/retry"
+	"headroom/internal/storage/bucket"
+	places "headroom/internal/storage/files"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/recipe"
 )
 
-func losslessStage(t *testing.T, source, output, workDir string) transcode.Stage {
+func newEngine(t *testing.T, ffmpeg string) *engine.Engine {
+	t.Helper()
+	e, err := engine.New(engine.Options{FFmpeg: ffmpeg})
+	succeed(t, err)
+	return e
+}
+
+// only gives the result of a job of one source.
+func only(t *testing.T, run *engine.Run) engine.Result {
+	t.Helper()
+	report, err := run.Wait()
+	succeed(t, err)
+	return report.Results[0]
+}
+
+// staged is a job that machines share. Each part of it runs in an engine of its own.
+type staged struct {
+	job.Spec
+	scratch string
+}
+
+func losslessStage(t *testing.T, source, output, workDir string) staged {
 	r := recipe.Recipe{Chunk: time.Second, Video: recipe.Video{Preset: "ultrafast"}}
 	r.Video.CRF = new(0.0)
-	return transcode.Stage{Scratch: t.TempDir(), Request: transcode.Request{Sources: []string{source}, Output: output, WorkDir: workDir, Recipe: r, Workers: 1, Threads: 1}}
+	where := job.Files{Sources: []string{source}, Output: output, WorkDir: workDir}
+	return staged{job.Spec{Recipe: r, Files: where, Resources: job.Resources{Workers: 1, Threads: 1}}, t.TempDir()}
+}
+
+// ran is how a part went, and the frames that it encoded.
+type ran struct {
+	engine.Result
+	encoded int
+}
+
+func (s staged) run(ctx context.Context, stage engine.Stage, index, machines int) (ran, error) {
+	e, err := engine.New(engine.Options{Bucket: bucket.Config{Patient: true}})
+	if err != nil {
+		return ran{}, err
+	}
+	report, err := e.SubmitPart(ctx, s.Spec, engine.Part{Stage: stage, Machines: machines, CPUs: 1, Index: index, Scratch: s.scratch}, nil).Wait()
+	if err != nil {
+		return ran{}, err
+	}
+	return ran{report.Results[0], report.Encoded}, report.Results[0].Err
 }
 
 // runStages plans for so many shares, of which only some turn up. It returns the frames that those encoded.
-func runStages(t *testing.T, s transcode.Stage, shares, present int, beforeJoin func()) (joined transcode.Result, encoded []int) {
+func runStages(t *testing.T, s staged, shares, present int, beforeJoin func()) (joined ran, encoded []int) {
 	t.Helper()
-	if _, err := s.Plan(t.Context(), shares, 1, new(transcode.Progress)); err != nil {
-		t.Fatal(err)
-	}
+	_, err := s.run(t.Context(), engine.PlanStage, 0, shares)
+	succeed(t, err)
 	var group errgroup.Group
 	encoded = make([]int, present)
 	for share := range present {
 		group.Go(func() error {
-			var progress transcode.Progress
-			_, err := s.Encode(t.Context(), share, shares, &progress)
-			encoded[share] = progress.Status().Encoded
+			done, err := s.run(t.Context(), engine.EncodeStage, share, shares)
+			encoded[share] = done.encoded
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		t.Fatal(err)
-	}
-	if beforeJoin != nil {
+	if succeed(t, group.Wait()); beforeJoin != nil {
 		beforeJoin()
 	}
-	joined, err := s.Join(t.Context(), new(transcode.Progress))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if again, err := s.Join(t.Context(), new(transcode.Progress)); err != nil || again.Skipped == "" || again.Frames != joined.Frames {
+	joined, err = s.run(t.Context(), engine.JoinStage, 0, shares)
+	succeed(t, err)
+	if again, err := s.run(t.Context(), engine.JoinStage, 0, shares); err != nil || again.Skipped.Code != diag.Finished || again.Frames != joined.Frames {
 		t.Errorf("a second join gives %+v, %v", again, err)
 	}
-	if err := s.Clean(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	succeed(t, engine.Clean(t.Context(), places.Lazy(bucket.Config{}), s.Files))
 	return joined, encoded
 }
 
@@ -66,6 +102,9 @@ func TestStagesOnAVolume(t *testing.T) {
 	s := losslessStage(t, source, dir+"/out/a.mkv", dir+"/work")
 	joined, encoded := runStages(t, s, 3, 2, func() {
 		chunks, _ := filepath.Glob(dir + "/work/????????????????????????.nut.????????")
+		if again, err := s.run(t.Context(), engine.PlanStage, 0, 3); err != nil || again.Reused != again.Chunks {
+			t.Errorf("a second plan finds %d of %d chunks stored: %v", again.Reused, again.Chunks, err)
+		}
 		if err := os.Truncate(chunks[0], 100); err != nil {
 			t.Fatal(err)
 		}
@@ -74,7 +113,7 @@ func TestStagesOnAVolume(t *testing.T) {
 		t.Errorf("the frames differ, or the join reused %d of %d chunks, one damaged; the shares encoded %v", joined.Reused, joined.Chunks, encoded)
 	}
 	left, _ := filepath.Glob(dir + "/*/*")
-	if scratch, _ := os.ReadDir(s.Scratch); len(left) != 1 || len(scratch) > 0 {
+	if scratch, _ := os.ReadDir(s.scratch); len(left) != 1 || len(scratch) > 0 {
 		t.Errorf("left %q and %v", left, scratch)
 	}
 }
@@ -97,23 +136,23 @@ func TestStagesTellWhatIsPermanent(t *testing.T) {
 	source, dir := write(t, "in.mp4", read(t, clip(t, "ntsc-film.mp4"))), t.TempDir()
 	s := losslessStage(t, source, dir+"/a.mkv", dir+"/work")
 	s.Recipe.Video.Filter = "crop=9000:10"
-	if _, err := s.Plan(t.Context(), 1, 1, new(transcode.Progress)); !transcode.Permanent(err) {
+	if _, err := s.run(t.Context(), engine.PlanStage, 0, 1); !retry.Permanent(err) {
 		t.Errorf("a bad filter gives %v", err)
 	}
 	s.Recipe.Video.Filter = "" // which no plan was stored for
-	if _, err := s.Encode(t.Context(), 0, 1, new(transcode.Progress)); !transcode.Permanent(err) {
+	if _, err := s.run(t.Context(), engine.EncodeStage, 0, 1); !retry.Permanent(err) {
 		t.Errorf("a missing plan gives %v", err)
 	}
-	if _, err := s.Plan(t.Context(), 1, 1, new(transcode.Progress)); err != nil {
+	if _, err := s.run(t.Context(), engine.PlanStage, 0, 1); err != nil {
 		t.Fatal(err)
 	}
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	if _, err := s.Encode(stopped, 0, 1, new(transcode.Progress)); err == nil || transcode.Permanent(err) {
+	if _, err := s.run(stopped, engine.EncodeStage, 0, 1); err == nil || retry.Permanent(err) {
 		t.Errorf("an eviction gives %v", err)
 	}
 	run(t, "touch", "-t", "200101010000", source)
-	if _, err := s.Encode(t.Context(), 0, 1, new(transcode.Progress)); !transcode.Permanent(err) || !strings.Contains(err.Error(), "the source has changed") {
+	if _, err := s.run(t.Context(), engine.EncodeStage, 0, 1); !retry.Permanent(err) || !strings.Contains(err.Error(), "the source has changed") {
 		t.Errorf("a changed source gives %v", err)
 	}
 }
@@ -125,7 +164,7 @@ func TestStagesTakeNoFilterFromTheStore(t *testing.T) {
 	s := losslessStage(t, source, dir+"/a.mkv", dir+"/work")
 	s.Recipe.Chunk = time.Minute
 	rewrite := func(old, with string) {
-		if _, err := s.Plan(t.Context(), 1, 1, new(transcode.Progress)); err != nil {
+		if _, err := s.run(t.Context(), engine.PlanStage, 0, 1); err != nil {
 			t.Fatal(err)
 		}
 		stored := string(read(t, dir+"/work/plan.json"))
@@ -134,7 +173,7 @@ func TestStagesTakeNoFilterFromTheStore(t *testing.T) {
 		}
 	}
 	rewrite(`"pixel_format":"yuv420p"`, `"pixel_format":"yuv420p,hflip"`)
-	if _, err := s.Encode(t.Context(), 0, 1, new(transcode.Progress)); !transcode.Permanent(err) {
+	if _, err := s.run(t.Context(), engine.EncodeStage, 0, 1); !retry.Permanent(err) {
 		t.Errorf("a filter in the place of a pixel format gives %v", err)
 	}
 	rewrite(`"finish":"`, `"finish":"hflip,`)
@@ -150,7 +189,7 @@ func (s storage) stages(t *testing.T) {
 	stage := losslessStage(t, s.put(t, source, "stages/in.ts"), "s3://videos/stages/out.mkv", "s3://videos/stages/work")
 	stage.Recipe.Audio.Codec = "aac"
 	s.put(t, source, "stages/work/507f1f77bcf86cd799439011.ts")
-	if _, err := stage.Plan(t.Context(), 2, 1, new(transcode.Progress)); err != nil {
+	if _, err := stage.run(t.Context(), engine.PlanStage, 0, 2); err != nil {
 		t.Fatal(err)
 	}
 	frozen, thaw := context.WithCancel(t.Context())
@@ -171,7 +210,7 @@ func (s storage) stages(t *testing.T) {
 		return false
 	})
 	var other sync.WaitGroup
-	other.Go(func() { _, _ = stage.Encode(frozen, 1, 2, new(transcode.Progress)) })
+	other.Go(func() { _, _ = stage.run(frozen, engine.EncodeStage, 1, 2) })
 	for uploads.Load() == 0 && !t.Failed() {
 		time.Sleep(10 * time.Millisecond)
 	}
@@ -192,7 +231,7 @@ func (s storage) workersReadLittle(t *testing.T) {
 	stage.Recipe.Chunk, stage.Recipe.Video.Height = 2*time.Second, 90
 	info, _ := os.Stat(source)
 	share := func() float64 { return float64(s.counter("/videos/prores.mov").Swap(0)) / float64(info.Size()) }
-	if _, err := stage.Plan(t.Context(), 2, 1, new(transcode.Progress)); err != nil {
+	if _, err := stage.run(t.Context(), engine.PlanStage, 0, 2); err != nil {
 		t.Fatal(err)
 	}
 	planning := share()

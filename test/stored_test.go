@@ -20,7 +20,7 @@ import (
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
 	"headroom/internal/cluster/workload"
-	"headroom/internal/encode/transcode"
+	engine "headroom/internal/encode"
 	"headroom/internal/lab/profile"
 	"headroom/internal/storage/store"
 	"headroom/internal/video/plan"
@@ -68,7 +68,7 @@ func succeed(t *testing.T, err error) {
 func storedWork(t *testing.T, dir, source string) (work string, p *plan.Plan, keys []string) {
 	t.Helper()
 	fresh := losslessStage(t, source, filepath.Join(t.TempDir(), "out.mkv"), t.TempDir())
-	_, err := fresh.Plan(t.Context(), 1, 1, new(transcode.Progress))
+	_, err := fresh.run(t.Context(), engine.PlanStage, 0, 1)
 	succeed(t, err)
 	here, err := plan.Parse(read(t, filepath.Join(fresh.WorkDir, "plan.json")))
 	succeed(t, err)
@@ -133,10 +133,10 @@ func joinStored(t *testing.T, dir, source string) {
 		succeed(t, json.Unmarshal(read(t, path+".receipt"), &receipt))
 		succeed(t, os.Rename(path, fmt.Sprintf("%s.%08x", path, receipt.CRC32C)))
 	}
-	s, progress := losslessStage(t, source, filepath.Join(dir, "out.mkv"), work), new(transcode.Progress)
+	s := losslessStage(t, source, filepath.Join(dir, "out.mkv"), work)
 	s.Recipe = p.Job.Recipe
-	if _, err := s.Join(t.Context(), progress); err != nil || progress.Status().Encoded != 0 {
-		t.Fatalf("the join encoded %d frames: %v", progress.Status().Encoded, err)
+	if joined, err := s.run(t.Context(), engine.JoinStage, 0, 1); err != nil || joined.encoded != 0 {
+		t.Fatalf("the join encoded %d frames: %v", joined.encoded, err)
 	}
 	sameAsSource(t, source, s.Output)
 }

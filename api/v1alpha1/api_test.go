@@ -25,6 +25,8 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 		t.Fatal(err)
 	}
 	types, _ := filepath.Glob("api/*/*.go")
+	embedded, _ := filepath.Glob("internal/encode/outcome/*.go")
+	types = append(append(types, embedded...), "internal/text/diag/diag.go")
 	definitions, _ := filepath.Glob("charts/headroom/crds/*")
 	files := slices.DeleteFunc(append(types, definitions...), func(name string) bool { return strings.HasSuffix(name, "_test.go") })
 	for _, name := range files {

@@ -1,8 +1,12 @@
 package v1alpha1
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"headroom/internal/text/diag"
 )
 
 // Phase is how far a Transcode has come.
@@ -80,6 +84,8 @@ type TranscodeStatus struct {
 	Reason string `json:"reason,omitempty"`
 	// Message is that condition's message.
 	Message string `json:"message,omitempty"`
+	// Failure is that message with its code, once the phase is Failed.
+	Failure *diag.Notice `json:"failure,omitempty"`
 	// Conditions are Complete, Failed, Waiting and Pinned.
 	// +listType=map
 	// +listMapKey=type
@@ -98,6 +104,9 @@ type TranscodeStatus struct {
 	// Notes are what a user should know of the source and the output.
 	// +listType=atomic
 	Notes []string `json:"notes,omitempty"`
+	// Notices are the same notes, each with its code.
+	// +listType=atomic
+	Notices []diag.Notice `json:"notices,omitempty"`
 	// WorkDir holds the chunks. It is empty once they have been removed.
 	WorkDir string `json:"workDir,omitempty"`
 	// Run tells this run's Jobs from those of an earlier spec.
@@ -108,18 +117,6 @@ type TranscodeStatus struct {
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
 }
 
-// VideoStatus is the plan in figures.
-type VideoStatus struct {
-	// Codec is the format being written.
-	Codec  string `json:"codec,omitempty"`
-	Frames int64  `json:"frames,omitempty"`
-	Chunks int64  `json:"chunks,omitempty"`
-	// ChunksReused counts those that an earlier run left.
-	ChunksReused   int64 `json:"chunksReused,omitempty"`
-	DurationMillis int64 `json:"durationMillis,omitempty"`
-	SourceBytes    int64 `json:"sourceBytes,omitempty"`
-}
-
 // WorkersStatus is the size of the Job that encodes.
 type WorkersStatus struct {
 	Pods   int32              `json:"pods,omitempty"`
@@ -127,4 +124,17 @@ type WorkersStatus struct {
 	Memory *resource.Quantity `json:"memory,omitempty"`
 	// Nodes counts the nodes that ran a pod.
 	Nodes int32 `json:"nodes,omitempty"`
+}
+
+// Fault is why a Transcode has failed. One that an earlier release failed has no code of its own.
+func (s *TranscodeStatus) Fault() diag.Notice {
+	return *cmp.Or(s.Failure, new(diag.Text(diag.Failed, s.Message)))
+}
+
+// CodedNotes are the notices, after the notes that an earlier release stored without a code.
+func (s *TranscodeStatus) CodedNotes() (all []diag.Notice) {
+	for _, message := range s.Notes[:max(0, len(s.Notes)-len(s.Notices))] {
+		all = append(all, diag.Text(diag.Unclassified, message))
+	}
+	return append(all, s.Notices...)
 }

@@ -65,7 +65,7 @@ func (b *Bench) inTurn(commands ...ffmpeg.Command) experiment.Arm {
 			tasks = append(tasks, pool.Task{Run: func(ctx context.Context, w *pool.Worker) error { return command.Run(ctx, turn.On(w), nil) }})
 		}
 		whole := placement.Shape{Workers: 1, Threads: b.Host.Supply().Allowed.Size(), Forced: true}
-		return b.Host.Pool(whole).Submit(ctx, tasks).Wait()
+		return pool.On(b.Host.Layout(whole, nil).Slots()...).Submit(ctx, tasks).Wait()
 	}
 }
 
@@ -95,7 +95,7 @@ func (b *Bench) ceiling(source footage.Facts, path string, s Setting, crf float6
 				return err
 			}})
 		}
-		err := b.Host.Pool(shape).Submit(ctx, tasks).Wait()
+		err := pool.On(b.Host.Layout(shape, nil).Slots()...).Submit(ctx, tasks).Wait()
 		*mean = stats.Mean(seconds).Estimate
 		return err
 	}

@@ -25,7 +25,9 @@ type surface struct {
 	spellings map[string]string
 	statuses  []cli.Status
 	// failure is the JSON of a command that has no result.
-	failure   []field
+	failure []field
+	// event is that of a line of --progress json.
+	event     []field
 	resources []resource
 	charts    []chart
 	exporters []exporter
@@ -34,6 +36,7 @@ type surface struct {
 func survey() (s surface, err error) {
 	var errs [4]error
 	s.spellings, s.statuses, s.failure = cli.OtherSpellings(), cli.Statuses(), documentFields(cli.ErrorDocument())
+	s.event = documentFields(cli.EventDocument())
 	s.commands, errs[0] = readCommands(cli.Root(), cli.Documents())
 	s.resources, errs[1] = readResources("charts/headroom/crds")
 	s.charts, errs[2] = readCharts("charts")

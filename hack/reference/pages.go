@@ -5,9 +5,14 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"headroom/internal/text/diag"
+	"headroom/internal/video/loss"
 )
 
 const (
@@ -20,6 +25,7 @@ const (
 func pages(s surface) map[string]string {
 	return map[string]string{
 		"commands.md":  commandsPage(s),
+		"codes.md":     codesPage(),
 		"json.md":      jsonPage(s),
 		"resources.md": resourcesPage(s.resources),
 		"values.md":    valuesPage(s.charts),
@@ -49,7 +55,7 @@ func commandsPage(s surface) string {
 		for _, o := range c.shown() {
 			rows = append(rows, []string{code(strings.TrimSpace(o.spellings() + " " + strings.ToUpper(o.argument))), prose(o.help)})
 		}
-		p.table([]string{"Flag", "Meaning"}, rows)
+		p.tableOnce(c.CommandPath(), []string{"Flag", "Meaning"}, rows)
 	}
 	return p.String()
 }
@@ -58,12 +64,40 @@ func jsonPage(s surface) string {
 	p := newPage("JSON", "the types that the commands print")
 	p.block("With `--json`, a command prints one document on standard output. A field with `?` is left out where it does not apply.\n" +
 		"`[]` stands for a list's items, and `*` for any key. A command that ends with no result prints this:")
-	p.document(s.failure)
+	p.document("JSON", s.failure)
 	for _, c := range s.commands {
 		if len(c.document) > 0 {
 			p.block("## " + c.CommandPath())
-			p.document(c.document)
+			p.document(c.CommandPath(), c.document)
 		}
+	}
+	p.block("## --progress json")
+	p.block("`headroom encode` and `headroom jobs watch` then print a line for each event, and the document above as their last, with the `event`\n" +
+		"`summary`, or `error`; an interrupted run ends with both. The other events are `progress` (once a second), `stage`, `note`, `output`, `skipped` and `failure`, which each\n" +
+		"have the field of that name, and from a cluster `waiting` and `transfer`, which have a `message`.\n" +
+		"The stages are `plan`, `encode`, `join`, `verify` and `publish`; a cluster's `join` includes the last two.")
+	p.document("--progress json", slices.DeleteFunc(slices.Clone(s.event), func(f field) bool { // which are as in encode's document
+		return strings.HasPrefix(f.path, "output.") || strings.HasPrefix(f.path, "skipped.") || strings.HasPrefix(f.path, "failure.")
+	}))
+	return p.String()
+}
+
+func codesPage() string {
+	p := newPage("Codes", "the program's own list")
+	p.block("Every failure, skip and note has a `code`: in `--json`, in `--progress json`, and in a Transcode's `status.failure` and `status.notices`.\n" +
+		"Go by that, since messages may be reworded. Where a message names a setting, `field` is the first one's path, such as `recipe.video.crf`.")
+	rows := map[string][][]string{}
+	for _, m := range diag.Meanings {
+		rows[m.Of] = append(rows[m.Of], []string{code(string(m.Code)), prose(m.Text)})
+	}
+	var losses []string
+	for _, kind := range loss.Kinds {
+		losses = append(losses, string(kind.Code()))
+	}
+	rows["note"] = append(rows["note"], []string{codes(losses), "The output lacks something of that [kind](losses.md) which the source has."})
+	for _, section := range [][2]string{{"failure", "Failures"}, {"skip", "Skips"}, {"note", "Notes"}} {
+		p.block("## " + section[1])
+		p.table([]string{"Code", "Meaning"}, rows[section[0]])
 	}
 	return p.String()
 }
@@ -147,10 +181,14 @@ func folded(fields []field) (lines []field) {
 }
 
 // page is Markdown.
-type page struct{ strings.Builder }
+type page struct {
+	strings.Builder
+	// under gives the heading that each row of tableOnce stands under.
+	under map[string]string
+}
 
 func newPage(title, source string) *page {
-	p := new(page)
+	p := &page{under: map[string]string{}}
 	fmt.Fprintf(p, "# %s\n\n%s %s. [Compatibility](compatibility.md) says what later releases keep.\n", title, generatedMark, source)
 	return p
 }
@@ -170,6 +208,29 @@ func (p *page) table(head []string, rows [][]string) {
 	}
 }
 
+// tableOnce is a table under a heading. For the rows that the page has already, it points to those.
+func (p *page) tableOnce(heading string, head []string, rows [][]string) {
+	var fresh [][]string
+	repeated := map[string][]string{}
+	for _, row := range rows {
+		if under := p.under[fmt.Sprint(row)]; under != "" {
+			name := row[0]
+			if flag := longFlag.FindString(name); flag != "" {
+				name = code(flag)
+			}
+			repeated[under] = append(repeated[under], name)
+		} else {
+			fresh, p.under[fmt.Sprint(row)] = append(fresh, row), heading
+		}
+	}
+	p.table(head, fresh)
+	for _, under := range slices.Sorted(maps.Keys(repeated)) {
+		p.block("As for " + link(under) + ": " + strings.Join(repeated[under], ", ") + ".")
+	}
+}
+
+var longFlag = regexp.MustCompile(`--[\w-]+`)
+
 func (p *page) fields(what string, fields []field) {
 	var rows [][]string
 	for _, f := range fields {
@@ -177,14 +238,17 @@ func (p *page) fields(what string, fields []field) {
 		if f.required {
 			kind = append(kind, "required")
 		}
+		if f.fallback != "" {
+			kind = append(kind, "default "+code(f.fallback))
+		}
 		kind = slices.DeleteFunc(kind, func(part string) bool { return part == "" })
-		rows = append(rows, []string{code(f.path), strings.Join(kind, "; "), code(f.fallback), prose(f.help)})
+		rows = append(rows, []string{code(f.path), strings.Join(kind, "; "), prose(f.help)})
 	}
-	p.table([]string{what, "Type", "Default", "Meaning"}, rows)
+	p.table([]string{what, "Type", "Meaning"}, rows)
 }
 
 // document has a row for each object.
-func (p *page) document(fields []field) {
+func (p *page) document(heading string, fields []field) {
 	var rows [][]string
 	for _, f := range folded(fields) {
 		dot := strings.LastIndex(f.path, ".")
@@ -199,7 +263,7 @@ func (p *page) document(fields []field) {
 			rows = append(rows, []string{parent, entry})
 		}
 	}
-	p.table([]string{"In", "Fields"}, rows)
+	p.tableOnce(heading, []string{"In", "Fields"}, rows)
 }
 
 var markup = strings.NewReplacer(`\`, `\\`, "*", `\*`, "<", `\<`, "[", `\[`)

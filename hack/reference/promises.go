@@ -35,6 +35,7 @@ func (s surface) promises() promises {
 		p[key("headroom encode", "-"+spelling)] = "--" + flag
 	}
 	p.addFields("--json", s.failure, always)
+	p.addFields("--progress json", s.event, always)
 	for _, status := range s.statuses {
 		p[key("exit status", strconv.Itoa(status.Code))] = status.Name
 	}

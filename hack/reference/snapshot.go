@@ -24,7 +24,7 @@ type snapshot struct {
 
 const (
 	separator = " = "
-	header    = "# What the users' docs of release %s show; see docs/compatibility.md. Checksum %.8x\n"
+	header    = "# What the users' docs of release %s show; see docs/reference/compatibility.md. Checksum %.8x\n"
 )
 
 func (s snapshot) String() string {

@@ -28,6 +28,9 @@ func Documents() map[string][]any {
 // ErrorDocument is of the type that any of them prints when it has no result.
 func ErrorDocument() any { return errorDocument{} }
 
+// EventDocument is of the type of the lines that --progress json prints before that, or before the result.
+func EventDocument() any { return encodecmd.Event() }
+
 // Status is an exit status.
 type Status struct {
 	Code          int

@@ -13,6 +13,7 @@ import (
 	"headroom/internal/cli/exit"
 	"headroom/internal/cli/setting"
 	"headroom/internal/cli/show"
+	"headroom/internal/text/diag"
 	"headroom/internal/text/redact"
 )
 
@@ -35,7 +36,11 @@ func (w *watchedWriter) Write(p []byte) (int, error) {
 }
 
 type errorDocument struct {
-	Error string `json:"error"`
+	// Event is "error", with --progress json.
+	Event string    `json:"event,omitempty"`
+	Error string    `json:"error"`
+	Code  diag.Code `json:"code"`
+	Field string    `json:"field,omitempty"`
 }
 
 var lineBreak = regexp.MustCompile(`\s*\n\s*`)
@@ -65,16 +70,24 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		if status = exit.Interrupted; !errors.As(err, new(exit.Resumable)) {
 			err = errors.New("interrupted")
 		}
+		err = diag.Wrap(diag.Cancelled, err)
 	case exit.UsersFault(err):
-		status = exit.Usage
+		status, err = exit.Usage, diag.Wrap(diag.InvalidRequest, err)
 	default:
 		status = exit.Failed
 	}
 	text := lineBreak.ReplaceAllString(strings.TrimSpace(withoutSecrets(setting.InFlags(err.Error(), args...), args)), " ")
 	show.Complain(stderr, text)
-	// The flags may have been left unread.
-	if asked := cmd.Flag("json"); asked != nil && !out.used && (asked.Value.String() == "true" || slices.Contains(args, "--json")) {
-		_ = show.JSON(out, errorDocument{text}) // the status says enough
+	// The flags may have been left unread. If the document cannot be written, the status says enough.
+	asked := func(name, value string, spellings ...string) bool {
+		flag, line := cmd.Flag(name), " "+strings.Join(args, " ")+" "
+		return flag != nil && (flag.Value.String() == value || slices.ContainsFunc(spellings, func(s string) bool { return strings.Contains(line, " "+s+" ") }))
+	}
+	switch notice := diag.Of(err); {
+	case asked("progress", "json", "--progress json", "--progress=json"):
+		_ = show.JSONLine(out, errorDocument{"error", text, notice.Code, notice.Field})
+	case asked("json", "true", "--json") && !out.used:
+		_ = show.JSON(out, errorDocument{"", text, notice.Code, notice.Field})
 	}
 	return int(status)
 }

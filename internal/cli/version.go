@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"headroom/internal/cli/opt"
+	"headroom/internal/cli/setting"
 	"headroom/internal/cli/show"
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/video/codec"
@@ -56,7 +57,7 @@ func versionCommand() *cobra.Command {
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "headroom", version)
 			if build.Version == "" {
-				show.Complain(cmd.ErrOrStderr(), err.Error())
+				show.Complain(cmd.ErrOrStderr(), setting.InFlags(err.Error()))
 			} else {
 				fmt.Fprintf(cmd.OutOrStdout(), "ffmpeg %s (%s)\n", build.Version, tool.FFmpeg)
 			}

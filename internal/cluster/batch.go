@@ -16,25 +16,24 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode"
+	"headroom/internal/encode/job"
+	"headroom/internal/encode/progress"
 	"headroom/internal/storage/files"
+	"headroom/internal/text/diag"
 )
 
 // Batch is the Transcodes of one command.
 type Batch struct {
-	// OnNote hears each note, and OnResult how each source ended. OnWait hears, once each, what the
-	// batch is held up by, and OnStep what it is doing.
-	OnNote         func(source, note string)
-	OnResult       func(Result)
-	OnWait, OnStep func(line string)
-
 	client *Client
 	// submission is nil for a batch that only watches.
 	submission *Submission
 	storage    storage
 	items      []*item
-	// told holds the lines that OnWait has heard.
-	told sync.Map
+	// told holds the reasons for waiting that the listener has heard. telling has it hear one event at a time.
+	told    sync.Map
+	telling sync.Mutex
+	listen  func(encode.Event)
 	// mu guards each item's latest, gone and ended, and most, which is the highest progress so far.
 	mu   sync.Mutex
 	most float64
@@ -42,14 +41,10 @@ type Batch struct {
 
 // Result is how one source went.
 type Result struct {
-	transcode.Result
+	encode.Result
 	// Name is the Transcode's, and Status its last.
 	Name   string
 	Status v1alpha1.TranscodeStatus
-	// Details are those of the output.
-	Details v1alpha1.OutputDetails
-	// Refused says that the error was found before any work was done.
-	Refused bool
 	// Detached says that the Transcode was left running.
 	Detached bool
 }
@@ -59,6 +54,8 @@ type item struct {
 	// source and output are this machine's names for them.
 	source, output string
 	inLibrary      bool
+	// phase is the last that was told of.
+	phase v1alpha1.Phase
 	// overwrite says that a file with the output's name may go.
 	overwrite bool
 	folder    files.Model
@@ -92,8 +89,10 @@ func (c *Client) Watch(ctx context.Context, names []string) (*Batch, error) {
 	return b, nil
 }
 
-// Run takes every source to its end. One that fails does not stop the others.
-func (b *Batch) Run(ctx context.Context) []Result {
+// Run takes every source to its end. One that fails does not stop the others. listen hears the events that the engine would give.
+func (b *Batch) Run(ctx context.Context, listen func(encode.Event)) []Result {
+	b.listen = listen
+	defer progress.Tick(func() { b.tell(encode.Event{Kind: encode.Progress}) })()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if b.submission == nil || !b.submission.Detach {
@@ -110,13 +109,13 @@ func (b *Batch) Run(ctx context.Context) []Result {
 				uploads.Release(1)
 			}
 			if t != nil {
-				it.Err = b.finish(ctx, it, t, fetches)
+				it.End(b.finish(ctx, it, t, fetches))
 			}
 			b.mu.Lock()
 			it.ended = true
 			b.mu.Unlock()
 			if !it.Detached || it.Err != nil && !errors.Is(it.Err, context.Canceled) {
-				b.OnResult(it.Result)
+				b.tell(encode.Event{Kind: encode.Ended, Source: it.Source, Result: &it.Result.Result})
 			}
 		})
 	}
@@ -136,9 +135,13 @@ func (b *Batch) start(ctx context.Context, it *item) *v1alpha1.Transcode {
 	t, err := b.submit(ctx, it)
 	switch {
 	case err != nil:
-		it.Err, it.Refused = b.client.explain(err), true
+		code := diag.Failed
+		if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+			code = diag.InvalidRequest
+		}
+		it.End(job.Refuse(code, b.client.explain(err)))
 	case t == nil:
-		it.Skipped = transcode.Finished
+		it.End(job.ErrFinished)
 	case b.submission.Detach:
 		it.Detached, it.Status = true, t.Status
 	default:
@@ -153,24 +156,26 @@ func (b *Batch) finish(ctx context.Context, it *item, t *v1alpha1.Transcode, fet
 		it.Detached = ctx.Err() != nil
 		return err
 	}
-	s := t.Status
-	it.Status, it.Codec, it.Frames, it.Chunks, it.Reused = s, s.Video.Codec, int(s.Video.Frames), int(s.Video.Chunks), int(s.Video.ChunksReused)
-	it.Duration, it.SourceBytes = time.Duration(s.Video.DurationMillis)*time.Millisecond, cmp.Or(s.Video.SourceBytes, it.SourceBytes)
-	if s.Phase == v1alpha1.Failed {
-		it.Refused = s.Reason == v1alpha1.ReasonRefused
-		return errors.New(strings.TrimPrefix(s.Message, string(t.Spec.Source)+": "))
+	s, sourceBytes := t.Status, it.SourceBytes
+	it.Status, it.Summary = s, s.Summary()
+	if it.SourceBytes = cmp.Or(it.SourceBytes, sourceBytes); s.Phase == v1alpha1.Failed {
+		fault := s.Fault()
+		if fault.Message = strings.TrimPrefix(fault.Message, string(t.Spec.Source)+": "); s.Reason == v1alpha1.ReasonRefused {
+			return job.Refuse(fault.Code, fault.Err())
+		}
+		return fault.Err()
 	}
-	if it.Bytes, it.Details = s.Outputs[0].Bytes, s.Outputs[0].OutputDetails; s.Reason == v1alpha1.ReasonAlreadyDone {
-		it.Skipped = transcode.Finished
+	if b.submission != nil {
+		if err := fetches.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer fetches.Release(1)
+		err = b.collect(ctx, it, t)
 	}
-	if b.submission == nil {
-		return nil
+	if err == nil && s.Reason == v1alpha1.ReasonAlreadyDone {
+		return job.ErrFinished
 	}
-	if err := fetches.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer fetches.Release(1)
-	return b.collect(ctx, it, t)
+	return diag.Wrap(diag.CopyFailed, err)
 }
 
 // silence is how long a Transcode may go without a word from the controller, or wait in the queue, unremarked.
@@ -194,13 +199,13 @@ func (b *Batch) follow(ctx context.Context, it *item, submitted *v1alpha1.Transc
 		case current && s.Phase.Finished():
 			return t, nil
 		case gone || t.DeletionTimestamp != nil:
-			return nil, errors.New("its Transcode was cancelled")
+			return nil, diag.Errorf(diag.Cancelled, "its Transcode was cancelled")
 		case current && s.Reason != "":
-			b.tell("waiting: " + s.Message)
+			b.wait(s.Message)
 		case overdue && !current:
-			b.tell("waiting: no controller has taken up the Transcodes of " + t.Namespace + "; check that the chart's Deployment runs, and serves this namespace")
+			b.wait("no controller has taken up the Transcodes of " + t.Namespace + "; check that the chart's Deployment runs, and serves this namespace")
 		case overdue && s.Phase == v1alpha1.Queued && len(b.items) == 1:
-			b.tell("waiting: it is queued behind other Transcodes; see 'headroom jobs'")
+			b.wait("it is queued behind other Transcodes; see 'headroom jobs'")
 		}
 		select {
 		case <-it.changed:
@@ -247,17 +252,17 @@ func (b *Batch) inform(ctx context.Context, stop context.CancelCauseFunc) {
 		case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 			stop(b.client.explain(err))
 		case ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !apierrors.IsNotFound(err):
-			b.tell("waiting: " + b.client.explain(err).Error())
+			b.wait(b.client.explain(err).Error())
 		}
 	})
 	informer.RunWithContext(ctx)
 }
 
 // Status is the batch's progress. Sources count by their size.
-func (b *Batch) Status() transcode.Status {
+func (b *Batch) Status() progress.Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	status := transcode.Status{Files: len(b.items)}
+	status := progress.Status{Files: len(b.items)}
 	var total, done, perSecond float64
 	for _, it := range b.items {
 		weight := float64(max(1, it.weight))
@@ -281,27 +286,42 @@ func (b *Batch) Status() transcode.Status {
 	return status
 }
 
+// stages are those that the phases stand for. A pod that joins also checks and publishes.
+var stages = map[v1alpha1.Phase]encode.Stage{v1alpha1.Planning: encode.PlanStage, v1alpha1.Encoding: encode.EncodeStage, v1alpha1.Joining: encode.JoinStage}
+
 func (b *Batch) passOn(it *item, s v1alpha1.TranscodeStatus) {
-	for _, note := range s.Notes {
+	for _, note := range s.CodedNotes() {
 		b.note(it, note)
 	}
+	if s.Phase != it.phase && s.Phase.Active() {
+		b.tell(encode.Event{Kind: encode.Entered, Source: it.Source, Stage: stages[s.Phase]})
+	}
+	it.phase = s.Phase
 	// What holds for a node is said once, not for each file.
 	if pinned := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionPinned); pinned != nil && pinned.Status == metav1.ConditionFalse {
 		if _, told := b.told.LoadOrStore(pinned.Reason, true); !told {
-			b.OnWait("note: " + pinned.Message)
+			b.tell(encode.Event{Kind: encode.Noted, Note: diag.Text(diag.NotPinned, pinned.Message)})
 		}
 	}
 }
 
-func (b *Batch) note(it *item, note string) {
+func (b *Batch) note(it *item, note diag.Notice) {
 	if !slices.Contains(it.Notes, note) {
 		it.Notes = append(it.Notes, note)
-		b.OnNote(it.Source, note)
+		b.tell(encode.Event{Kind: encode.Noted, Source: it.Source, Note: note})
 	}
 }
 
-func (b *Batch) tell(line string) {
-	if _, told := b.told.LoadOrStore(line, true); !told {
-		b.OnWait(line)
+// wait says, once, what the batch is held up by.
+func (b *Batch) wait(reason string) {
+	if _, told := b.told.LoadOrStore(reason, true); !told {
+		b.tell(encode.Event{Kind: encode.Waiting, Note: diag.Notice{Message: reason}})
 	}
+}
+
+func (b *Batch) tell(event encode.Event) {
+	b.telling.Lock()
+	defer b.telling.Unlock()
+	event.Status = b.Status()
+	b.listen(event)
 }

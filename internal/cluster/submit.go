@@ -24,17 +24,20 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/allow"
+	"headroom/internal/encode"
+	"headroom/internal/encode/intake"
+	"headroom/internal/encode/job"
 	"headroom/internal/encode/library"
-	"headroom/internal/encode/transcode"
 	"headroom/internal/storage/files"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/manifest"
 	"headroom/internal/video/recipe"
 )
 
 // Submission is an encode to run in the cluster.
 type Submission struct {
-	transcode.Request
-	// Spec holds what a Request has no word for: the workers, the credentials and the time to live.
+	Job job.Spec
+	// Spec holds what a job has no word for: the workers, the credentials and the time to live.
 	Spec v1alpha1.TranscodeSpec
 	// Staging is the directory or prefix that local sources are uploaded to, and local outputs fetched from.
 	Staging string
@@ -52,43 +55,45 @@ const strict = metav1.FieldValidationStrict
 
 // Prepare pairs each source with its output and its Transcode. It changes nothing.
 func (c *Client) Prepare(ctx context.Context, s Submission) (_ *Batch, err error) {
-	if s.Recipe, err = s.Recipe.Normalized(); err != nil {
+	if s.Job.Recipe, err = s.Job.Recipe.Normalized(); err != nil {
 		return nil, err
 	}
-	if err := allow.Check(s.Recipe.Video); err != nil {
-		return nil, err
+	if err := allow.Check(s.Job.Recipe.Video); err != nil {
+		return nil, diag.Wrap(diag.InvalidRecipe, err)
 	}
-	if s.Encoder, err = c.encoder(ctx, s.Recipe.Video.Encoder); err != nil {
+	if s.Job.Encoder, err = c.encoder(ctx, s.Job.Recipe.Video.Encoder); err != nil {
 		return nil, err
 	}
 	b := &Batch{client: c, submission: &s, storage: newStorage(s.Mounts, c.s3Config(ctx, string(s.Spec.S3.SecretName)))}
-	local := s.Request
-	local.Sources, local.Output, local.WorkDir, local.Bucket = nil, b.storage.path(s.Output), "", b.storage.config
-	for _, source := range s.Sources {
+	local := s.Job
+	local.Sources, local.Output, local.WorkDir = nil, b.storage.path(s.Job.Output), ""
+	for _, source := range s.Job.Sources {
 		path := b.storage.path(source)
 		if unseen(path) && path[len(path)-1] == filepath.Separator {
 			return nil, fmt.Errorf("cannot list %s from this machine; mount the volume here and pass --mount CLAIM=DIR, or name each file", source)
 		}
 		local.Sources = append(local.Sources, path)
 	}
-	pairs, err := transcode.Expand(ctx, local)
+	pairs, err := intake.Expand(ctx, local, b.storage.config)
 	if err != nil {
 		return nil, asURLs(err)
 	}
 	for _, pair := range pairs {
-		it := &item{source: pair.Source, output: pair.Output, inLibrary: pair.Output != local.Output, weight: pair.SourceBytes, changed: make(chan struct{}, 1)}
-		it.Result.Result, it.folder, it.overwrite = pair.Result, pair.Folder, s.Overwrite && !pair.AmongSources
-		if unseen(pair.Source) {
-			it.Source, it.Err = string(b.storage.url(pair.Source)), nil // only the cluster can tell
+		it := &item{source: pair.Source.Name, output: pair.Output, inLibrary: pair.Output != local.Output, folder: pair.Folder, changed: make(chan struct{}, 1)}
+		it.Result.Result, it.weight = encode.NewResult(pair), pair.Source.Identity.Size
+		it.overwrite = s.Job.Overwrite && !pair.Site.Tree.Holds(pair.Output)
+		if unseen(it.source) {
+			it.Source, it.Err = string(b.storage.url(it.source)), nil // only the cluster can tell
 			it.folder = files.Model{}
 		}
-		if unseen(pair.Output) {
-			it.Output = string(b.storage.url(pair.Output))
+		if unseen(it.output) {
+			it.Output = string(b.storage.url(it.output))
 		}
-		if it.Err == nil && it.Skipped == "" {
-			it.wanted, it.Err = b.transcode(it)
+		if it.Made() {
+			it.wanted, err = b.transcode(it)
+			it.End(job.Refuse(diag.InvalidRequest, err))
 		}
-		if it.Refused = it.Err != nil; it.wanted != nil {
+		if it.wanted != nil {
 			it.Name = it.wanted.Name
 		}
 		b.items = append(b.items, it)
@@ -100,18 +105,18 @@ func (c *Client) Prepare(ctx context.Context, s Submission) (_ *Batch, err error
 func (b *Batch) transcode(it *item) (*v1alpha1.Transcode, error) {
 	s := b.submission
 	t := &v1alpha1.Transcode{Spec: *s.Spec.DeepCopy()}
-	t.Spec.Recipe, t.Spec.Workers.Threads = v1alpha1.NewRecipe(s.Recipe), int32(s.Threads)
-	if t.Spec.Workers.Sessions = int32(s.Sessions); s.Recipe.Video.Hardware == "" {
+	t.Spec.Recipe, t.Spec.Workers.Threads = v1alpha1.NewRecipe(s.Job.Recipe), int32(s.Job.Threads)
+	if t.Spec.Workers.Sessions = int32(s.Job.Sessions); s.Job.Recipe.Video.Hardware == "" {
 		t.Spec.Workers.Device = "" // a namespace's default is for those that use one
 	}
-	t.Spec.Overwrite, t.Spec.KeepDamaged, t.Spec.Force = it.overwrite, s.KeepDamaged, s.Force
-	if s.FullCheck {
+	t.Spec.Overwrite, t.Spec.KeepDamaged, t.Spec.Force = it.overwrite, s.Job.KeepDamaged, s.Job.Force
+	if s.Job.FullCheck {
 		t.Spec.Verify = v1alpha1.FullCheck
 	}
 	source, output := b.storage.url(it.source), b.storage.url(it.output)
 	t.Name = Name(cmp.Or(string(source), here(it.source)), cmp.Or(string(output), here(it.output)), t.Spec.Recipe)
-	if s.WorkDir != "" {
-		if t.Spec.WorkDir = b.storage.url(b.storage.path(s.WorkDir)); t.Spec.WorkDir == "" {
+	if s.Job.WorkDir != "" {
+		if t.Spec.WorkDir = b.storage.url(b.storage.path(s.Job.WorkDir)); t.Spec.WorkDir == "" {
 			return nil, errors.New("the pods cannot reach that --work-dir; give s3://BUCKET/PREFIX or pvc://CLAIM/DIR")
 		}
 	}
@@ -189,7 +194,7 @@ func (b *Batch) submit(ctx context.Context, it *item) (*v1alpha1.Transcode, erro
 		if len(status.Outputs) > 0 {
 			ours, err = b.storage.holds(ctx, it.output, status.Outputs[0].Bytes)
 		}
-		if err != nil || ours && (it.inLibrary || !b.submission.Overwrite) {
+		if err != nil || ours && (it.inLibrary || !b.submission.Job.Overwrite) {
 			return nil, err
 		}
 	}
@@ -209,7 +214,7 @@ func (b *Batch) existing(ctx context.Context, name string) (t *v1alpha1.Transcod
 			t = nil
 			return true, nil
 		} else if err == nil && t.DeletionTimestamp != nil {
-			b.tell("waiting: " + name + " is still being deleted")
+			b.wait(name + " is still being deleted")
 		}
 		return err != nil || t.DeletionTimestamp == nil, err
 	})
@@ -256,7 +261,7 @@ func (b *Batch) checkOutput(it *item) error {
 	}
 	paths := []string{it.output}
 	if own, err := recipe.FindContainer(filepath.Ext(it.output)); err == nil {
-		for _, other := range b.submission.Recipe.Manifests(own) {
+		for _, other := range b.submission.Job.Recipe.Manifests(own) {
 			if other != own {
 				paths = append(paths, library.Stem(it.output)+"."+other.Name)
 			}
@@ -269,14 +274,14 @@ func (b *Batch) checkOutput(it *item) error {
 			return err
 		case err != nil:
 		case os.SameFile(source, output):
-			return fmt.Errorf("%s is the source; choose another output", path)
-		case !b.submission.Overwrite:
+			return diag.Errorf(diag.OutputConflict, "%s is the source; choose another output", path)
+		case !b.submission.Job.Overwrite:
 			return files.Taken(path)
 		case !it.overwrite:
-			return fmt.Errorf("%s lies among the sources; remove it, or choose another output", path)
+			return diag.Errorf(diag.OutputConflict, "%s lies among the sources; remove it, or choose another output", path)
 		default:
 			if err := files.Replaceable(path); err != nil {
-				return fmt.Errorf("%s %w; remove it, or choose another output", path, err)
+				return diag.Errorf(diag.OutputConflict, "%s %w; remove it, or choose another output", path, err)
 			}
 		}
 	}
@@ -304,8 +309,9 @@ func (b *Batch) stage(ctx context.Context, it *item, t *v1alpha1.Transcode, chan
 	if there, err := b.storage.revision(ctx, b.storage.path(string(t.Spec.Source))); err != nil || there != "" && !changed {
 		return err
 	}
-	b.OnStep(fmt.Sprintf("uploading %s (%s)", it.source, humanize.Bytes(uint64(it.SourceBytes))))
-	return b.storage.upload(ctx, it.source, t.Spec.Source)
+	uploading := fmt.Sprintf("uploading %s (%s)", it.source, humanize.Bytes(uint64(it.SourceBytes)))
+	b.tell(encode.Event{Kind: encode.Moving, Source: it.Source, Note: diag.Notice{Message: uploading}})
+	return diag.Wrap(diag.CopyFailed, b.storage.upload(ctx, it.source, t.Spec.Source))
 }
 
 // collect fetches a local output, and removes what was staged.
@@ -320,7 +326,7 @@ func (b *Batch) collect(ctx context.Context, it *item, t *v1alpha1.Transcode) er
 	}
 	for _, file := range t.Staged() {
 		if err := b.storage.remove(ctx, file); err != nil {
-			b.note(it, fmt.Sprintf("could not remove %s: %v", file, err))
+			b.note(it, diag.New(diag.FilesLeft, "could not remove %s: %v", file, err))
 		}
 		b.storage.removeSecretDir(file)
 	}

@@ -24,6 +24,7 @@ import (
 
 	"headroom/internal/cluster/stage"
 	"headroom/internal/cluster/workload"
+	"headroom/internal/encode/outcome"
 )
 
 // standIn gives each Job its pods, and takes them to their end. No garbage collector runs, so every pod
@@ -86,6 +87,6 @@ func runJob(ctx context.Context, api client.Client, job *batchv1.Job, address st
 		}
 		time.Sleep(g.encoding)
 	}
-	report := stage.Report{Codec: "h264", Frames: 250 * g.chunks, Chunks: g.chunks, WorkerMemory: 1 << 30, AllowedCPUs: 4}
+	report := stage.Report{Summary: outcome.Summary{Codec: "h264", Frames: 250 * g.chunks, Chunks: g.chunks}, WorkerMemory: 1 << 30, AllowedCPUs: 4}
 	return setAll(corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Message: report.Text()}})
 }

@@ -668,6 +668,25 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failure:
+                description: Failure is that message with its code, once the phase
+                  is Failed.
+                properties:
+                  code:
+                    description: Code is stable, and listed in the reference. The
+                      message may be reworded.
+                    type: string
+                  field:
+                    description: 'Field is the path of the first setting that the
+                      message names: the one at fault, or the way out.'
+                    type: string
+                  message:
+                    description: Message says it in words.
+                    type: string
+                required:
+                - code
+                - message
+                type: object
               framesPerSecond:
                 description: FramesPerSecond is the speed of all pods together.
                 format: int32
@@ -680,6 +699,28 @@ spec:
                   output.
                 items:
                   type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              notices:
+                description: Notices are the same notes, each with its code.
+                items:
+                  description: Notice is a failure, a note, or the reason for a skip.
+                  properties:
+                    code:
+                      description: Code is stable, and listed in the reference. The
+                        message may be reworded.
+                      type: string
+                    field:
+                      description: 'Field is the path of the first setting that the
+                        message names: the one at fault, or the way out.'
+                      type: string
+                    message:
+                      description: Message says it in words.
+                      type: string
+                  required:
+                  - code
+                  - message
+                  type: object
                 type: array
                 x-kubernetes-list-type: atomic
               observedGeneration:
@@ -702,6 +743,36 @@ spec:
                     quality:
                       description: Quality comes with a targetQuality.
                       properties:
+                        chunks:
+                          description: Chunks has each one's score. A status leaves
+                            them out where there are over about 400.
+                          items:
+                            description: ScoredChunk is one rendition of one chunk.
+                            properties:
+                              crf:
+                                description: CRF is the one that it was encoded at.
+                                type: number
+                              firstFrame:
+                                description: FirstFrame counts from 0.
+                                type: integer
+                              frames:
+                                description: Frames is their number.
+                                type: integer
+                              rendition:
+                                description: Rendition is empty unless there is a
+                                  ladder.
+                                type: string
+                              score:
+                                description: Score is what that came to.
+                                type: number
+                            required:
+                            - crf
+                            - firstFrame
+                            - frames
+                            - score
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
                         maxCRF:
                           description: MaxCRF is the highest.
                           type: number
@@ -737,7 +808,7 @@ spec:
                       description: Scores come with the full check.
                       properties:
                         psnr:
-                          description: PSNR is in dB, and 100 for identical pictures.
+                          description: PSNR is in dB, and 100 for identical frames.
                           type: number
                         ssim:
                           description: SSIM is over all planes and frames.
@@ -769,8 +840,8 @@ spec:
                           x-kubernetes-list-type: atomic
                         renditions:
                           description: Renditions are the rungs, the audio and the
-                            subtitles. They are left out where there are over about
-                            25.
+                            subtitles. A status leaves them out where there are over
+                            about 100.
                           items:
                             description: Rendition is a rung, an audio track or subtitles.
                             properties:

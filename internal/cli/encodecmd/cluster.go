@@ -13,10 +13,9 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cli/exit"
-	"headroom/internal/cli/setting"
 	"headroom/internal/cli/show"
 	"headroom/internal/cluster"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode"
 )
 
 // clusterSummary is encode's JSON document for a cluster. Workers counts pods, and Threads their CPUs.
@@ -37,8 +36,8 @@ type submission struct {
 func (o *encodeOptions) runInCluster(cmd *cobra.Command) error {
 	started, remote := time.Now(), o.remote
 	// The cluster has its own definition. A file serves to give the name, as in the same command without --cluster.
-	if info, err := os.Stat(o.request.Recipe.Video.Encoder); err == nil && info.Mode().IsRegular() {
-		if err := LoadEncoder(&o.request); err != nil {
+	if info, err := os.Stat(o.job.Recipe.Video.Encoder); err == nil && info.Mode().IsRegular() {
+		if err := LoadEncoder(&o.job); err != nil {
 			return err
 		}
 	}
@@ -50,7 +49,7 @@ func (o *encodeOptions) runInCluster(cmd *cobra.Command) error {
 	if err = cmp.Or(err, remote.applyDefaults(defaults)); err != nil {
 		return err
 	}
-	remote.Request, remote.Spec.Workers.Pods = o.request, cmp.Or(int32(o.request.Workers), remote.Spec.Workers.Pods)
+	remote.Job, remote.Spec.Workers.Pods = o.job, cmp.Or(int32(o.job.Workers), remote.Spec.Workers.Pods)
 	batch, err := client.Prepare(cmd.Context(), remote.Submission)
 	if err != nil {
 		return err
@@ -61,17 +60,11 @@ func (o *encodeOptions) runInCluster(cmd *cobra.Command) error {
 // follow shows a batch to its end.
 func follow(cmd *cobra.Command, p show.Printer, batch *cluster.Batch, namespace string, started time.Time, quiet bool) error {
 	stderr := cmd.ErrOrStderr()
-	display := new(display)
-	display.show(stderr, batch.Status, quiet, false)
-	batch.OnNote, batch.OnWait = display.progress.OnNote, func(line string) { display.say(setting.InFlags(line)) }
-	batch.OnResult = func(r cluster.Result) { display.ended(r.Result, r.Details) }
-	if batch.OnStep = display.say; quiet {
-		batch.OnStep = func(string) {}
-	}
-	results := batch.Run(cmd.Context())
+	display := newDisplay(cmd, p, quiet, false)
+	results := batch.Run(cmd.Context(), display.listen)
 	display.stop()
 
-	s := summarizeCluster(results, namespace, started)
+	s := summarizeCluster(results, namespace, started, p)
 	interrupted, detached := cmd.Context().Err() != nil && len(s.Failures) > 0, s.detached()
 	err := p.Show(cmd, s, func(w io.Writer) {
 		switch {
@@ -88,14 +81,14 @@ func follow(cmd *cobra.Command, p show.Printer, batch *cluster.Batch, namespace 
 	case interrupted:
 		return cmd.Context().Err()
 	}
-	return cmp.Or(err, exit.StatusOfAll(results, func(r cluster.Result) (bool, error) { return r.Refused, r.Err }))
+	return cmp.Or(err, exit.StatusOfAll(results, func(r cluster.Result) (bool, error) { return r.Refused(), r.Err }))
 }
 
-func summarizeCluster(results []cluster.Result, namespace string, started time.Time) clusterSummary {
+func summarizeCluster(results []cluster.Result, namespace string, started time.Time, p show.Printer) clusterSummary {
 	var widest v1alpha1.WorkersStatus
 	s, frames, pinned, elapsed := clusterSummary{Namespace: namespace, Transcodes: []submission{}}, 0, true, time.Since(started)
 	for _, r := range results {
-		if r.Name != "" && (!r.Refused || r.Status.Phase != "") {
+		if r.Name != "" && (!r.Refused() || r.Status.Phase != "") {
 			s.Transcodes = append(s.Transcodes, submission{r.Name, r.Source, r.Output, r.Detached})
 		}
 		if status := r.Status; status.Reason == v1alpha1.ReasonEncoded && !r.Detached {
@@ -107,7 +100,7 @@ func summarizeCluster(results []cluster.Result, namespace string, started time.T
 			elapsed = max(elapsed, status.CompletionTime.Sub(status.StartTime.Time))
 		}
 	}
-	if s.summary = summarize(transcode.Report{}, elapsed, frames); widest.Pods > 0 {
+	if s.summary = summarize(encode.Report{Encoded: frames}, elapsed, p); widest.Pods > 0 {
 		s.Workers, s.Threads = int(widest.Pods), int(widest.CPU.Value())
 		s.pods = fmt.Sprintf("%s of %g CPU", english.Plural(s.Workers, "pod", ""), float64(widest.CPU.MilliValue())/1000)
 		if widest.CPU.MilliValue() != 1000 {
@@ -116,7 +109,7 @@ func summarizeCluster(results []cluster.Result, namespace string, started time.T
 	}
 	for _, r := range results {
 		if !r.Detached || r.Err != nil {
-			s.add(r.Result, r.Details)
+			s.add(r.Result)
 		}
 	}
 	s.Pinned = pinned && widest.Pods > 0

@@ -6,38 +6,59 @@ import (
 	"testing"
 	"time"
 
-	"headroom/internal/cluster"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
+	"headroom/internal/cluster/workload"
+	"headroom/internal/encode"
 	"headroom/internal/encode/outcome"
-	"headroom/internal/encode/transcode"
-	"headroom/internal/encode/verify"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
-	"headroom/internal/video/manifest"
-	"headroom/internal/video/media"
 )
 
-func TestAClusterReportsAnOutputAsALocalEncodeDoes(t *testing.T) {
-	made := func(dir, name string) transcode.Result {
-		rung := manifest.Track{Name: "720p", Codec: "avc1.64001f", Timescale: 1, Size: media.Size{Width: 1280, Height: 720}, Segments: []manifest.Segment{{Duration: 4, Bytes: 1e6}}}
-		return transcode.Result{
-			Output: dir + name + ".m3u8", Hardware: "vaapi", SlowPath: "it starts in mid-GOP", Scores: &verify.Scores{SSIM: 0.98, PSNR: 40},
-			Stream: &transcode.Stream{
-				Manifests: []string{dir + name + ".m3u8", dir + name + ".mpd"}, Directory: dir + "my-talk-0123",
-				Renditions: []transcode.Rendition{{Track: rung, Kind: "video", Peak: 3e6}},
-			},
-			Quality: &transcode.Quality{Target: codec.Quality{Metric: codec.SSIM, Score: 0.98}, Chunks: []transcode.ChunkQuality{
-				{Scored: codec.Scored{CRF: 24, Score: 0.98}}, {Scored: codec.Scored{CRF: 45, Score: 0.999}},
-			}},
+// fill sets every field, so that one which is added to a summary and lost on its way from a pod fails the test.
+func fill(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			fill(v.Field(i))
 		}
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem())
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0))
+	case reflect.String:
+		v.SetString("some")
+	default:
+		v.Set(reflect.ValueOf(3e6).Convert(v.Type()))
 	}
-	local := summarize(transcode.Report{Results: []transcode.Result{made("site/", "my talk")}}, time.Second, 0).Outputs[0]
-	if s := local.Stream; s.Manifests[1] != "site/my talk.mpd" || s.Directory != "site/my-talk-0123" || s.Renditions[0].AverageBitrate != 2e6 ||
+}
+
+func TestAClusterReportsAnOutputAsALocalEncodeDoes(t *testing.T) {
+	made := encode.Result{Output: "site/my talk.m3u8", Notes: []diag.Notice{diag.New(diag.SizeAdjusted, "pass `recipe.video.upscale`")}}
+	fill(reflect.ValueOf(&made.Summary).Elem())
+	made.Details.Stream.Manifests, made.Details.Stream.Directory = []string{"my-talk.m3u8", "my-talk.mpd"}, "my-talk-0123"
+	made.Details.Quality = &outcome.Quality{Metric: codec.SSIM, Target: 0.98}
+	made.Details.Quality.Add(outcome.ScoredChunk{CRF: 24, Score: 0.98})
+	made.Details.Quality.Add(outcome.ScoredChunk{CRF: 45, Score: 0.999})
+	local := newOutput(made)
+	if s := local.Stream; s.Manifests[1] != "site/my talk.mpd" || s.Directory != "site/my-talk-0123" || local.Notes[0] != "pass --upscale" ||
 		local.Quality.String() != "SSIM 0.98 in 1 of 2 and better in 1 at CRF 24 to 45" || len(local.Quality.Chunks) != 2 {
-		t.Errorf("got %+v and %+v", s, local.Quality)
+		t.Errorf("got %+v, %+v and %q", s, local.Quality, local.Notes)
 	}
-	report := stage.ParseReport(stage.Report{Details: outcome.Details(made("/volumes/staging/", "my-talk"))}.Text())
-	remote := summarizeCluster([]cluster.Result{{Result: transcode.Result{Output: local.Path}, Details: report.Details}}, "", time.Now()).Outputs[0]
-	if local.Quality.Chunks = nil; !reflect.DeepEqual(remote, local) {
+
+	transcode := &v1alpha1.Transcode{Spec: v1alpha1.TranscodeSpec{Outputs: []v1alpha1.Output{{URL: "pvc://a/b.m3u8"}}}}
+	transcode.Status = v1alpha1.TranscodeStatus{Phase: v1alpha1.Planning, StartTime: new(metav1.Now())}
+	transcode.Status.Workers = v1alpha1.WorkersStatus{Pods: 1, CPU: resource.NewQuantity(1, resource.DecimalSI)}
+	for range 3 {
+		workload.Conclude(transcode, workload.Done, stage.ParseReport(stage.Report{Summary: made.Summary, Notes: []string{made.Notes[0].Message}, Codes: []diag.Code{made.Notes[0].Code}}.Text()), nil, time.Now())
+	}
+	status := transcode.Status.DeepCopy()
+	if remote := newOutput(encode.Result{Output: made.Output, Summary: status.Summary(), Notes: status.CodedNotes()}); !reflect.DeepEqual(remote, local) {
 		t.Errorf("got %+v, want %+v", remote, local)
 	}
 }

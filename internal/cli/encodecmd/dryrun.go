@@ -13,14 +13,14 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"headroom/internal/cli/show"
+	"headroom/internal/encode"
 	"headroom/internal/encode/ffmpeg"
-	"headroom/internal/encode/transcode"
 	"headroom/internal/machine/pool"
 	"headroom/internal/machine/topology"
 	"headroom/internal/video/plan"
 )
 
-func printDryRun(w io.Writer, report transcode.Report) {
+func printDryRun(w io.Writer, report encode.Report) {
 	if len(report.Slots) == 0 {
 		return
 	}
@@ -38,7 +38,7 @@ func printDryRun(w io.Writer, report transcode.Report) {
 	}
 	fmt.Fprintln(w, slots.Render())
 	for _, result := range report.Results {
-		if result.Err == nil && result.Skipped == "" {
+		if result.Made() {
 			printPlan(w, result)
 		}
 	}
@@ -56,11 +56,11 @@ func printRate(w io.Writer, p *plan.Plan) {
 	}
 }
 
-func printPlan(w io.Writer, r transcode.Result) {
+func printPlan(w io.Writer, r encode.Result) {
 	p := r.Plan
 	fmt.Fprintf(w, "\nPlan: %s\n", show.Printable(r.Source+" -> "+r.Output))
 	if p == nil {
-		fmt.Fprintf(w, "  %s, so it is planned from a copy that this command makes:\n%s\n", r.SlowPath, shellLine(r.Commands[0]))
+		fmt.Fprintf(w, "  %s, so it is planned from a copy that this command makes:\n%s\n", r.Details.SlowPath, shellLine(r.Commands[0]))
 		return
 	}
 	video := p.Source.Video

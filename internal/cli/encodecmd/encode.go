@@ -2,7 +2,6 @@ package encodecmd
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -14,11 +13,14 @@ import (
 	"headroom/internal/cli/opt"
 	"headroom/internal/cli/setting"
 	"headroom/internal/cli/show"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode"
+	"headroom/internal/encode/job"
 	"headroom/internal/idle/background"
 	"headroom/internal/lab/experiment/tune"
 	"headroom/internal/lab/profile"
 	"headroom/internal/machine/host"
+	"headroom/internal/machine/pool"
+	"headroom/internal/text/diag"
 )
 
 const encodeExamples = `  # H.264 at the encoder's default quality; the audio is copied
@@ -57,10 +59,11 @@ const encodeExamples = `  # H.264 at the encoder's default quality; the audio is
 
 type encodeOptions struct {
 	show.Printer
-	request                    transcode.Request
-	recipe                     *setting.Recipe
-	remote                     *clusterOptions
-	background, untuned, quiet bool
+	job                                        job.Spec
+	engine                                     encode.Options
+	recipe                                     *setting.Recipe
+	remote                                     *clusterOptions
+	background, untuned, quiet, sample, dryRun bool
 }
 
 // Encode is "headroom encode".
@@ -74,11 +77,16 @@ func Encode() *cobra.Command {
 		Example: encodeExamples,
 		Args:    cobra.ArbitraryArgs,
 		PreRunE: func(cmd *cobra.Command, args []string) error {
-			o.request.Sources = append(o.request.Sources, args...)
+			o.job.Sources = append(o.job.Sources, args...)
 			if err := o.recipe.Load(); err != nil {
-				return err
+				return diag.Wrap(diag.InvalidRecipe, err)
 			}
-			return cmp.Or(checkEncode(o.request, cmd.Flags().Changed), o.remote.check(cmd.Flags()))
+			if o.sample {
+				o.job.Mode = job.Sample
+			} else if o.dryRun {
+				o.job.Mode = job.DryRun
+			}
+			return cmp.Or(o.check(cmd.Flags().Changed), o.remote.check(cmd.Flags()))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.remote.on {
@@ -87,45 +95,52 @@ func Encode() *cobra.Command {
 			return o.run(cmd)
 		},
 	}
-	o.recipe = Flags(cmd, &o.request)
+	o.recipe = Flags(cmd, &o.job, &o.engine)
 	flags := cmd.Flags()
+	flags.BoolVar(&o.sample, "sample", false, "encode a few short chunks, and predict the time and the size; needs no -o")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "show the plan, the slots and the commands; write nothing")
 	flags.BoolVar(&o.background, "background", false, "use only the CPU time that nothing else wants, and say what protects the rest")
 	flags.BoolVar(&o.untuned, "untuned", false, "leave aside what 'headroom tune' has found for this machine")
 	o.JSONFlag(flags)
+	o.ProgressFlag(cmd)
 	opt.Quiet(flags, &o.quiet)
 	o.remote = clusterFlags(flags)
 	return cmd
 }
 
 func (o *encodeOptions) run(cmd *cobra.Command) error {
-	request, stderr := &o.request, cmd.ErrOrStderr()
-	if err := LoadEncoder(request); err != nil {
+	stderr := cmd.ErrOrStderr()
+	if err := LoadEncoder(&o.job); err != nil {
 		return err
 	}
 	var tuned string
-	if !o.untuned && !o.background && tune.Applies(*request) {
-		tune.Use(request, OwnProfiles(stderr), func(p profile.Profile, used profile.Choice) { tuned = describeUse(p, used) })
+	if !o.untuned && !o.background && tune.Applies(o.job) {
+		tune.Use(&o.job, OwnProfiles(stderr), func(p profile.Profile, used profile.Choice) { tuned = describeUse(p, used) })
 	}
-	protection, undo, err := o.goBackground(stderr)
+	protection, undo, err := o.confine(stderr)
 	if err != nil {
 		return err
 	}
 	defer undo()
 	started := time.Now()
-	display := newDisplay(stderr, o.quiet || request.DryRun, request.DryRun)
-	report, err := transcode.Run(cmd.Context(), *request, &display.progress)
+	engine, err := encode.New(o.engine)
+	if err != nil {
+		return err
+	}
+	display := newDisplay(cmd, o.Printer, o.quiet || o.dryRun, o.dryRun)
+	report, err := engine.Submit(cmd.Context(), o.job, display.listen).Wait()
 	if display.stop(); err != nil {
 		return err
 	}
-	s := summarize(report, time.Since(started), display.progress.Status().Encoded)
+	s := summarize(report, time.Since(started), o.Printer)
 	s.Background, s.Pinned = protection, s.Pinned && protection == nil
 	interrupted := cmd.Context().Err() != nil && len(s.Failures) > 0
 	err = o.Show(cmd, s, func(w io.Writer) {
 		switch {
 		case interrupted:
-		case request.DryRun:
+		case o.dryRun:
 			printDryRun(w, report)
-		case request.Sample:
+		case o.sample:
 			printForecast(w, s)
 		case !o.quiet:
 			s.print(stderr)
@@ -137,24 +152,28 @@ func (o *encodeOptions) run(cmd *cobra.Command) error {
 	if tuned != "" { // any sooner, the progress bar would have drawn over it
 		fmt.Fprintln(stderr, "note: "+show.Printable(tuned))
 	}
-	return cmp.Or(err, exit.StatusOfAll(report.Results, func(r transcode.Result) (bool, error) { return errors.As(r.Err, new(transcode.Refusal)), r.Err }))
+	return cmp.Or(err, exit.StatusOfAll(report.Results, func(r encode.Result) (bool, error) { return r.Refused(), r.Err }))
 }
 
-// goBackground makes a run give way to all else, if --background is given. The function returned undoes that.
-func (o *encodeOptions) goBackground(stderr io.Writer) (*background.Protection, func(), error) {
-	if !o.background || o.request.DryRun {
+// confine keeps this process's own threads to --cpus, and with --background makes it give way to all else. The function returned undoes that.
+func (o *encodeOptions) confine(stderr io.Writer) (*background.Protection, func(), error) {
+	if o.job.CPUs.IsEmpty() && !o.background {
 		return nil, func() {}, nil
 	}
-	host, err := host.New(o.request.CPUs)
+	host, err := host.New(o.job.CPUs)
 	if err != nil {
 		return nil, nil, err
 	}
 	supply := host.Supply()
+	if !o.background || o.dryRun {
+		pool.Narrow(supply.Allowed)
+		return nil, func() {}, nil
+	}
 	got, leave, err := background.Enter(supply.Allowed)
 	if err != nil {
 		return nil, nil, exit.Failure(err)
 	}
-	o.request.Guest, o.request.CPUs = transcode.Guest{CPUs: supply.CPUs()}, cpuset.New()
+	o.engine.Guest, o.job.CPUs, o.job.Priority = encode.Guest{CPUs: supply.CPUs()}, cpuset.New(), pool.Idle
 	if !o.quiet || got.Level != background.Full {
 		show.Paragraph(stderr, "", fmt.Sprintf("In the background, with %s protection: %s.", got.Level, got.Description))
 	}

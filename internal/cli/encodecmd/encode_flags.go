@@ -10,18 +10,18 @@ import (
 	"headroom/internal/cli/opt"
 	"headroom/internal/cli/setting"
 	"headroom/internal/cli/show"
+	"headroom/internal/encode"
+	"headroom/internal/encode/job"
 	"headroom/internal/encode/recipefile"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/recipe"
 )
 
 // defaultSaving is in percent.
 const defaultSaving = 5
 
-const mostWorkers, mostThreads = 4096, 256
-
 // Flags say what to make and with what, on this machine.
-func Flags(cmd *cobra.Command, r *transcode.Request) *setting.Recipe {
+func Flags(cmd *cobra.Command, r *job.Spec, engine *encode.Options) *setting.Recipe {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.SetNormalizeFunc(setting.Normalize)
@@ -43,17 +43,14 @@ func Flags(cmd *cobra.Command, r *transcode.Request) *setting.Recipe {
 	options := setting.RecipeFlags(cmd, &r.Recipe)
 
 	flags.Func("cpus", "use only this `list` of CPUs, such as 0-7,16-23", opt.Parsed(&r.CPUs, opt.ParseCPUs))
-	flags.Func("workers", "`number` of encoders at once (default: one a core, as memory allows)", opt.Parsed(&r.Workers, opt.Between(0, mostWorkers)))
-	flags.Func("threads", "`number` of CPUs for each encoder (default: one core's)", opt.Parsed(&r.Threads, opt.Between(0, mostThreads)))
-	flags.Func("sessions", fmt.Sprintf("with --hardware, the `number` of encodes at once on each device (default %d)", transcode.DefaultSessions),
-		opt.Parsed(&r.Sessions, opt.Between(1, mostThreads)))
+	flags.Func("workers", "`number` of encoders at once (default: one a core, as memory allows)", opt.Parsed(&r.Workers, opt.Between(0, job.MostWorkers)))
+	flags.Func("threads", "`number` of CPUs for each encoder (default: one core's)", opt.Parsed(&r.Threads, opt.Between(0, job.MostThreads)))
+	flags.Func("sessions", fmt.Sprintf("with --hardware, the `number` of encodes at once on each device (default %d)", job.DefaultSessions),
+		opt.Parsed(&r.Sessions, opt.Between(1, job.MostThreads)))
 	flags.StringVar(&r.WorkDir, "work-dir", "", "`directory` for the chunks (default: beside the output)")
-	opt.FFmpeg(flags, &r.FFmpeg)
-	opt.Scorer(flags, &r.ScoreFFmpeg)
-	opt.Duration(flags, &r.StallTimeout, "timeout", "`duration` after which an ffmpeg that does nothing counts as hung (default 2m)")
-
-	flags.BoolVar(&r.Sample, "sample", false, "encode a few short chunks, and predict the time and the size; needs no -o")
-	flags.BoolVar(&r.DryRun, "dry-run", false, "show the plan, the slots and the commands; write nothing")
+	opt.FFmpeg(flags, &engine.FFmpeg)
+	opt.Scorer(flags, &engine.ScoreFFmpeg)
+	opt.Duration(flags, &engine.StallTimeout, "timeout", "`duration` after which an ffmpeg that does nothing counts as hung (default 2m)")
 
 	containers := show.Mapped(recipe.Containers, func(c *recipe.Container) string { return c.Name })
 	cobra.CheckErr(errors.Join(flags.MarkHidden("input"), cmd.MarkFlagDirname("work-dir"),
@@ -76,11 +73,12 @@ func (o *outputFlag) Set(path string) error {
 	return nil
 }
 
-func checkEncode(request transcode.Request, given func(flag string) bool) error {
+func (o *encodeOptions) check(given func(flag string) bool) error {
+	request := o.job
 	switch {
 	case len(request.Sources) == 0:
 		return errors.New("no source given; try: headroom encode in.mp4 -o out.mp4")
-	case request.Output == "" && (given("output") || !request.Replace && !request.Sample):
+	case request.Output == "" && (given("output") || !request.Replace && !o.sample):
 		return errors.New("no output given; name it with -o, as in: headroom encode in.mp4 -o out.mp4")
 	case !request.Replace && (given("min-saving") || len(request.AcceptLosses) > 0):
 		return errors.New("--min-saving and --accept-losses say when --replace may swap a source; pass that too, or leave them out")
@@ -90,17 +88,17 @@ func checkEncode(request transcode.Request, given func(flag string) bool) error 
 		return errors.New("--sessions goes with --hardware; pass that too, or leave it out")
 	case given("device") && request.Recipe.Video.Hardware == "":
 		return errors.New("--device says where the pods find their --hardware; pass that too, or leave it out")
-	case request.Sample && request.DryRun:
+	case o.sample && o.dryRun:
 		return errors.New("--sample encodes a little, and --dry-run nothing; give one of them")
 	}
 	_, err := request.Recipe.Normalized()
-	return err
+	return diag.Wrap(diag.InvalidRecipe, err)
 }
 
 // LoadEncoder reads the definition of the recipe's encoder, if it names one.
-func LoadEncoder(request *transcode.Request) (err error) {
+func LoadEncoder(request *job.Spec) (err error) {
 	if name := &request.Recipe.Video.Encoder; *name != "" {
 		*name, request.Encoder, err = recipefile.ReadEncoder(*name)
 	}
-	return err
+	return diag.Wrap(diag.InvalidRecipe, err)
 }

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"headroom/internal/cli/show"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode/chunks"
 )
 
 // forecast is what --sample predicts.
@@ -18,7 +18,7 @@ type forecast struct {
 	SampledFrames int   `json:"sampled_frames"`
 }
 
-func newForecast(f *transcode.Forecast) *forecast {
+func newForecast(f *chunks.Forecast) *forecast {
 	if f == nil {
 		return nil
 	}

@@ -18,21 +18,24 @@ import (
 	"headroom/internal/cli/show"
 	"headroom/internal/cluster"
 	"headroom/internal/cluster/kube"
+	"headroom/internal/text/diag"
 )
 
 // listedJob is an entry of "jobs --json". Scripts rely on its fields; see docs/reference/compatibility.md.
 type listedJob struct {
-	Namespace string    `json:"namespace"`
-	Name      string    `json:"name"`
-	Phase     string    `json:"phase"`
-	Reason    string    `json:"reason"`
-	Message   string    `json:"message"`
-	Percent   int32     `json:"percent"`
-	FPS       float64   `json:"fps"`
-	Pods      int32     `json:"pods"`
-	Source    string    `json:"source"`
-	Outputs   []string  `json:"outputs"`
-	Created   time.Time `json:"created"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Phase     string `json:"phase"`
+	Reason    string `json:"reason"`
+	Message   string `json:"message"`
+	// Code comes with the phase Failed.
+	Code    diag.Code `json:"code,omitempty"`
+	Percent int32     `json:"percent"`
+	FPS     float64   `json:"fps"`
+	Pods    int32     `json:"pods"`
+	Source  string    `json:"source"`
+	Outputs []string  `json:"outputs"`
+	Created time.Time `json:"created"`
 }
 
 type jobList struct {
@@ -68,6 +71,7 @@ func Jobs() *cobra.Command {
 		Example: "  headroom jobs watch\n  headroom jobs watch talk-3f9a1c0b77d2 --json", Args: cobra.ArbitraryArgs, RunE: o.connected(o.watch),
 	}
 	opt.Quiet(watch.Flags(), &o.quiet)
+	o.ProgressFlag(watch)
 	cmd.AddCommand(list, watch, &cobra.Command{
 		Use: "cancel NAME...", Short: "Delete Transcodes, with their pods, chunks and staged files",
 		Example: "  headroom jobs cancel talk-3f9a1c0b77d2", Args: opt.Takes(1, math.MaxInt, "the names that 'headroom jobs' lists"), RunE: o.connected(o.cancel),
@@ -104,6 +108,9 @@ func (o *jobsOptions) list(cmd *cobra.Command, client *cluster.Client, _ []strin
 		for _, output := range t.Spec.Outputs {
 			jobs[i].Outputs = append(jobs[i].Outputs, string(output.URL))
 		}
+		if s.Phase == v1alpha1.Failed {
+			jobs[i].Code = s.Fault().Code
+		}
 		if t.DeletionTimestamp != nil {
 			jobs[i].Phase = "Deleting"
 		}
@@ -135,7 +142,7 @@ func (o *jobsOptions) watch(cmd *cobra.Command, client *cluster.Client, names []
 	if err != nil {
 		return err
 	}
-	if batch.Status().Files == 0 && !o.AsJSON {
+	if batch.Status().Files == 0 && !o.AsJSON && !o.Lines {
 		fmt.Fprintf(cmd.ErrOrStderr(), "No Transcode is under way in %s.\n", client.Namespace)
 		return nil
 	}
@@ -149,8 +156,9 @@ type cancellation struct {
 }
 
 type uncancelled struct {
-	Name  string `json:"name"`
-	Error string `json:"error"`
+	Name  string    `json:"name"`
+	Error string    `json:"error"`
+	Code  diag.Code `json:"code"`
 }
 
 func (o *jobsOptions) cancel(cmd *cobra.Command, client *cluster.Client, names []string) error {
@@ -159,7 +167,7 @@ func (o *jobsOptions) cancel(cmd *cobra.Command, client *cluster.Client, names [
 		err := client.Cancel(cmd.Context(), name)
 		if err == nil {
 			d.Cancelled = append(d.Cancelled, name)
-		} else if d.Failures = append(d.Failures, uncancelled{name, err.Error()}); cmd.Context().Err() == nil {
+		} else if d.Failures = append(d.Failures, uncancelled{name, err.Error(), diag.Of(err).Code}); cmd.Context().Err() == nil {
 			show.Complain(cmd.ErrOrStderr(), err.Error())
 		}
 		return true, err

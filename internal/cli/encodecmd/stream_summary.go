@@ -6,9 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"headroom/api/v1alpha1"
 	"headroom/internal/cli/show"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode/outcome"
 	"headroom/internal/video/codec"
 	"headroom/internal/video/plan"
 )
@@ -37,13 +36,13 @@ type rendition struct {
 }
 
 // newStream puts the names of a ladder's files beside its output, whose own name may differ from the one in a pod.
-func newStream(output string, made *v1alpha1.StreamStatus) *stream {
+func newStream(output string, made *outcome.Stream) *stream {
 	if made == nil || len(made.Manifests) == 0 {
 		return nil
 	}
 	s := &stream{
 		Manifests: []string{output}, Directory: output[:strings.LastIndexAny(output, "/"+string(filepath.Separator))+1] + made.Directory,
-		Renditions: show.Mapped(made.Renditions, func(r v1alpha1.Rendition) rendition { return rendition(r) }),
+		Renditions: show.Mapped(made.Renditions, func(r outcome.Rendition) rendition { return rendition(r) }),
 	}
 	for _, other := range made.Manifests[1:] {
 		s.Manifests = append(s.Manifests, strings.TrimSuffix(output, filepath.Ext(output))+filepath.Ext(other))
@@ -86,7 +85,7 @@ type quality struct {
 	Over   int     `json:"over"`
 	MinCRF float64 `json:"min_crf"`
 	MaxCRF float64 `json:"max_crf"`
-	// Chunks are too many for a Transcode's status, so only a local encode has them.
+	// Chunks are left out by a cluster where there are over about 250.
 	Chunks []scoredChunk `json:"chunks,omitempty"`
 }
 
@@ -98,17 +97,13 @@ type scoredChunk struct {
 	Score      float64 `json:"score"`
 }
 
-func newQuality(sum *v1alpha1.QualityStatus, met *transcode.Quality) *quality {
-	if sum == nil {
+func newQuality(met *outcome.Quality) *quality {
+	if met == nil {
 		return nil
 	}
-	q := &quality{Metric: sum.Metric, Target: sum.Target, Under: sum.Under, Within: sum.Within, Over: sum.Over, MinCRF: sum.MinCRF, MaxCRF: sum.MaxCRF}
-	if q.Low, q.High = q.target().Range(); met != nil {
-		q.Chunks = show.Mapped(met.Chunks, func(c transcode.ChunkQuality) scoredChunk {
-			return scoredChunk{c.First, c.Frames, c.Rendition, c.CRF, c.Score}
-		})
-	}
-	return q
+	low, high := met.Goal().Range()
+	chunks := show.Mapped(met.Chunks, func(c outcome.ScoredChunk) scoredChunk { return scoredChunk(c) })
+	return &quality{met.Metric, met.Target, low, high, met.Under, met.Within, met.Over, met.MinCRF, met.MaxCRF, chunks}
 }
 
 func (q *quality) target() codec.Quality { return codec.Quality{Metric: q.Metric, Score: q.Target} }

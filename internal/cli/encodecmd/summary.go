@@ -11,19 +11,19 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"headroom/api/v1alpha1"
-	"headroom/internal/cli/setting"
 	"headroom/internal/cli/show"
-	"headroom/internal/encode/outcome"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode"
 	"headroom/internal/encode/verify"
 	"headroom/internal/idle/background"
 	"headroom/internal/machine/pool"
 	"headroom/internal/machine/process"
+	"headroom/internal/text/diag"
 )
 
 // summary is the JSON document of encode. Scripts rely on its fields; see docs/reference/compatibility.md.
 type summary struct {
+	// Event is "summary", with --progress json.
+	Event    string    `json:"event,omitempty"`
 	Outputs  []output  `json:"outputs"`
 	Failures []failure `json:"failures"`
 	Skipped  []skipped `json:"skipped"`
@@ -60,6 +60,8 @@ type output struct {
 	Bytes        int64    `json:"bytes"`
 	SourceBytes  int64    `json:"source_bytes"`
 	Notes        []string `json:"notes"`
+	// Notices are the same notes, each with its code.
+	Notices []diag.Notice `json:"notices"`
 	// SlowPath says why the source had to be decoded or copied before it could be planned, if so.
 	SlowPath string    `json:"slow_path,omitempty"`
 	Replaced bool      `json:"replaced"`
@@ -82,15 +84,20 @@ type plannedChunk struct {
 }
 
 type failure struct {
-	Source string `json:"source"`
-	Error  string `json:"error"`
+	Source string    `json:"source"`
+	Error  string    `json:"error"`
+	Code   diag.Code `json:"code"`
+	Field  string    `json:"field,omitempty"`
+	// Notices are the notes that came before it.
+	Notices []diag.Notice `json:"notices"`
 	rawNames
 }
 
 type skipped struct {
-	Source string `json:"source"`
-	Path   string `json:"path"`
-	Reason string `json:"reason"`
+	Source string    `json:"source"`
+	Path   string    `json:"path"`
+	Reason string    `json:"reason"`
+	Code   diag.Code `json:"code"`
 	rawNames
 }
 
@@ -122,48 +129,64 @@ type usage struct {
 	OwnPeak   int64   `json:"own_peak_bytes"`
 }
 
-func summarize(report transcode.Report, elapsed time.Duration, encoded int) summary {
+func summarize(report encode.Report, elapsed time.Duration, p show.Printer) summary {
 	used := process.Used()
 	s := summary{
 		Outputs: []output{}, Failures: []failure{}, Skipped: []skipped{}, Slots: []slot{}, Sidecars: report.Sidecars,
 		Workers: len(report.Slots), Threads: report.Shape.Threads, Pinned: pool.Pins, memoryBound: report.Shape.MemoryBound,
-		Seconds: elapsed.Seconds(), FPS: float64(encoded) / max(elapsed.Seconds(), 1e-9),
+		Seconds: elapsed.Seconds(), FPS: float64(report.Encoded) / max(elapsed.Seconds(), 1e-9),
 		Usage: usage{used.CPU.Seconds(), used.ChildrenCPU.Seconds(), used.PeakBytes},
 	}
 	for _, placed := range report.Slots {
 		s.Slots = append(s.Slots, slot{placed.CPUs.String(), placed.Node})
 	}
 	for _, result := range report.Results {
-		s.add(result, outcome.Details(result))
+		s.add(result)
 	}
-	s.Forecast = sumForecasts(s.Outputs)
+	if s.Forecast = sumForecasts(s.Outputs); p.Lines {
+		s.Event = "summary"
+	}
 	return s
 }
 
-func (s *summary) add(r transcode.Result, details v1alpha1.OutputDetails) {
+func (s *summary) add(r encode.Result) {
 	switch {
 	case r.Err != nil:
-		s.Failures = append(s.Failures, failure{r.Source, setting.InFlags(r.Err.Error(), r.Source, r.Output), newRawNames(r.Source, "")})
-	case r.Skipped != "":
-		s.Skipped = append(s.Skipped, skipped{r.Source, r.Output, setting.InFlags(r.Skipped, r.Source, r.Output), newRawNames(r.Source, r.Output)})
+		s.Failures = append(s.Failures, newFailure(r))
+	case !r.Made():
+		s.Skipped = append(s.Skipped, newSkipped(r))
 	default:
-		if s.Outputs = append(s.Outputs, newOutput(r, details)); r.Bytes > 0 {
+		if s.Outputs = append(s.Outputs, newOutput(r)); r.Bytes > 0 {
 			s.SavedBytes += r.SourceBytes - r.Bytes
 		}
 	}
 }
 
-// newOutput takes the details apart from the result, since those of a cluster's come from its status.
-func newOutput(r transcode.Result, d v1alpha1.OutputDetails) output {
+func notices(r encode.Result) []diag.Notice {
+	return show.Mapped(r.Notes, func(n diag.Notice) diag.Notice { return inFlags(n, r.Source, r.Output) })
+}
+
+func newFailure(r encode.Result) failure {
+	n := inFlags(diag.Of(r.Err), r.Source, r.Output)
+	return failure{r.Source, n.Message, n.Code, n.Field, notices(r), newRawNames(r.Source, "")}
+}
+
+func newSkipped(r encode.Result) skipped {
+	return skipped{r.Source, r.Output, inFlags(r.Skipped, r.Source, r.Output).Message, r.Skipped.Code, newRawNames(r.Source, r.Output)}
+}
+
+func newOutput(r encode.Result) output {
+	d := r.Details
 	o := output{
 		Path: r.Output, Source: r.Source, Codec: r.Codec, Frames: r.Frames, Chunks: r.Chunks, ChunksReused: r.Reused,
-		Duration: r.Duration.Seconds(), Bytes: r.Bytes, SourceBytes: r.SourceBytes, Notes: show.List(show.Mapped(r.Notes, func(note string) string { return setting.InFlags(note, r.Source, r.Output) })),
+		Duration: r.Duration.Seconds(), Bytes: r.Bytes, SourceBytes: r.SourceBytes, Notices: notices(r),
 		SlowPath: d.SlowPath, Replaced: r.Replaced, Forecast: newForecast(r.Forecast), Scores: (*verify.Scores)(d.Scores),
-		Stream: newStream(r.Output, d.Stream), Quality: newQuality(d.Quality, r.Quality), Hardware: d.Hardware,
+		Stream: newStream(r.Output, d.Stream), Quality: newQuality(d.Quality), Hardware: d.Hardware,
 	}
 	if o.rawNames = newRawNames(r.Source, r.Output); o.rawNames != (rawNames{}) {
-		o.Notes = append(o.Notes, "its name is not UTF-8, so the exact bytes are in source_base64 or path_base64")
+		o.Notices = append(o.Notices, diag.New(diag.NameNotUTF8, "its name is not UTF-8, so the exact bytes are in source_base64 or path_base64"))
 	}
+	o.Notes = show.Mapped(o.Notices, func(n diag.Notice) string { return n.Message })
 	if r.Plan != nil {
 		for _, task := range r.Plan.Tasks {
 			o.Plan = append(o.Plan, plannedChunk{task.First, task.Frames, r.Plan.At(task.First).Seconds()})
@@ -220,7 +243,7 @@ func (s summary) print(w io.Writer) {
 		fmt.Fprintf(w, "Space: %s\n", show.Saving(before, before-s.SavedBytes))
 	}
 	if len(s.Skipped) > 0 {
-		finished := len(slices.DeleteFunc(slices.Clone(s.Skipped), func(k skipped) bool { return k.Reason != transcode.Finished }))
+		finished := len(slices.DeleteFunc(slices.Clone(s.Skipped), func(k skipped) bool { return k.Code != diag.Finished }))
 		fmt.Fprintf(w, "Skipped: %s, of which %d had been finished\n", english.Plural(len(s.Skipped), "file", ""), finished)
 	}
 	for _, f := range s.Failures {

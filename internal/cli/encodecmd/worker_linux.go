@@ -17,6 +17,7 @@ import (
 	"headroom/internal/cli/show"
 	"headroom/internal/cluster/stage"
 	"headroom/internal/cluster/worker"
+	"headroom/internal/encode"
 )
 
 // Worker is "headroom worker".
@@ -41,14 +42,17 @@ func runWorker(cmd *cobra.Command, args []string) error {
 		return exit.Failure(err)
 	}
 	name := stage.Name(args[0])
-	display := newDisplay(cmd.ErrOrStderr(), name != stage.Encode, false)
-	display.progress.OnResult = nil // the report says it
-	server := &http.Server{Handler: worker.Handler(&display.progress), ReadHeaderTimeout: 5 * time.Second}
+	display, watcher := newDisplay(cmd, show.Printer{}, name != stage.Encode, false), new(worker.Watcher)
+	server := &http.Server{Handler: watcher, ReadHeaderTimeout: 5 * time.Second}
 	go server.Serve(listener) //nolint:errcheck // it ends with Close
 	defer server.Close()
 
 	index, _ := strconv.Atoi(os.Getenv("JOB_COMPLETION_INDEX"))
-	report, status := worker.Pod{Volumes: stage.Volumes, Scratch: stage.Scratch, Index: index}.Run(cmd.Context(), name, order, &display.progress)
+	report, status := worker.Pod{Volumes: stage.Volumes, Scratch: stage.Scratch, Index: index}.Run(cmd.Context(), name, order, func(e encode.Event) {
+		if watcher.Listen(e); e.Kind != encode.Ended { // the report says that
+			display.listen(e)
+		}
+	})
 	display.stop()
 	if report.Error != "" {
 		show.Complain(cmd.ErrOrStderr(), report.Error)

@@ -19,7 +19,8 @@ import (
 	"headroom/internal/cli/opt"
 	"headroom/internal/cli/show"
 	"headroom/internal/cluster/kube"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode"
+	"headroom/internal/encode/job"
 	"headroom/internal/lab/experiment"
 	"headroom/internal/lab/experiment/record"
 	"headroom/internal/lab/experiment/rig"
@@ -69,7 +70,7 @@ func experimentRunCommand() *cobra.Command {
 
 // studysOwn are the flags of encode that say where and how wide it runs, which is the study's to say.
 var studysOwn = []string{"output", "input", "overwrite", "container", "replace", "min-saving", "accept-losses", "skip-same-codec",
-	"cpus", "threads", "work-dir", "sample", "dry-run"}
+	"cpus", "threads", "work-dir"}
 
 func readStudy(path string, overrides []string) (*study.Study, []byte, error) {
 	file, err := os.Open(path)
@@ -81,16 +82,16 @@ func readStudy(path string, overrides []string) (*study.Study, []byte, error) {
 	if f.Text, err = io.ReadAll(io.LimitReader(file, study.MaxFileSize+1)); err != nil {
 		return nil, nil, err
 	}
-	var request transcode.Request
-	encode := new(cobra.Command)
-	encodecmd.Flags(encode, &request)
-	encode.Flags().VisitAll(func(flag *pflag.Flag) {
+	var request job.Spec
+	probe := new(cobra.Command)
+	encodecmd.Flags(probe, &request, new(encode.Options))
+	probe.Flags().VisitAll(func(flag *pflag.Flag) {
 		if !slices.Contains(studysOwn, flag.Name) {
 			f.EncodeFlags = append(f.EncodeFlags, flag.Name)
 		}
 	})
 	f.CheckFlags = func(flags []string) error {
-		if err := encode.Flags().Parse(flags); err != nil {
+		if err := probe.Flags().Parse(flags); err != nil {
 			return err
 		}
 		_, err := request.Recipe.Normalized()

@@ -70,7 +70,7 @@ func Tune() *cobra.Command {
 	flags.StringVar(&o.tuner.Request.WorkDir, "work-dir", "", "`directory` for the sample and the trials (default: the system's temporary one)")
 
 	encode := new(cobra.Command)
-	encodecmd.Flags(encode, &o.tuner.Request)
+	encodecmd.Flags(encode, &o.tuner.Request, &o.tuner.Engine)
 	for _, name := range tunedFlags {
 		flag := encode.Flags().Lookup(name)
 		opt.KeepGiven(flag, &o.tuner.Flags)

@@ -4,6 +4,7 @@ package show
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -21,7 +22,30 @@ import (
 )
 
 // Printer is the --json of a command that has a result.
-type Printer struct{ AsJSON bool }
+type Printer struct {
+	AsJSON bool
+	// Lines is --progress json, whose last line is the document.
+	Lines bool
+}
+
+// ProgressFlag adds --progress.
+func (p *Printer) ProgressFlag(cmd *cobra.Command) {
+	cmd.Flags().Var((*progressFlag)(p), "progress", "`kind` of progress: auto, or json for a line of JSON an event on standard output, with --json's document last")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("progress", cobra.FixedCompletions([]string{"auto", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+type progressFlag Printer
+
+func (*progressFlag) Type() string { return "string" }
+
+func (p *progressFlag) String() string { return map[bool]string{true: "json", false: "auto"}[p.Lines] }
+
+func (p *progressFlag) Set(kind string) error {
+	if p.Lines = strings.EqualFold(kind, "json"); !p.Lines && !strings.EqualFold(kind, "auto") {
+		return errors.New("choose auto or json")
+	}
+	return nil
+}
 
 // JSONFlag adds --json.
 func (p *Printer) JSONFlag(flags *pflag.FlagSet) {
@@ -30,7 +54,9 @@ func (p *Printer) JSONFlag(flags *pflag.FlagSet) {
 
 // Show prints the result in the form that was asked for.
 func (p Printer) Show(cmd *cobra.Command, document any, draw func(io.Writer)) error {
-	if p.AsJSON {
+	if p.Lines {
+		return exit.Failure(JSONLine(cmd.OutOrStdout(), document))
+	} else if p.AsJSON {
 		return exit.Failure(JSON(cmd.OutOrStdout(), document))
 	}
 	draw(cmd.OutOrStdout())
@@ -41,8 +67,13 @@ func (p Printer) Show(cmd *cobra.Command, document any, draw func(io.Writer)) er
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // JSON masks the secrets in URLs, wherever the document has them.
-func JSON(w io.Writer, document any) error {
-	text, err := marshal(document)
+func JSON(w io.Writer, document any) error { return writeJSON(w, document, "  ") }
+
+// JSONLine is JSON on one line.
+func JSONLine(w io.Writer, document any) error { return writeJSON(w, document, "") }
+
+func writeJSON(w io.Writer, document any, indent string) error {
+	text, err := marshal(document, indent)
 	if err != nil {
 		return err
 	}
@@ -51,16 +82,16 @@ func JSON(w io.Writer, document any) error {
 		if json.Unmarshal(quoted, &value) != nil || redact.URLs(value) == value {
 			return quoted
 		}
-		masked, _ := marshal(redact.URLs(value)) // it is a string
+		masked, _ := marshal(redact.URLs(value), "") // it is a string
 		return bytes.TrimSpace(masked)
 	}))
 	return err
 }
 
-func marshal(document any) ([]byte, error) {
+func marshal(document any, indent string) ([]byte, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(document)
 	return text.Bytes(), err

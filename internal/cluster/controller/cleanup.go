@@ -18,6 +18,7 @@ import (
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
 	"headroom/internal/cluster/workload"
+	"headroom/internal/text/diag"
 )
 
 // cleanTimeout is how long a deletion waits for a pod that cannot start.
@@ -44,7 +45,7 @@ func (p *pass) cleanUp(ctx context.Context) error {
 	default:
 		ended, failure, err := p.clean(ctx)
 		if failure != "" {
-			workload.Note(t, failure)
+			workload.Note(t, diag.Text(diag.FilesLeft, failure))
 			p.requeueAfter = expiry
 		} else if ended {
 			t.Status.WorkDir = ""

@@ -5,7 +5,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +13,7 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/workload"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
 )
 
@@ -37,14 +37,14 @@ func (p *pass) enqueue(ctx context.Context) error {
 		named = encoder.Plain()
 	}
 	if _, err := workload.Check(t.Spec.Recipe, path.Ext(string(t.Spec.Outputs[0].URL)), named); err != nil {
-		workload.Refuse(t, err.Error(), p.now)
+		workload.Refuse(t, diag.Wrap(diag.InvalidRecipe, err), p.now)
 	}
 	return nil
 }
 
 func (p *pass) failIfInvalid(err error) error {
-	if errors.As(err, new(invalidSpec)) {
-		workload.Refuse(p.t, err.Error(), p.now)
+	if invalid := (invalidSpec{}); errors.As(err, &invalid) {
+		workload.Refuse(p.t, invalid.error, p.now)
 		return nil
 	}
 	return err
@@ -59,7 +59,7 @@ func (p *pass) encoder(ctx context.Context) (*v1alpha1.EncoderSpec, error) {
 	var encoder v1alpha1.Encoder
 	err := p.live.Get(ctx, types.NamespacedName{Name: name}, &encoder)
 	if apierrors.IsNotFound(err) {
-		err = invalidSpec{fmt.Errorf("the cluster has no Encoder %q; see 'kubectl get encoders', or have an administrator apply it", name)}
+		err = invalidSpec{diag.Errorf(diag.InvalidRecipe, "the cluster has no Encoder %q; see 'kubectl get encoders', or have an administrator apply it", name)}
 	}
 	return &encoder.Spec, err
 }

@@ -2,12 +2,17 @@ package stage
 
 import (
 	"encoding/json"
+	"math/rand/v2"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"headroom/api/v1alpha1"
+	"headroom/internal/encode/outcome"
+	"headroom/internal/text/diag"
 	"headroom/test/testenv"
 )
 
@@ -27,9 +32,12 @@ func TestAReportFitsATerminationMessage(t *testing.T) {
 		return strings.Repeat(rapid.StringN(0, 8, -1).Draw(t, "text"), rapid.IntRange(0, 2000).Draw(t, "times"))
 	})
 	testenv.Check(t, func(t *rapid.T) {
-		report := Report{Error: long.Draw(t, "error"), Notes: rapid.SliceOfN(long, 0, 4).Draw(t, "notes"), Frames: 7}
-		report.Details = v1alpha1.OutputDetails{SlowPath: long.Draw(t, "slow path"), Stream: &v1alpha1.StreamStatus{
-			Renditions: make([]v1alpha1.Rendition, rapid.IntRange(0, 500).Draw(t, "renditions")),
+		report := Report{Error: long.Draw(t, "error"), Summary: outcome.Summary{Frames: 7}}
+		for _, note := range rapid.SliceOfN(long, 0, 4).Draw(t, "notes") {
+			report.Notes, report.Codes = append(report.Notes, note), append(report.Codes, diag.Retried)
+		}
+		report.Details = outcome.Details{SlowPath: long.Draw(t, "slow path"), Stream: &outcome.Stream{
+			Renditions: make([]outcome.Rendition, rapid.IntRange(0, 500).Draw(t, "renditions")),
 		}}
 		text := report.Text()
 		read := ParseReport(text)
@@ -39,5 +47,27 @@ func TestAReportFitsATerminationMessage(t *testing.T) {
 	})
 	if got := ParseReport("panic: boom\n\ngoroutine 1").Error; got != "panic: boom goroutine 1" {
 		t.Errorf("the end of a log became %q", got)
+	}
+}
+
+func TestAReportHoldsTheScoresOfALongVideo(t *testing.T) {
+	random, report := rand.New(rand.NewPCG(1, 2)), Report{}
+	report.Details.Quality = &outcome.Quality{Metric: "vmaf", Target: 93}
+	for first := 0; len(report.Details.Quality.Chunks) < 250; {
+		frames := 48 + random.IntN(200)
+		report.Details.Quality.Add(outcome.ScoredChunk{FirstFrame: first, Frames: frames, CRF: 20 + float64(random.IntN(100))/10, Score: 92 + 2*random.Float64()})
+		first += frames
+	}
+	if text := report.Text(); len(text) > MaxReport || !reflect.DeepEqual(ParseReport(text), report) {
+		t.Errorf("%d bytes hold %d of the chunks", len(text), len(ParseReport(text).Details.Quality.Chunks))
+	}
+}
+
+// A pod of the last release may end after the controller has been upgraded.
+func TestAReportOfVersion1Opens(t *testing.T) {
+	got := ParseReport(`{"error":"it broke","codec":"av1","frames":9,"reused":2,"duration_ns":5,"source_bytes":7,"notes":["old"],"details":{"hardware":"qsv"}}`)
+	want := outcome.Summary{Codec: "av1", Frames: 9, Reused: 2, Duration: 5, SourceBytes: 7, Details: outcome.Details{Hardware: "qsv"}}
+	if got.Summary != want || got.Fault() != diag.Text(diag.Failed, "it broke") || !slices.Equal(got.Notices(), []diag.Notice{diag.Text(diag.Unclassified, "old")}) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 
 	"headroom/internal/cluster/stage"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode"
 	"headroom/internal/machine/yield"
 )
 
@@ -26,7 +26,7 @@ func TestABestEffortWorkerTouchesNothingWithoutAnAgent(t *testing.T) {
 		BestEffort: &stage.BestEffort{Memory: 1 << 30},
 	}
 	synctest.Test(t, func(t *testing.T) {
-		report, status := pod.Run(t.Context(), stage.Plan, order, new(transcode.Progress))
+		report, status := pod.Run(t.Context(), stage.Plan, order, func(encode.Event) {})
 		if status != stage.ExitStopped || !strings.Contains(report.Error, errUnprotected.Error()) {
 			t.Errorf("status %d, %q", status, report.Error)
 		}

@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,17 +11,20 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"sync/atomic"
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
+	"headroom/internal/encode"
+	"headroom/internal/encode/job"
 	"headroom/internal/encode/ladder"
 	"headroom/internal/encode/outcome"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode/retry"
 	"headroom/internal/machine/pool"
 	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
+	"headroom/internal/text/diag"
 	"headroom/internal/text/redact"
 )
 
@@ -33,22 +37,22 @@ type Pod struct {
 }
 
 // Run carries out a stage, and gives its report and the status to exit with.
-func (p Pod) Run(ctx context.Context, name stage.Name, order stage.Order, progress *transcode.Progress) (stage.Report, int) {
-	result, err := p.run(ctx, name, order, progress)
+func (p Pod) Run(ctx context.Context, name stage.Name, order stage.Order, listen func(encode.Event)) (stage.Report, int) {
+	done, err := p.run(ctx, name, order, listen)
+	result := append(done.Results, encode.Result{})[0]
+	report := stage.Report{
+		Skipped: result.Skipped.Code != "", Summary: result.Summary,
+		WorkerMemory: result.WorkerMemory, Threads: result.Threads, AllowedCPUs: pool.Allowed().Size(), Encoded: done.Encoded,
+	}
 	// Users know a file by its URL.
 	asURLs := strings.NewReplacer(p.Volumes+"/", v1alpha1.VolumeScheme)
-	report := stage.Report{
-		Skipped: result.Skipped != "", Codec: result.Codec, Frames: result.Frames, Chunks: result.Chunks, Reused: result.Reused,
-		Duration: result.Duration, SourceBytes: result.SourceBytes, Bytes: result.Bytes,
-		WorkerMemory: result.WorkerMemory, Threads: result.Threads, AllowedCPUs: pool.Allowed().Size(), Encoded: progress.Status().Encoded,
+	for _, note := range result.Notes {
+		report.Notes, report.Codes = append(report.Notes, asURLs.Replace(note.Message)), append(report.Codes, note.Code)
 	}
-	if err == nil {
-		report.Details = outcome.Details(result)
-		for _, note := range result.Notes {
-			report.Notes = append(report.Notes, asURLs.Replace(note))
-		}
+	if err = cmp.Or(err, result.Err); err == nil {
 		return report, 0
 	}
+	report.Code, report.Details = diag.Of(err).Code, outcome.Details{}
 	if report.Error = asURLs.Replace(err.Error()); order.Source != "" && !strings.HasPrefix(report.Error, string(order.Source)) {
 		report.Error = string(order.Source) + ": " + report.Error
 	}
@@ -61,58 +65,65 @@ func (p Pod) Run(ctx context.Context, name stage.Name, order stage.Order, progre
 		return report, stage.ExitStopped
 	case errors.Is(err, errUnprotected):
 		return report, stage.ExitStopped
-	case transcode.Permanent(err) || errors.Is(err, errOutside):
+	case retry.Permanent(err) || errors.Is(err, errOutside):
 		return report, stage.ExitPermanent
 	}
 	return report, 1
 }
 
-func (p Pod) run(ctx context.Context, name stage.Name, order stage.Order, progress *transcode.Progress) (transcode.Result, error) {
+func (p Pod) run(ctx context.Context, name stage.Name, order stage.Order, listen func(encode.Event)) (report encode.Report, _ error) {
 	paths, err := p.paths(order.Files())
 	if err != nil {
-		return transcode.Result{}, err
+		return report, err
 	}
-	s := transcode.Stage{Scratch: p.Scratch, Request: transcode.Request{
-		Sources: paths[:1], Output: paths[1], WorkDir: paths[2], Recipe: order.Recipe, Encoder: order.Encoder, Threads: order.Threads, Sessions: order.Sessions,
-		Overwrite: order.Overwrite, FullCheck: order.Verify, KeepDamaged: order.KeepDamaged, Force: order.Force,
-		Tuned: func(transcode.Work) transcode.Tuning {
-			return transcode.Tuning{Threads: min(order.UsualThreads, order.CPUs), Chunk: order.UsualChunk}
-		},
-	}}
+	where, options := job.Files{Sources: paths[:1], Output: paths[1], WorkDir: paths[2]}, encode.Options{Bucket: bucket.Config{Patient: true}}
 	if be := order.BestEffort; be != nil {
 		if err := awaitProtection(ctx); err != nil {
-			return transcode.Result{}, err
+			return report, err
 		}
-		s.Guest, s.Bucket.DownloadRate = transcode.Guest{CPUs: order.CPUs, Memory: be.Memory}, be.DownloadRate
+		options.Guest, options.Bucket.DownloadRate = encode.Guest{CPUs: order.CPUs, Memory: be.Memory}, be.DownloadRate
 	}
-	switch name {
-	case stage.Plan:
-		return s.Plan(ctx, order.Pods, order.CPUs, progress)
-	case stage.Encode:
-		return s.Encode(ctx, p.Index, order.Pods, progress)
-	case stage.Join:
-		result, err := s.Join(ctx, progress)
-		if err == nil && order.Output.Staged() && !bucket.IsURL(s.Output) {
-			handOver(result)
+	if name == stage.Clean {
+		storage := files.Lazy(options.Bucket)
+		err = errors.Join(encode.Clean(ctx, storage, where), discard(ctx, storage, paths[3:]))
+		if order.Output.Staged() { // whoever fetched it may have found the work directory in the way
+			removeStaging(where.Output)
 		}
-		return result, err
+		return report, err
 	}
-	err = errors.Join(s.Clean(ctx), discard(ctx, paths[3:]))
-	if order.Output.Staged() { // whoever fetched it may have found the work directory in the way
-		removeStaging(s.Output)
+	engine, err := encode.New(options)
+	if err != nil {
+		return report, err
 	}
-	return transcode.Result{}, err
+	part := encode.Part{Stage: encode.Stage(name), Machines: order.Pods, CPUs: order.CPUs, Index: p.Index, Scratch: p.Scratch}
+	report, err = engine.SubmitPart(ctx, spec(order, where), part, listen).Wait()
+	if err == nil && report.Results[0].Err == nil && name == stage.Join && order.Output.Staged() && !files.IsRemote(where.Output) {
+		handOver(report.Results[0])
+	}
+	return report, err
+}
+
+func spec(o stage.Order, where job.Files) job.Spec {
+	usual := job.Tuning{Threads: min(o.UsualThreads, o.CPUs), Chunk: o.UsualChunk}
+	return job.Spec{
+		Recipe: o.Recipe, Encoder: o.Encoder, Files: where,
+		Policy:    job.Policy{Overwrite: o.Overwrite, FullCheck: o.Verify, KeepDamaged: o.KeepDamaged, Force: o.Force},
+		Resources: job.Resources{Threads: o.Threads, Sessions: o.Sessions, Tuned: func(job.Work) job.Tuning { return usual }},
+	}
 }
 
 // handOver lets whoever fetches a staged output, who is not the pods' user, read and remove it.
-func handOver(result transcode.Result) {
+func handOver(result encode.Result) {
 	paths := []string{result.Output}
-	if stream := result.Stream; stream != nil {
-		_ = os.Chmod(stream.Directory, 0o777) // as the staging directory is
-		paths = slices.Clone(stream.Manifests)
-		segments, _ := os.ReadDir(stream.Directory)
+	if stream := result.Details.Stream; stream != nil {
+		dir := files.Beside(result.Output, stream.Directory)
+		_ = os.Chmod(dir, 0o777) // as the staging directory is
+		for _, name := range stream.Manifests {
+			paths = append(paths, files.Beside(result.Output, name))
+		}
+		segments, _ := os.ReadDir(dir)
 		for _, segment := range segments {
-			paths = append(paths, filepath.Join(stream.Directory, segment.Name()))
+			paths = append(paths, filepath.Join(dir, segment.Name()))
 		}
 	}
 	if _, private := stage.SecretDir(filepath.Dir(result.Output)); private {
@@ -122,7 +133,7 @@ func handOver(result transcode.Result) {
 	}
 }
 
-var errOutside = errors.New("a link leads out of its volume; name the file itself")
+var errOutside = diag.Errorf(diag.InvalidRequest, "a link leads out of its volume; name the file itself")
 
 // paths turns URLs into what the stages take.
 func (p Pod) paths(urls []v1alpha1.URL) (paths []string, _ error) {
@@ -155,8 +166,7 @@ func within(root, path string) bool {
 }
 
 // discard removes staged files, and their directory with the last of them.
-func discard(ctx context.Context, paths []string) error {
-	system := files.Lazy(bucket.Config{Patient: true})
+func discard(ctx context.Context, system *files.System, paths []string) error {
 	for _, path := range paths {
 		if err := ladder.RemoveWithParts(ctx, system, path); err != nil {
 			return err
@@ -177,11 +187,17 @@ func removeStaging(path string) {
 	}
 }
 
-// Handler tells the controller how far the job is, and the kubelet that the pod is not frozen.
-func Handler(progress *transcode.Progress) http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+stage.ProgressPath, func(w http.ResponseWriter, _ *http.Request) {
-		_ = json.NewEncoder(w).Encode(stage.Progress{Done: progress.Status().Done, AllowedCPUs: pool.Allowed().Size()}) // the asker has gone
-	})
-	return mux
+// Watcher tells the controller how far the job is, and the kubelet that the pod is not frozen.
+type Watcher struct{ done atomic.Value }
+
+// Listen takes the job's events.
+func (w *Watcher) Listen(e encode.Event) { w.done.Store(e.Status.Done) }
+
+func (w *Watcher) ServeHTTP(answer http.ResponseWriter, request *http.Request) {
+	if request.URL.Path != stage.ProgressPath {
+		http.NotFound(answer, request)
+		return
+	}
+	done, _ := w.done.Load().(float64)
+	_ = json.NewEncoder(answer).Encode(stage.Progress{Done: done, AllowedCPUs: pool.Allowed().Size()}) // the asker has gone
 }

@@ -8,7 +8,7 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode"
 )
 
 func TestBadFilesFailForGood(t *testing.T) {
@@ -33,7 +33,7 @@ func TestBadFilesFailForGood(t *testing.T) {
 		{"pvc://media/notes.mp4", "pvc://media/out/new/a.mp4", "leads out of its volume"},
 	} {
 		order := stage.Order{Source: c.source, Output: c.output, WorkDir: "pvc://media/work", Pods: 1, CPUs: 1}
-		if report, status := pod.Run(t.Context(), stage.Plan, order, new(transcode.Progress)); status != stage.ExitPermanent || !strings.Contains(report.Error, c.want) {
+		if report, status := pod.Run(t.Context(), stage.Plan, order, func(encode.Event) {}); status != stage.ExitPermanent || !strings.Contains(report.Error, c.want) {
 			t.Errorf("%s to %s: status %d, %q; want %q", c.source, c.output, status, report.Error, c.want)
 		}
 	}

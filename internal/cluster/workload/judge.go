@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"headroom/internal/cluster/stage"
+	"headroom/internal/text/diag"
 )
 
 // DefaultRetries is how often a pod that crashes is replaced.
@@ -56,7 +57,11 @@ func Judge(job *batchv1.Job, pods []corev1.Pod, retries int32) (Outcome, stage.R
 	}):
 		// One bad node must not end what the others are about to finish.
 	case most > retries:
-		return Exhausted, stage.Report{Error: fmt.Sprintf("gave up after try %d: %s", most, describeCrash(worst))}
+		code := cmp.Or(stage.ParseReport(ending(worst).Message).Code, diag.RetriesExhausted)
+		if ending(worst).Reason == "OOMKilled" {
+			code = diag.OutOfMemory
+		}
+		return Exhausted, stage.Report{Code: code, Error: fmt.Sprintf("gave up after try %d: %s", most, describeCrash(worst))}
 	case slices.ContainsFunc(pods, alive):
 	case failure != nil:
 		return Permanent, stage.Report{Error: fmt.Sprintf("the Job %s failed: %s", job.Name, cmp.Or(failure.Message, failure.Reason))}

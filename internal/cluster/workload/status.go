@@ -11,6 +11,7 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
+	"headroom/internal/text/diag"
 )
 
 // Stages gives the stage that each active phase runs.
@@ -18,32 +19,28 @@ var Stages = map[v1alpha1.Phase]stage.Name{v1alpha1.Planning: stage.Plan, v1alph
 
 // Conclude takes a Transcode past the stage of its phase, if that has ended. The pods are the stage's.
 func Conclude(t *v1alpha1.Transcode, outcome Outcome, report stage.Report, pods []corev1.Pod, now time.Time) {
-	switch {
+	switch Note(t, report.Notices()...); {
 	case outcome == Done:
 		record(t, report, pods, now)
 	case outcome == Permanent && t.Status.Phase == v1alpha1.Planning:
-		Refuse(t, report.Error, now)
+		fail(t, v1alpha1.ReasonRefused, report.Fault(), now)
 	case outcome == Permanent:
-		finish(t, v1alpha1.Failed, v1alpha1.ReasonStageFailed, report.Error, now)
+		fail(t, v1alpha1.ReasonStageFailed, report.Fault(), now)
 	case outcome == Exhausted:
-		finish(t, v1alpha1.Failed, v1alpha1.ReasonRetriesExhausted, report.Error, now)
+		fail(t, v1alpha1.ReasonRetriesExhausted, report.Fault(), now)
 	}
 }
 
 func record(t *v1alpha1.Transcode, report stage.Report, pods []corev1.Pod, now time.Time) {
 	s := &t.Status
-	Note(t, report.Notes...)
-	output := v1alpha1.OutputStatus{URL: string(t.Spec.Outputs[0].URL), Bytes: report.Bytes, OutputDetails: report.Details}
+	output := v1alpha1.OutputStatus{URL: string(t.Spec.Outputs[0].URL), Bytes: report.Bytes, Details: report.Details}
 	switch {
 	case s.Phase == v1alpha1.Planning && report.Skipped:
 		s.Percent, s.Outputs = 100, []v1alpha1.OutputStatus{output}
 		finish(t, v1alpha1.Succeeded, v1alpha1.ReasonAlreadyDone, output.URL+" was made from this source by this recipe", now)
 	case s.Phase == v1alpha1.Planning:
 		s.Phase, s.Workers = v1alpha1.Encoding, Fit(s.Workers, t.Spec.Workers, report)
-		s.Video = v1alpha1.VideoStatus{
-			Codec: report.Codec, Frames: int64(report.Frames), Chunks: int64(report.Chunks), ChunksReused: int64(report.Reused),
-			DurationMillis: report.Duration.Milliseconds(), SourceBytes: report.SourceBytes,
-		}
+		s.Video = v1alpha1.NewVideoStatus(report.Summary)
 	case s.Phase == v1alpha1.Encoding:
 		s.Phase, s.Percent, s.Workers.Nodes = v1alpha1.Joining, 100, max(s.Workers.Nodes, Nodes(pods))
 		for i := range pods {
@@ -59,8 +56,13 @@ func record(t *v1alpha1.Transcode, report stage.Report, pods []corev1.Pod, now t
 }
 
 // Refuse fails a Transcode for a fault of its spec, its source or its output.
-func Refuse(t *v1alpha1.Transcode, message string, now time.Time) {
-	finish(t, v1alpha1.Failed, v1alpha1.ReasonRefused, message, now)
+func Refuse(t *v1alpha1.Transcode, err error, now time.Time) {
+	fail(t, v1alpha1.ReasonRefused, diag.Of(diag.Wrap(diag.InvalidRequest, err)), now)
+}
+
+func fail(t *v1alpha1.Transcode, reason string, fault diag.Notice, now time.Time) {
+	t.Status.Failure = &fault
+	finish(t, v1alpha1.Failed, reason, fault.Message, now)
 }
 
 func finish(t *v1alpha1.Transcode, phase v1alpha1.Phase, reason, message string, now time.Time) {
@@ -107,11 +109,11 @@ func Waiting(s *v1alpha1.TranscodeStatus) Obstacle {
 }
 
 // Note adds what the status does not say yet, as far as there is room.
-func Note(t *v1alpha1.Transcode, notes ...string) {
+func Note(t *v1alpha1.Transcode, notes ...diag.Notice) {
 	const most = 32
 	for _, note := range notes {
-		if s := &t.Status; len(s.Notes) < most && !slices.Contains(s.Notes, note) {
-			s.Notes = append(s.Notes, note)
+		if s := &t.Status; len(s.Notes) < most && !slices.Contains(s.Notes, note.Message) {
+			s.Notes, s.Notices = append(s.Notes, note.Message), append(s.Notices, note)
 		}
 	}
 }

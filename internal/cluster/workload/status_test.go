@@ -10,10 +10,12 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
+	"headroom/internal/encode/outcome"
+	"headroom/internal/text/diag"
 )
 
 func TestConclude(t *testing.T) {
-	now, fault := time.Now(), stage.Report{Error: "no video"}
+	now, fault := time.Now(), stage.Report{Error: "no video", Code: diag.SourceUnreadable}
 	on := func(cpus int) corev1.Pod { return pod("0", exited(0, "", stage.Report{AllowedCPUs: cpus}.Text())) }
 	for name, c := range map[string]struct {
 		phase   v1alpha1.Phase
@@ -24,7 +26,7 @@ func TestConclude(t *testing.T) {
 		want string
 	}{
 		"under way":         {v1alpha1.Encoding, Underway, fault, nil, "Encoding  []"},
-		"planned":           {v1alpha1.Planning, Done, stage.Report{Frames: 9, Chunks: 2}, nil, "Encoding  [Normal:Encoding]"},
+		"planned":           {v1alpha1.Planning, Done, stage.Report{Summary: outcome.Summary{Frames: 9, Chunks: 2}}, nil, "Encoding  [Normal:Encoding]"},
 		"done before":       {v1alpha1.Planning, Done, stage.Report{Skipped: true}, nil, "Succeeded AlreadyDone [Normal:Succeeded]"},
 		"a bad source":      {v1alpha1.Planning, Permanent, fault, nil, "Failed Refused [Warning:Failed]"},
 		"later damage":      {v1alpha1.Encoding, Permanent, fault, nil, "Failed StageFailed [Warning:Failed]"},
@@ -42,7 +44,7 @@ func TestConclude(t *testing.T) {
 			events = append(events, e.Type+":"+e.Reason)
 		}
 		s := talk.Status
-		if got := fmt.Sprintf("%s %s %v", s.Phase, s.Reason, events); got != c.want || s.Phase == v1alpha1.Failed && s.Message != fault.Error {
+		if got := fmt.Sprintf("%s %s %v", s.Phase, s.Reason, events); got != c.want || s.Phase == v1alpha1.Failed && (s.Message != fault.Error || s.Fault() != fault.Fault()) {
 			t.Errorf("%s: %s, saying %q; want %s", name, got, s.Message, c.want)
 		}
 	}

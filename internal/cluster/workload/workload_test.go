@@ -17,6 +17,7 @@ import (
 
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
+	"headroom/internal/encode/outcome"
 	"headroom/test/testenv"
 )
 
@@ -66,7 +67,7 @@ func transcode(workers v1alpha1.Workers) *v1alpha1.Transcode {
 		ObjectMeta: metav1.ObjectMeta{Name: "talk", UID: "1234"},
 		Spec:       v1alpha1.TranscodeSpec{Source: "pvc://in/a.mp4", Outputs: []v1alpha1.Output{{URL: "pvc://out/b.mp4"}}, Workers: workers},
 	}
-	t.Status.Workers = Fit(Size(workers, settings, nodes(4, "16")), workers, stage.Report{Chunks: 9, Threads: 2, WorkerMemory: 384 << 20})
+	t.Status.Workers = Fit(Size(workers, settings, nodes(4, "16")), workers, stage.Report{Summary: outcome.Summary{Chunks: 9}, Threads: 2, WorkerMemory: 384 << 20})
 	return t
 }
 
@@ -161,7 +162,7 @@ func TestJudgeAndExplain(t *testing.T) {
 		"one success is enough":  {pods: []corev1.Pod{pod("0", running), pod("1", killed), pod("2", exited(0, "", "{}"))}, want: Done},
 		"a permanent fault":      {pods: []corev1.Pod{pod("0", running), pod("1", exited(stage.ExitPermanent, "", `{"error": "no video"}`))}, want: Permanent, says: "no video"},
 		"one crash":              {pods: []corev1.Pod{pod("0", killed), pod("1", killed)}, says: "another will take its place"},
-		"too many":               {pods: twice(pod("0", killed)), want: Exhausted, says: "raise spec.workers.memory"},
+		"too many":               {pods: twice(pod("0", killed)), want: Exhausted, says: "raise `workers.memory`"},
 		"too many on a bad node": {pods: append(twice(pod("0", killed)), pod("1", running)), says: "another will take its place"},
 		"too many, one retrying": {pods: append(twice(pod("0", killed)), pod("0", running)), want: Exhausted, says: "ran out of memory"},
 		"a panic":                {pods: []corev1.Pod{pod("0", exited(2, "Error", ""))}, says: "another will take its place"},

@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/machine/placement"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
 	"headroom/internal/video/media"
 	"headroom/internal/video/plan"
@@ -32,6 +34,8 @@ func NewChooser(tool ffmpeg.Tool, r recipe.Recipe) *Chooser {
 type Choice struct {
 	Codec *codec.Codec
 	Build ffmpeg.Build
+	// Devices are those that encode, if any. The worker of slot i feeds device i modulo their number.
+	Devices []placement.Accelerator
 	// Why is what to tell the user of it, if anything.
 	Why string
 }
@@ -46,11 +50,11 @@ func (e *Chooser) Choose(ctx context.Context, c *codec.Codec, container *recipe.
 	chosen := choice{codec: c}
 	if e.recipe.Video.Hardware != "" {
 		if chosen = e.onHardware(ctx, c, container, source); chosen.err != nil {
-			return Choice{}, chosen.err
+			return Choice{}, diag.Wrap(diag.FFmpegUnusable, chosen.err)
 		}
 	}
 	build, err := e.trial(ctx, chosen.codec)()
-	return Choice{chosen.codec, build, chosen.why}, err
+	return Choice{chosen.codec, build, chosen.devices, chosen.why}, diag.Wrap(diag.FFmpegUnusable, err)
 }
 
 // Foresee starts the trial of a codec that Choose is likely to be asked about, so that it runs while the source is read.

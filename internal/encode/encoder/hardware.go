@@ -24,12 +24,10 @@ import (
 // hardware is what has been found out about the devices.
 type hardware struct {
 	mu sync.Mutex
-	// The first codec to be proved settles the kind and the devices, and with them the pool.
+	// The first codec to be proved settles the kind and the devices.
 	kind    string
 	devices []placement.Accelerator
 	choices map[need]choice
-	// settled says that the workers have been laid out, with devices or without.
-	settled bool
 }
 
 // need is what decides whether a device can encode a source.
@@ -41,9 +39,10 @@ type need struct {
 
 // choice is the encoder for a codec. why is what to tell the user of it.
 type choice struct {
-	codec *codec.Codec
-	why   string
-	err   error
+	codec   *codec.Codec
+	devices []placement.Accelerator
+	why     string
+	err     error
 }
 
 func (e *Chooser) onHardware(ctx context.Context, c *codec.Codec, container *recipe.Container, source media.Video) choice {
@@ -68,13 +67,11 @@ func (e *Chooser) chooseHardware(ctx context.Context, c *codec.Codec, job plan.J
 	var reasons []string
 	for _, kind := range kinds {
 		on, err := e.recipe.Video.OnHardware(c, kind)
-		if err == nil && h.settled && h.kind == "" {
-			err = errors.New("the workers were laid out for an earlier source")
-		} else if err == nil {
+		if err == nil {
 			err = e.prove(ctx, on, inventory.Devices, job, source)
 		}
 		if err == nil {
-			return choice{codec: on, why: fmt.Sprintf("encoding with %s on %s", on.Encoder, h.names())}
+			return choice{codec: on, devices: h.devices, why: fmt.Sprintf("encoding with %s on %s", on.Encoder, h.names())}
 		} else if !slices.Contains(reasons, err.Error()) {
 			reasons = append(reasons, err.Error())
 		}
@@ -117,26 +114,6 @@ func (e *Chooser) prove(ctx context.Context, c *codec.Codec, present []topology.
 	}
 	h.kind, h.devices = c.Hardware, proven
 	return nil
-}
-
-// Settle gives the devices to lay the workers out for, if any. No later source can add one.
-func (e *Chooser) Settle() []placement.Accelerator {
-	h := &e.hardware
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.settled = true
-	return h.devices
-}
-
-// Device is the one that the worker of a slot feeds. It is empty where there is none.
-func (e *Chooser) Device(slot int) string {
-	h := &e.hardware
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.devices) == 0 {
-		return ""
-	}
-	return h.devices[slot%len(h.devices)].Name
 }
 
 func deviceName(a placement.Accelerator) string {

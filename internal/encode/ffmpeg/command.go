@@ -33,6 +33,7 @@ type Command struct {
 
 	relay *relay.Relay
 	gate  gate
+	home  Runner
 }
 
 // Runner decides where a process runs.
@@ -117,6 +118,9 @@ func (c Command) run(ctx context.Context, runner Runner, stdout, stderr io.Write
 			return err
 		}
 		go c.gate.feed(ctx, stdin, c.Stdin)
+	}
+	if runner == Anywhere && c.home != nil {
+		runner = c.home
 	}
 	began := time.Now()
 	err := runner.Run(cmd, func() {

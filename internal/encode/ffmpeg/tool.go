@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"headroom/internal/storage/relay"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
 )
 
@@ -30,6 +31,9 @@ type Tool struct {
 	// Relay is needed for remote sources.
 	Relay *relay.Relay
 
+	// Home, if set, runs the processes that may run Anywhere.
+	Home Runner
+
 	// gate is set in the copy that probes a file ahead.
 	gate  gate
 	lists *lists
@@ -39,11 +43,11 @@ type Tool struct {
 const DefaultStallTimeout = 2 * time.Minute
 
 func (t Tool) ffmpeg(args ...[]string) Command {
-	return Command{Program: t.FFmpeg, Args: slices.Concat(args...), StallTimeout: t.StallTimeout, relay: t.Relay}
+	return Command{Program: t.FFmpeg, Args: slices.Concat(args...), StallTimeout: t.StallTimeout, relay: t.Relay, home: t.Home}
 }
 
 func (t Tool) ffprobe(args ...[]string) Command {
-	return Command{Program: t.FFprobe, Args: slices.Concat(args...), StallTimeout: t.StallTimeout, relay: t.Relay}
+	return Command{Program: t.FFprobe, Args: slices.Concat(args...), StallTimeout: t.StallTimeout, relay: t.Relay, home: t.Home}
 }
 
 // Scoring is the tool that measures quality.
@@ -136,7 +140,7 @@ func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, er
 		var output bytes.Buffer
 		cmd := command(ctx, t.FFmpeg, args)
 		cmd.Stdin, cmd.Stderr, cmd.Env = bytes.NewReader(make([]byte, side*side*3/2)), &output, append(cmd.Env, "SVT_LOG=3")
-		err := Anywhere.Run(cmd, func() {})
+		err := cmp.Or(t.Home, Anywhere).Run(cmd, func() {})
 		return output.String(), err
 	})
 	version, lavf := versionLine.FindStringSubmatch(log), lavfLine.FindStringSubmatch(log)
@@ -159,7 +163,7 @@ func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, er
 	case runErr != nil && t.lacks(ctx, c.Encoder):
 		return build, t.missing(c.Encoder, "`recipe.video.codec`")
 	case complaint != "" && params != "":
-		return build, fmt.Errorf("%s rejects `recipe.video.params`: %s", c.Encoder, strings.TrimSpace(complaint))
+		return build, diag.Errorf(diag.InvalidRecipe, "%s rejects `recipe.video.params`: %s", c.Encoder, strings.TrimSpace(complaint))
 	}
 	return build, nil
 }

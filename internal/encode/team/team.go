@@ -65,8 +65,8 @@ func (m *Member) order(pieces []Piece) []Piece {
 	return append(own, others...)
 }
 
-// patience is how long a piece is left to the machine that claimed it.
-func (m *Member) patience(p Piece) time.Duration {
+// claimTimeout is how long a piece is left to the machine that claimed it.
+func (m *Member) claimTimeout(p Piece) time.Duration {
 	const least, unmeasured = 2 * time.Second, 10 * time.Second
 	if m.cost.Load() == 0 || p.Cost == 0 {
 		return unmeasured
@@ -81,7 +81,7 @@ func (m *Member) pace(pieces int) time.Duration {
 
 // Make returns once every piece is in the store, which held some keys to begin with.
 // It tells skip of the frames that other machines have made.
-func (m *Member) Make(ctx context.Context, workers *pool.Pool, pieces []Piece, stored map[string]bool, skip func(frames int)) error {
+func (m *Member) Make(ctx context.Context, workers *pool.Queue, pieces []Piece, stored map[string]bool, skip func(frames int)) error {
 	pieces = m.order(pieces)
 	progress := &overview{pieces: pieces, skip: skip, stored: map[string]bool{}, running: map[string]context.CancelCauseFunc{}}
 	progress.update(stored)
@@ -137,7 +137,7 @@ func (m *Member) contribute(ctx context.Context, w *pool.Worker, p Piece, progre
 		if seen, ok := m.claims.Load(p.Key); !ok || seen.(sighting).claim != string(claim) {
 			m.claims.Store(p.Key, sighting{string(claim), time.Now()})
 			return nil
-		} else if time.Since(seen.(sighting).at) < m.patience(p) {
+		} else if time.Since(seen.(sighting).at) < m.claimTimeout(p) {
 			return nil
 		}
 	}

@@ -1,4 +1,4 @@
-// Package host reads what this process may use of the machine, and makes pools of workers on that.
+// Package host reads what this process may use of the machine, and lays workers out on that.
 package host
 
 import (
@@ -45,14 +45,21 @@ func (h *Host) Memory() int64 { return h.memory }
 
 // New reads the machine. If only is not empty, no other CPUs are used.
 func New(only cpuset.CPUSet) (*Host, error) {
-	if allowed := pool.Allowed(); !only.IsSubsetOf(allowed) {
-		return nil, fmt.Errorf("`cpus` %s: this process may use only CPUs %s; choose among those", only, allowed)
-	}
-	h := &Host{groups: cgroup.Find("/"), only: only, memory: topology.AvailableMemory(), seed: rand.Uint64()}
+	h := &Host{groups: cgroup.Find("/"), memory: topology.AvailableMemory(), seed: rand.Uint64()}
 	// Without sysfs, as on macOS and Windows, each CPU counts as a core of its own.
 	h.machine, _ = topology.Read(os.DirFS("/"))
 	h.limit(h.groups.Limits().Memory)
-	return h, nil
+	return h.Only(only)
+}
+
+// Only is the host for a job that keeps to some of its CPUs, or with none to all.
+func (h *Host) Only(cpus cpuset.CPUSet) (*Host, error) {
+	if allowed := pool.Allowed(); !cpus.IsSubsetOf(allowed) {
+		return nil, fmt.Errorf("`cpus` %s: this process may use only CPUs %s; choose among those", cpus, allowed)
+	}
+	narrowed := *h
+	narrowed.only = cpus
+	return &narrowed, nil
 }
 
 // Supply reads the CPUs anew, since a kubelet or an administrator can change them at any time.
@@ -68,15 +75,21 @@ func (h *Host) Supply() placement.Supply {
 	return placement.Supply{Machine: h.machine, Allowed: allowed, Quota: h.groups.Limits().CPUs, Memory: h.memory, Seed: h.seed}
 }
 
-// Slots places the workers of a shape on the CPUs as they are now.
-func (h *Host) Slots(shape placement.Shape) []placement.Slot {
-	if h.guest > 0 {
-		return slices.Repeat([]placement.Slot{{Node: topology.None, L3: topology.None}}, shape.Workers)
+// Layout places the workers of a shape, beside their devices if they have any.
+func (h *Host) Layout(shape placement.Shape, devices []placement.Accelerator) pool.Layout {
+	l := pool.Layout{Name: fmt.Sprint(shape.Workers, shape.Threads, shape.Forced, h.only, devices), Threads: shape.Threads, Devices: len(devices) > 0}
+	l.Slots = func() []placement.Slot {
+		switch {
+		case h.guest > 0:
+			return slices.Repeat([]placement.Slot{{Node: topology.None, L3: topology.None}}, shape.Workers)
+		case l.Devices:
+			return placement.DeviceSlots(h.Supply(), shape.Workers, devices)
+		}
+		return placement.Slots(h.Supply(), shape)
 	}
-	return placement.Slots(h.Supply(), shape)
-}
-
-// Pool makes a pool of workers of a shape.
-func (h *Host) Pool(shape placement.Shape) *pool.Pool {
-	return pool.New(func() []placement.Slot { return h.Slots(shape) }, h.memory)
+	whole := *h
+	if whole.only = cpuset.New(); !l.Devices {
+		l.Share = float64(min(shape.Workers*shape.Threads, h.Supply().CPUs())) / float64(whole.Supply().CPUs())
+	}
+	return l
 }

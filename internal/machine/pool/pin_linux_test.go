@@ -22,7 +22,7 @@ func output(t *testing.T, slot placement.Slot, file string) string {
 	cmd := exec.Command("cat", file)
 	cmd.Stdout = &out
 	task := Task{Run: func(_ context.Context, w *Worker) error { return w.Run(cmd, func() {}) }}
-	if err := New(func() []placement.Slot { return []placement.Slot{slot} }, 0).Submit(t.Context(), []Task{task}).Wait(); err != nil {
+	if err := On(slot).Submit(t.Context(), []Task{task}).Wait(); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -1,17 +1,17 @@
-// Package pool runs tasks on slots. The next task starts when one ends, never on a timer.
+// Package pool runs the tasks of all jobs on one machine's CPUs, by priority. The next task starts when one ends, never on a timer.
 package pool
 
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
+	"sort"
 	"sync"
 
 	"headroom/internal/machine/placement"
 )
 
-// Task is one piece of work for one slot.
+// Task is one piece of work for one slot. It may be stopped and run again, so it leaves nothing half done.
 type Task struct {
 	// Memory is the bytes it is expected to need.
 	Memory int64
@@ -24,60 +24,22 @@ type Task struct {
 // from then on its batch starts tasks only while fewer are running.
 var ErrCrowded = errors.New("too many workers for the memory")
 
-// Pool runs tasks in the order they were submitted.
+var errPreempted = errors.New("a task of higher priority needs its CPUs")
+
+// Pool runs tasks by priority, and then in the order they were submitted. One that keeps a task of higher priority
+// from starting is stopped at once, and runs again later.
 type Pool struct {
-	slots  func() []placement.Slot
 	memory int64
 
 	mu      sync.Mutex
 	waiting []*Worker
 	running []*Worker
-	// hungry is closed, and replaced, whenever few tasks are waiting.
-	hungry chan struct{}
+	// changed is closed, and replaced, at each update.
+	changed chan struct{}
 }
 
-// New makes a pool. It calls slots before each task, because the CPUs that a process may use can change.
-// The tasks running at once need at most memory bytes, unless that is 0 or only one is running.
-func New(slots func() []placement.Slot, memory int64) *Pool {
-	return &Pool{slots: slots, memory: memory, hungry: make(chan struct{})}
-}
-
-// Batch is a group of tasks that fail together.
-type Batch struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	done   sync.WaitGroup
-	// limit is the most tasks, of any batch, that may run once one of this one has started.
-	limit int
-}
-
-// Submit queues tasks behind those already waiting. The first of them to fail cancels the rest.
-func (p *Pool) Submit(ctx context.Context, tasks []Task) *Batch {
-	b := &Batch{limit: math.MaxInt}
-	b.ctx, b.cancel = context.WithCancelCause(ctx)
-	b.done.Add(len(tasks))
-	context.AfterFunc(b.ctx, func() { p.update(func() {}) })
-	p.update(func() {
-		for _, task := range tasks {
-			p.waiting = append(p.waiting, &Worker{task: task, batch: b, pool: p})
-		}
-	})
-	return b
-}
-
-// Wait returns when no task of the batch is left, with the first error.
-func (b *Batch) Wait() error {
-	b.done.Wait()
-	defer b.cancel(nil)
-	return context.Cause(b.ctx)
-}
-
-// Hungry is closed once the waiting tasks would no longer fill every slot twice: time to prepare more.
-func (p *Pool) Hungry() <-chan struct{} {
-	var hungry chan struct{}
-	p.update(func() { hungry = p.hungry })
-	return hungry
-}
+// New makes a pool. The tasks running at once need at most memory bytes, unless that is 0 or only one is running.
+func New(memory int64) *Pool { return &Pool{memory: memory, changed: make(chan struct{})} }
 
 // update makes a change, then starts whatever can start.
 func (p *Pool) update(change func()) {
@@ -91,38 +53,43 @@ func (p *Pool) update(change func()) {
 		}
 		return cancelled
 	})
-	slots := p.slots()
-	var started []*Worker
-	for len(p.waiting) > 0 && len(p.running) < min(len(slots), p.limit()) && p.affords(p.waiting[0].task) {
-		w := p.waiting[0]
-		w.index = p.idle(slots)[0]
-		p.waiting, p.running, started = p.waiting[1:], append(p.running, w), append(started, w)
+	s := scheduler{memory: p.memory, known: map[string][]placement.Slot{}}
+	start, stop := s.decide(p.waiting, p.running)
+	for _, w := range stop {
+		w.preempted = true
+		w.stop(errPreempted)
 	}
+	p.waiting = slices.DeleteFunc(p.waiting, func(w *Worker) bool { return slices.Contains(start, w) })
+	p.running = append(p.running, start...)
 	for _, w := range p.running {
 		w.peers = max(w.peers, len(p.running))
 	}
-	p.place(slots)
-	for _, w := range started {
-		go p.run(w)
+	s.place(p.running, len(p.waiting) == 0)
+	for _, w := range start {
+		ctx, cancel := context.WithCancelCause(w.batch.ctx)
+		w.stop = cancel
+		go p.run(ctx, w)
 	}
-	if len(p.waiting) < 2*len(slots) {
-		close(p.hungry)
-		p.hungry = make(chan struct{})
-	}
+	close(p.changed)
+	p.changed = make(chan struct{})
 }
 
-func (p *Pool) run(w *Worker) {
-	err := w.task.Run(w.batch.ctx, w)
-	again := errors.Is(err, ErrCrowded)
+func (p *Pool) run(ctx context.Context, w *Worker) {
+	err := w.task.Run(ctx, w)
+	crowded := errors.Is(err, ErrCrowded)
+	again := crowded || err != nil && errors.Is(context.Cause(ctx), errPreempted)
 	if err != nil && !again {
 		w.batch.cancel(err)
 	}
 	p.update(func() {
+		w.stop(nil)
 		p.running = slices.DeleteFunc(p.running, func(other *Worker) bool { return other == w })
+		if crowded { // those that die together all saw the same crowd, and lower the limit only once
+			w.batch.limit = min(w.batch.limit, max(1, w.peers*3/4))
+		}
 		if again {
-			// Those that die together all saw the same crowd, and lower the limit only once.
-			w.batch.limit, w.peers = min(w.batch.limit, max(1, w.peers*3/4)), 0
-			p.waiting = slices.Insert(p.waiting, 0, w)
+			w.peers, w.preempted = 0, false
+			p.enqueue(func(other *Worker) bool { return other.priority() <= w.priority() }, w)
 		}
 	})
 	if !again {
@@ -130,54 +97,7 @@ func (p *Pool) run(w *Worker) {
 	}
 }
 
-// limit is the lowest of those of the running tasks and the next one.
-func (p *Pool) limit() int {
-	limit := p.waiting[0].batch.limit
-	for _, w := range p.running {
-		limit = min(limit, w.batch.limit)
-	}
-	return limit
-}
-
-func (p *Pool) affords(task Task) bool {
-	needed := task.Memory
-	for _, w := range p.running {
-		needed += w.task.Memory
-	}
-	return p.memory == 0 || len(p.running) == 0 || needed <= p.memory
-}
-
-func (p *Pool) idle(slots []placement.Slot) []int {
-	busy := map[int]bool{}
-	for _, w := range p.running {
-		busy[w.index] = true
-	}
-	var idle []int
-	for i := range slots {
-		if !busy[i] {
-			idle = append(idle, i)
-		}
-	}
-	return idle
-}
-
-// place gives each running task its slot as it is now. While nothing waits, the tasks that started
-// last also get an idle slot on the same cache, so that no core idles at the end of a job.
-// A task on fast cores gets no slow ones: an encoder's threads wait for the slowest of them.
-func (p *Pool) place(slots []placement.Slot) {
-	var spare []int
-	if len(p.waiting) == 0 {
-		spare = p.idle(slots)
-	}
-	for _, w := range slices.Backward(p.running) {
-		slot := slots[w.index%len(slots)]
-		near := slices.IndexFunc(spare, func(i int) bool {
-			return slots[i].Node == slot.Node && slots[i].L3 == slot.L3 && (slot.Slow || !slots[i].Slow)
-		})
-		if w.task.Borrows && near >= 0 {
-			slot.CPUs = slot.CPUs.Union(slots[spare[near]].CPUs)
-			spare = slices.Delete(spare, near, near+1)
-		}
-		w.move(slot)
-	}
+// enqueue puts tasks before the first waiting one that they go before.
+func (p *Pool) enqueue(before func(*Worker) bool, workers ...*Worker) {
+	p.waiting = slices.Insert(p.waiting, sort.Search(len(p.waiting), func(i int) bool { return before(p.waiting[i]) }), workers...)
 }

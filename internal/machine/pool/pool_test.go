@@ -64,7 +64,7 @@ func TestNextTaskStartsOnExitOnTheCPUsOfTheMoment(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		slots := slotsOn(0, 1)
 		all, tasks := hold(4, Task{})
-		New(func() []placement.Slot { return slots }, 0).Submit(t.Context(), tasks)
+		New(0).Queue(Layout{Slots: func() []placement.Slot { return slots }}, &Client{Priority: 0}).Submit(t.Context(), tasks)
 		expect(t, all, "0", "1", "", "")
 		all[1].end <- nil
 		expect(t, all, "0", "1", "1", "")
@@ -78,7 +78,7 @@ func TestNextTaskStartsOnExitOnTheCPUsOfTheMoment(t *testing.T) {
 
 func TestIdleSlotIsLentWithinItsCacheAndTakenBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := New(func() []placement.Slot { return slotsOn(0, 1, 10) }, 0)
+		p := On(slotsOn(0, 1, 10)...)
 		all, tasks := hold(4, Task{Borrows: true})
 		p.Submit(t.Context(), tasks[:3])
 		all[2].end <- nil
@@ -96,7 +96,7 @@ func TestSlowCoreIsNotLentToAFastWorker(t *testing.T) {
 	for ends, want := range [][]string{{"0", "0-1"}, {"0", "1"}} {
 		synctest.Test(t, func(t *testing.T) {
 			all, tasks := hold(2, Task{Borrows: true})
-			New(slots, 0).Submit(t.Context(), tasks)
+			On(slots()...).Submit(t.Context(), tasks)
 			all[ends].end <- nil
 			expect(t, all, want...)
 		})
@@ -106,7 +106,7 @@ func TestSlowCoreIsNotLentToAFastWorker(t *testing.T) {
 func TestTasksWaitForMemory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		all, tasks := hold(2, Task{Memory: 150})
-		New(func() []placement.Slot { return slotsOn(0, 1) }, 100).Submit(t.Context(), tasks)
+		New(100).Queue(pinned(1, 0, 1), &Client{Priority: 0}).Submit(t.Context(), tasks)
 		expect(t, all, "0", "")
 		all[0].end <- nil
 		expect(t, all, "0", "0")
@@ -115,10 +115,12 @@ func TestTasksWaitForMemory(t *testing.T) {
 
 func TestFailureEndsItsBatchOnly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := New(func() []placement.Slot { return slotsOn(0) }, 0)
+		p := On(slotsOn(0)...)
 		all, tasks := hold(4, Task{})
 		bad, good := p.Submit(t.Context(), tasks[:3]), p.Submit(t.Context(), tasks[3:])
-		hungry := p.Hungry()
+		hungry := make(chan struct{})
+		go func() { p.AwaitRoom(t.Context()); close(hungry) }()
+		synctest.Wait()
 		select {
 		case <-hungry:
 			t.Error("hungry with three tasks waiting for one slot")
@@ -137,7 +139,7 @@ func TestFailureEndsItsBatchOnly(t *testing.T) {
 
 func TestCrowdedTaskRunsAgainWithFewerBesideIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := New(func() []placement.Slot { return slotsOn(0, 1) }, 0)
+		p := On(slotsOn(0, 1)...)
 		all, tasks := hold(3, Task{})
 		crowded := p.Submit(t.Context(), tasks[:2])
 		p.Submit(t.Context(), tasks[2:])

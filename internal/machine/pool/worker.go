@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"context"
 	"os/exec"
 	"runtime"
 	"sync"
@@ -12,10 +13,12 @@ import (
 type Worker struct {
 	task  Task
 	batch *Batch
-	index int
-	// peers is the most tasks that ran at once while this one did, itself included. The pool's lock guards it.
-	peers int
-	pool  *Pool
+	queue *Queue
+
+	// The pool's lock guards these. peers is the most tasks that ran at once while this one did, itself included.
+	index, peers int
+	stop         context.CancelCauseFunc
+	preempted    bool
 
 	mu   sync.Mutex
 	slot placement.Slot
@@ -47,7 +50,7 @@ func (w *Worker) Run(cmd *exec.Cmd, started func()) error {
 func (w *Worker) start(cmd *exec.Cmd) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	placeThread(w.slot)
+	placeThread(w.slot, w.priority())
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -55,13 +58,15 @@ func (w *Worker) start(cmd *exec.Cmd) error {
 	return nil
 }
 
+func (w *Worker) priority() Priority { return w.queue.client.Priority }
+
 // Slot is the number of the worker's slot. No other task has it until this one ends.
 func (w *Worker) Slot() int { return w.index }
 
 // Alone reports whether the task has had the pool to itself.
 func (w *Worker) Alone() bool {
-	w.pool.mu.Lock()
-	defer w.pool.mu.Unlock()
+	w.queue.pool.mu.Lock()
+	defer w.queue.pool.mu.Unlock()
 	return w.peers == 1
 }
 

@@ -82,6 +82,7 @@ var (
 	FilesLeft       = note("files-left", "Chunks, earlier segments or staged files stay behind.")
 	ChunksDiscarded = note("chunks-discarded", "The chunks of an earlier release failed their check, and are removed.")
 	WorldReadable   = note("world-readable", "The output's file system keeps no permissions.")
+	NotPinned       = note("not-pinned", "A node has no static CPU manager, so its pods have a quota in place of cores.")
 	NameNotUTF8     = note("name-not-utf8", "The exact bytes of a name are in a field of their own.")
 	Unclassified    = note("unclassified", "The note was stored by version 1, which had no codes.")
 )

@@ -76,7 +76,7 @@ type Trial struct {
 	cancel  context.CancelFunc
 	slots   []placement.Slot
 	boxes   []cgroup.Box
-	pool    *pool.Pool
+	pool    *pool.Queue
 	service *process
 
 	start    time.Time
@@ -109,7 +109,7 @@ func (m *Machine) Prepare(ctx context.Context, o Order) (_ *Trial, err error) {
 	if t.slots, err = o.slots(m.topology, pool.Allowed()); err != nil {
 		return nil, err
 	}
-	t.pool = pool.New(func() []placement.Slot { return t.slots }, 0)
+	t.pool = pool.On(t.slots...)
 	for range o.Workers {
 		box, err := o.box()
 		if t.boxes = append(t.boxes, box); err != nil {

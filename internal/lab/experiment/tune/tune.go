@@ -18,8 +18,9 @@ import (
 	"strconv"
 	"time"
 
+	"headroom/internal/encode"
 	"headroom/internal/encode/ffmpeg"
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode/job"
 	"headroom/internal/lab/experiment"
 	"headroom/internal/lab/profile"
 	"headroom/internal/lab/stats"
@@ -30,7 +31,8 @@ import (
 // Tuner is one run of tune.
 type Tuner struct {
 	// Request has the recipe and the CPUs, and at most one source. Flags say the same to "headroom encode".
-	Request transcode.Request
+	Request job.Spec
+	Engine  encode.Options
 	Flags   []string
 	// Headroom is the program.
 	Headroom string
@@ -82,7 +84,7 @@ func (t *Tuner) Run(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	t.supply = host.Supply()
-	if t.tool, err = ffmpeg.Find(t.Request.FFmpeg); err != nil {
+	if t.tool, err = ffmpeg.Find(t.Engine.FFmpeg); err != nil {
 		return Outcome{}, err
 	}
 	if t.dir, err = scratch(t.Request.WorkDir); err != nil {

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"headroom/internal/encode/transcode"
+	"headroom/internal/encode/job"
 	"headroom/internal/lab/profile"
 	"headroom/internal/machine/host"
 	"headroom/internal/video/recipe"
@@ -13,25 +13,25 @@ import (
 
 // Applies reports whether a run is of the kind that a profile was measured on: one rendition, in software.
 // Workers, threads and chunks were measured together, so the user's replace all.
-func Applies(r transcode.Request) bool {
+func Applies(r job.Spec) bool {
 	container, err := recipe.FindContainer(cmp.Or(r.Container, strings.TrimPrefix(filepath.Ext(r.Output), ".")))
 	streams := r.Recipe.Streaming != nil || err == nil && container.Streams()
 	return !streams && r.Recipe.Video.Hardware == "" && r.Workers == 0 && r.Threads == 0
 }
 
 // Use has a run on this machine take the nearest of the profiles, once its source is known. used then hears which.
-func Use(request *transcode.Request, profiles []profile.Profile, used func(profile.Profile, profile.Choice)) {
+func Use(request *job.Spec, profiles []profile.Profile, used func(profile.Profile, profile.Choice)) {
 	if len(profiles) == 0 {
 		return
 	}
-	request.Tuned = func(work transcode.Work) transcode.Tuning {
+	request.Tuned = func(work job.Work) job.Tuning {
 		host, err := host.New(request.CPUs)
 		if err != nil {
-			return transcode.Tuning{}
+			return job.Tuning{}
 		}
 		p, found := profile.Nearest(profiles, profile.Here(host.Supply()), profile.NewWork(work.Codec, request.Recipe.Video, work.Width, work.Height))
 		if !found {
-			return transcode.Tuning{}
+			return job.Tuning{}
 		}
 		choice := p.For(work.Length)
 		if request.Recipe.Chunk > 0 {
@@ -41,6 +41,6 @@ func Use(request *transcode.Request, profiles []profile.Profile, used func(profi
 		if choice.Workers*choice.Threads == p.Machine.Usable {
 			choice.Workers = 0 // which comes to the same, and lets the pool follow its CPUs if they shrink
 		}
-		return transcode.Tuning{Workers: choice.Workers, Threads: choice.Threads, Chunk: choice.Chunk}
+		return job.Tuning{Workers: choice.Workers, Threads: choice.Threads, Chunk: choice.Chunk}
 	}
 }

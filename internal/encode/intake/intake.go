@@ -1,0 +1,87 @@
+// Package intake pairs a job's sources with their outputs, and finds those that need no work or may not be done.
+package intake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/job"
+	"headroom/internal/encode/publish"
+	"headroom/internal/storage/bucket"
+	"headroom/internal/storage/files"
+	"headroom/internal/text/diag"
+	"headroom/internal/text/redact"
+)
+
+// Batch is all that a job has to do.
+type Batch struct {
+	*publish.Site
+	// Items are in the order of the job's sources.
+	Items    []Item
+	Sidecars []Item
+}
+
+// Item is a file of a job, and its place.
+type Item struct {
+	publish.Target
+	// Err is a job.Skip or a job.Refusal, unless the item needs work.
+	Err error
+	// Header is the source's, where Triage has read it.
+	Header ffmpeg.Summary
+
+	// found says that a walk found the source. copyTo is its place in the mirror, should it be no video.
+	found  bool
+	copyTo string
+}
+
+var anyURL = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
+
+// foreignURL reports whether a name is the URL of something that is not in S3.
+func foreignURL(name string) bool { return anyURL.MatchString(name) && !files.IsRemote(name) }
+
+// Connect makes ready for S3, if the job names it. Cluster says that its work directory is one that several machines share.
+func Connect(spec job.Spec, config bucket.Config, cluster bool) (*publish.Site, error) {
+	if err := checkPlaces(spec, cluster); err != nil {
+		return nil, job.Refuse(diag.InvalidRequest, err)
+	}
+	storage, err := files.Connect(config, append([]string{spec.Output, spec.WorkDir}, spec.Sources...)...)
+	return &publish.Site{Spec: spec, Storage: storage, Tree: publish.NewTree(), Cluster: cluster}, job.Refuse(diag.InvalidRequest, err)
+}
+
+func checkPlaces(spec job.Spec, cluster bool) error {
+	for _, name := range []string{spec.Output, spec.WorkDir} {
+		if foreignURL(name) {
+			return fmt.Errorf("%s: Headroom writes files, and objects in S3; write a file, and upload that", redact.Name(name))
+		}
+	}
+	switch {
+	case spec.Replace && slices.ContainsFunc(append([]string{spec.Output, spec.WorkDir}, spec.Sources...), files.IsRemote):
+		return errors.New("`replace` swaps files on a disk; with S3, write to another prefix, and remove the sources afterwards")
+	case files.IsRemote(spec.WorkDir) && !cluster:
+		return errors.New("`workDir` is a directory on this machine; only the output and the sources can be in S3")
+	case spec.WorkDir == "" && cluster:
+		return errors.New("a stage needs a work directory that all machines share")
+	}
+	return nil
+}
+
+// Expand is Pair for a job that other machines will do. It reads no media.
+func Expand(ctx context.Context, spec job.Spec, config bucket.Config) ([]Item, error) {
+	site, err := Connect(spec, config, false)
+	if err != nil {
+		return nil, err
+	}
+	defer site.Storage.Close()
+	b, err := Pair(ctx, site)
+	for i := range b.Items {
+		if it := &b.Items[i]; it.Err == nil {
+			it.Err = job.Refuse(diag.OutputConflict, it.CheckOutsideTree())
+		}
+	}
+	b.refuseClashes()
+	return b.Items, err
+}

@@ -1,0 +1,137 @@
+package intake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/job"
+	"headroom/internal/encode/workdir"
+	"headroom/internal/storage/files"
+	"headroom/internal/text/diag"
+	"headroom/internal/video/plan"
+)
+
+// keptHeaders is the most sources whose headers, of some kilobytes each, are kept for planning.
+const keptHeaders = 500
+
+// Triage finds the items that need no work, and those whose output may not be written, so many at once.
+// It reads headers and samples only, unless a file is to be written over on the word of its seal.
+func (b Batch) Triage(ctx context.Context, tool ffmpeg.Tool, atOnce int) {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for i, it := range b.Items {
+		group.Go(func() error {
+			if it = it.Identified(ctx); it.Err == nil && (b.Replace || b.SkipSameCodec) {
+				it.Header, it.Err = it.judgeSource(ctx, tool)
+				it.Err = job.Refuse(diag.SourceUnreadable, it.Err)
+			}
+			if it.Err == nil {
+				it.Target, it.Err = it.Judge(ctx, tool)
+				it.Err = job.Refuse(diag.OutputUnwritable, it.Err)
+			}
+			if len(b.Items) > keptHeaders {
+				it.Header = ffmpeg.Summary{}
+			}
+			it = it.SkipAudioOnly(ctx)
+			it.Err = cmp.Or(ctx.Err(), it.Err)
+			b.Items[i] = it
+			return nil
+		})
+	}
+	_ = group.Wait() // each item has its own error
+	b.refuseClashes()
+	b.tidyFinished()
+}
+
+// Identified completes the source's identity.
+func (it Item) Identified(ctx context.Context) Item {
+	var err error
+	if it.Err == nil {
+		it.Source.Identity.Sample, err = it.Site.Storage.Sample(ctx, it.Source.Name)
+	}
+	if err != nil {
+		it.Err = job.Refuse(diag.SourceUnreadable, fmt.Errorf("cannot read it: %w", err))
+	}
+	return it
+}
+
+func (it Item) judgeSource(ctx context.Context, tool ffmpeg.Tool) (ffmpeg.Summary, error) {
+	header, err := tool.ProbeHeader(ctx, it.Source.Input)
+	if err == nil {
+		err = it.judgeHeader(header)
+	}
+	if err == nil && it.Site.Replace {
+		// One such file must not fail a whole library.
+		if err = it.JudgeReplacement(); err != nil && it.found && !errors.As(err, new(job.Skip)) {
+			err = job.Skip(diag.Of(err))
+		}
+	}
+	return header, err
+}
+
+func (it Item) judgeHeader(header ffmpeg.Summary) error {
+	s := it.Site
+	c, err := s.Codec(it.Container, header.Video)
+	switch _, sameRecipe := it.Stamped(header.Encoder); {
+	case err != nil:
+		return err
+	case s.Replace && sameRecipe && files.Same(it.Source.Name, it.Output):
+		return job.ErrFinished
+	case s.Replace && plan.IsStamp(header.Encoder) && header.Codec == c.Name && !s.Overwrite:
+		return job.Skipf(diag.AlreadyEncoded, "Headroom made it with other settings; pass `overwrite` to encode it a second time")
+	case s.SkipSameCodec && header.Codec == c.Name:
+		return job.Skipf(diag.SameCodec, "it is %s already", c.Name)
+	}
+	return nil
+}
+
+// refuseClashes gives each name to the first that wants it. A finished output has its name already.
+func (b Batch) refuseClashes() {
+	// Names that differ only in letter case are one file on macOS and Windows.
+	name := func(it Item) string { return strings.ToLower(files.Entry(it.Output)) }
+	taken := map[string]string{}
+	for _, it := range b.Items {
+		if errors.Is(it.Err, job.ErrFinished) {
+			taken[name(it)] = it.Source.Name
+		}
+	}
+	for i, it := range b.Items {
+		switch {
+		case it.Err != nil || b.Mode == job.Sample:
+		case taken[name(it)] != "" && !it.ResumesSwap:
+			b.Items[i].Err = job.Refuse(diag.OutputConflict,
+				fmt.Errorf("%s is also the output of %s; encode one of them to another directory", it.Output, taken[name(it)]))
+		default:
+			taken[name(it)] = it.Source.Name
+		}
+	}
+	copies := map[string]string{}
+	for i, s := range b.Sidecars {
+		if other := cmp.Or(taken[name(s)], copies[files.Entry(s.Output)]); other == "" {
+			copies[files.Entry(s.Output)] = s.Source.Name
+		} else if !files.Same(other, s.Source.Name) {
+			b.Sidecars[i].Err = job.Skipf(diag.SidecarDiffers, "%s is also the place of %s; mirror one of them to another directory", s.Output, other)
+		}
+	}
+}
+
+// tidyFinished removes what a run left that was killed just after publishing.
+func (b Batch) tidyFinished() {
+	swapping := map[string]bool{}
+	for _, it := range b.Items {
+		if it.ResumesSwap {
+			swapping[files.Absolute(it.Output)] = true
+		}
+	}
+	for _, it := range b.Items {
+		if errors.Is(it.Err, job.ErrFinished) && b.Mode == job.Transcode && !swapping[files.Absolute(it.Output)] {
+			workdir.Tidy(it.WorkDir())
+		}
+	}
+}

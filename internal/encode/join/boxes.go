@@ -1,0 +1,62 @@
+package join
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"headroom/internal/encode/losses"
+	"headroom/internal/video/inventory"
+	"headroom/internal/video/media"
+	"headroom/internal/video/mp4"
+	"headroom/internal/video/plan"
+)
+
+// finishBoxes puts into a joined MP4 or MOV the flags, tracks, boxes and tags that ffmpeg cannot write.
+func (j *Joiner) finishBoxes(ctx context.Context, p *plan.Plan, stock *inventory.Stock) error {
+	draft := j.Dir.Paths.Draft
+	if flags := textFlags(p); j.Container.ISO() && len(flags) > 0 {
+		if err := mp4.Edit(draft, func(m *mp4.Movie) error { m.FlagText(flags); return nil }); err != nil {
+			return err
+		}
+	}
+	if load, needed := cargo(p, losses.Intent(p, j.Container), stock); needed {
+		// What a header that cannot be read holds is found missing afterwards.
+		if err := j.Tool.Carry(ctx, j.Input, draft, load); err != nil && !errors.Is(err, mp4.ErrUnsupported) {
+			return fmt.Errorf("copying its metadata and data tracks: %w", err)
+		}
+	} else if tags := j.Container.ForeignTags(p.Source.TagValues); len(tags) > 0 {
+		return mp4.Edit(draft, func(m *mp4.Movie) error { m.AddTags(tags); return nil })
+	}
+	return nil
+}
+
+// textFlags are those that the subtitles have in the source.
+func textFlags(p *plan.Plan) (flags []mp4.TextFlags) {
+	for _, t := range p.Tracks {
+		if has := func(flag string) bool { return slices.Contains(t.Labels.Dispositions, flag) }; t.Kind == media.Subtitle {
+			flags = append(flags, mp4.TextFlags{
+				Default: has("default"), Forced: has("forced"), HearingImpaired: has("hearing_impaired"), Commentary: has("comment"),
+			})
+		}
+	}
+	return flags
+}
+
+// cargo is what to carry over from the source's boxes, if it has any that are needed.
+func cargo(p *plan.Plan, intent inventory.Intent, stock *inventory.Stock) (load mp4.Cargo, needed bool) {
+	if stock == nil || !intent.Boxes || !strings.HasPrefix(stock.Format, "mov") || len(intent.Verbatim) == 0 && !stock.Takes(inventory.Boxes) {
+		return load, false
+	}
+	load.Origin = p.Origin()
+	for _, number := range slices.Insert(intent.Made, 0, stock.Video) {
+		rearranged := number == stock.Video && p.Job.Recipe.Video.Filter != "" || slices.Contains(intent.Recoded, number)
+		load.Made = append(load.Made, mp4.Made{ID: stock.Streams[number].ID, Rearranged: rearranged})
+	}
+	for _, number := range intent.Verbatim {
+		load.Tracks = append(load.Tracks, stock.Streams[number].ID)
+	}
+	return load, true
+}

@@ -1,0 +1,87 @@
+package planner
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"headroom/internal/encode/encoder"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/job"
+	"headroom/internal/machine/placement"
+	"headroom/internal/video/plan"
+	"headroom/internal/video/recipe"
+)
+
+// Capacity is what a source is planned for.
+type Capacity struct {
+	// Supply is that of each of so many machines.
+	Supply   placement.Supply
+	Machines int
+	// Part is the source's, of the bytes of the job's Sources. It gets as much of the workers.
+	Part    float64
+	Sources int
+	// Tuning gives what was measured to suit the job.
+	Tuning func(job.Work) job.Tuning
+}
+
+// devices is what GPUs allow: so many sessions on each, of which a worker holds one for each rendition.
+type devices struct{ count, sessions, renditions int }
+
+func (p Planner) devices(chosen encoder.Choice) devices {
+	return devices{len(chosen.Devices), cmp.Or(p.Sessions, job.DefaultSessions), plan.MostRenditions(p.Recipe, p.Container)}
+}
+
+// shape is that of each machine's workers, times the machines.
+func (c Capacity) shape(demand placement.Demand, on devices) (shape placement.Shape) {
+	if demand.Pieces = max(1, demand.Pieces/c.Machines); on.count > 0 {
+		shape = placement.DeviceShape(c.Supply, demand, on.count, on.sessions, on.renditions)
+	} else {
+		shape = placement.Choose(c.Supply, demand)
+	}
+	shape.Workers *= c.Machines
+	return shape
+}
+
+// size gives the workers for a source, and the part of them that its chunks are cut for.
+func (p Planner) size(chosen encoder.Choice, probed *ffmpeg.Probed, earlier *Planned) (placement.Shape, plan.Shape) {
+	c, wanted, source, frames := p.Capacity, p.wanted(chosen), probed.Source.Video, len(probed.Index.Frames)
+	video := wanted.Video(source, source.FrameRate.Float())
+	work := job.Work{Codec: chosen.Codec.Name, Preset: video.Preset}
+	if work.Width, work.Height = plan.OutputSize(video, source); c.Sources == 1 && source.FrameRate.Known() {
+		work.Length = time.Duration(float64(frames) / source.FrameRate.Float() * float64(time.Second))
+	}
+	tuning := c.Tuning(work)
+	demand := placement.Demand{
+		Workers: p.Workers, Threads: p.Threads, Pieces: int(float64(plan.Pieces(chosen.Codec, video, source, frames)) / c.Part),
+		WorkerMemory: func(threads int) int64 { return wanted.Memory(chosen.Codec, source, threads) },
+	}
+	switch reach, _ := recipe.FilterReach(video.Chain()); {
+	case reach == recipe.WholeVideo:
+		demand.Pieces, demand.Indivisible = c.Sources, true
+	case p.Workers != 0 || p.Threads != 0:
+	case wanted.OneThread(chosen.Codec):
+		demand.Threads = 1
+	case len(chosen.Devices) == 0:
+		demand.Workers, demand.Threads = tuning.Workers, tuning.Threads
+	}
+	shape := c.shape(demand, p.devices(chosen))
+	if earlier != nil {
+		shape = earlier.Shape
+	}
+	cut := plan.Shape{Workers: int(math.Ceil(c.Part * float64(shape.Workers))), Threads: shape.Threads, Chunk: tuning.Chunk, Alone: c.Sources == 1}
+	if earlier != nil && earlier.Workers > 0 && !earlier.upgrading { // every machine that plans again must come to the same chunks
+		cut.Workers, cut.Threads = earlier.Workers, earlier.Threads
+	}
+	return shape, cut
+}
+
+// samples fill the workers in whole rounds, since an encoder runs faster beside idle ones.
+// In a library, the errors of the files cancel out, and each needs fewer.
+func (c Capacity) samples(shape placement.Shape) int {
+	if c.Sources > 3 {
+		return 3
+	}
+	const least = 6
+	return (least + shape.Workers - 1) / shape.Workers * shape.Workers
+}

@@ -1,0 +1,68 @@
+package encode
+
+import (
+	"errors"
+
+	"headroom/internal/encode/chunks"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/intake"
+	"headroom/internal/encode/job"
+	"headroom/internal/encode/outcome"
+	"headroom/internal/machine/placement"
+	"headroom/internal/text/diag"
+	"headroom/internal/video/plan"
+)
+
+// Report is how a job went.
+type Report struct {
+	// Results are in the order of the job's sources.
+	Results []Result
+	// Sidecars counts the other files of a library that were copied, and Encoded the frames that this run encoded.
+	Sidecars, Encoded int
+	// Shape and Slots are the workers of the largest source.
+	Shape placement.Shape
+	Slots []placement.Slot
+}
+
+// Result is how one source went, here or in a cluster.
+type Result struct {
+	Source, Output string
+	// Err is why there is no output, and Skipped why none was needed. The fields below are set as far as the source got.
+	Err     error
+	Skipped diag.Notice
+	outcome.Summary
+	Notes []diag.Notice
+	// WorkerMemory is a high estimate of the bytes that one worker, of so many threads, needs.
+	WorkerMemory int64
+	Threads      int
+	// Replaced says that the source is gone.
+	Replaced bool
+	// Forecast is set by a job that samples.
+	Forecast *chunks.Forecast
+	// Plan and Commands, in the order they would run, are kept by a dry run.
+	// It has no plan for a source that must be remuxed first.
+	Plan     *plan.Plan
+	Commands []ffmpeg.Command
+}
+
+// NewResult is that of an item on which no work has been done.
+func NewResult(it intake.Item) Result {
+	r := Result{Source: it.Source.Name, Output: it.Output, Summary: outcome.Summary{SourceBytes: it.Source.Identity.Size, Bytes: it.FinishedBytes}}
+	r.End(it.Err)
+	return r
+}
+
+// End records a failure or a job.Skip.
+func (r *Result) End(err error) {
+	var skip job.Skip
+	if r.Err = err; errors.As(err, &skip) {
+		r.Err = nil
+	}
+	r.Skipped = diag.Notice(skip)
+}
+
+// Refused reports whether the source failed before any work was done on it.
+func (r Result) Refused() bool { return errors.As(r.Err, new(job.Refusal)) }
+
+// Made reports whether the source has neither failed nor been skipped.
+func (r Result) Made() bool { return r.Err == nil && r.Skipped.Code == "" }

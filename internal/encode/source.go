@@ -1,0 +1,98 @@
+package encode
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/intake"
+	"headroom/internal/encode/job"
+	"headroom/internal/encode/planner"
+	"headroom/internal/encode/progress"
+	"headroom/internal/encode/workdir"
+	"headroom/internal/machine/placement"
+	"headroom/internal/machine/pool"
+	"headroom/internal/storage/store"
+	"headroom/internal/text/diag"
+	"headroom/internal/video/plan"
+	"headroom/internal/video/recipe"
+)
+
+// source is one item on its way through the stages. They never see it: they are given values, and their answers go into result.
+type source struct {
+	intake.Item
+	session  *session
+	capacity planner.Capacity
+	meter    *progress.Meter
+	// shape and queue are its workers, once it is planned. queued lets the job plan its next source.
+	shape  placement.Shape
+	queue  *pool.Queue
+	queued func()
+
+	result Result
+	// noting guards the result's notes, which tasks add to.
+	noting sync.Mutex
+}
+
+func (s *source) enter(stage Stage) {
+	s.session.events.tell(Event{Kind: Entered, Source: s.result.Source, Stage: stage})
+}
+
+// notify leaves out what it has said before, as a second plan would. Each retry counts, though.
+func (s *source) notify(note diag.Notice) {
+	s.noting.Lock()
+	defer s.noting.Unlock()
+	if note.Code == diag.Retried || !slices.Contains(s.result.Notes, note) {
+		s.result.Notes = append(s.result.Notes, note)
+		s.session.events.tell(Event{Kind: Noted, Source: s.result.Source, Note: note})
+	}
+}
+
+func (s *source) note(notes ...diag.Notice) {
+	for _, note := range notes {
+		s.notify(note)
+	}
+}
+
+// inWorkDir does some work in a locked work directory, once it is sure that the output can be put in place.
+// It then removes that, unless the work has failed and a second run can use what it holds.
+func (s *source) inWorkDir(paths workdir.Paths, work func(*workdir.Dir) error) error {
+	dir, err := workdir.Open(paths, s.Folder)
+	if err != nil {
+		return job.Refuse(diag.OutputUnwritable, err)
+	}
+	if s.Site.Cluster {
+		dir.Shared = store.OpenShared(s.Site.Storage, s.Site.WorkDir, s.Source.Name)
+	}
+	if paths.Output != "" {
+		err = job.Refuse(diag.OutputUnwritable, s.Try(dir.DraftDir()))
+	}
+	if err == nil {
+		err = work(dir)
+	}
+	keep := !s.Site.Cluster && keeps(err, dir.HoldsWork() && !recipe.ReadsFiles(s.Site.Recipe.Video.Filter))
+	if s.release(dir, keep); keep && !errors.As(err, new(job.Refusal)) {
+		s.notify(diag.New(diag.FilesLeft, "the finished chunks stay in %s; a rerun goes on from there, or remove them", dir.Root()))
+	}
+	return err
+}
+
+// keeps reports whether a work directory outlasts a run that ended so. One that a newer release has written is never removed.
+func keeps(err error, reusable bool) bool {
+	return err != nil && !errors.As(err, new(job.Skip)) && (reusable || errors.Is(err, plan.ErrNewer))
+}
+
+func (s *source) release(dir *workdir.Dir, keep bool) {
+	if err := dir.Release(keep); err != nil {
+		s.notify(diag.New(diag.FilesLeft, "could not remove the work directory: %v", err))
+	}
+}
+
+// end tells of the result, however far the source has got.
+func (s *source) end(err error) {
+	s.result.Output, s.Header = s.Output, ffmpeg.Summary{} // the headers of a whole library would add up
+	s.result.End(err)
+	s.meter.End()
+	s.session.events.tell(Event{Kind: Ended, Source: s.result.Source, Result: new(s.result)})
+}

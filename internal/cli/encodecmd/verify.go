@@ -15,10 +15,10 @@ import (
 
 	"headroom/internal/cli/exit"
 	"headroom/internal/cli/opt"
-	"headroom/internal/cli/setting"
 	"headroom/internal/cli/show"
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/encode/verify"
+	"headroom/internal/text/diag"
 )
 
 const verifyExamples = `  # Decode both files, and compare every picture and all the audio
@@ -83,8 +83,12 @@ type verdict struct {
 	Faults []verdictFault `json:"faults"`
 	Scores *verify.Scores `json:"scores,omitempty"`
 	Notes  []string       `json:"notes"`
+	// Notices are the same notes, each with its code.
+	Notices []diag.Notice `json:"notices"`
 	// Error says why the check could not be made.
-	Error string `json:"error,omitempty"`
+	Error string    `json:"error,omitempty"`
+	Code  diag.Code `json:"code,omitempty"`
+	Field string    `json:"field,omitempty"`
 }
 
 type verdictFault struct {
@@ -97,15 +101,19 @@ type verdictFault struct {
 
 func (o *verifyOptions) run(cmd *cobra.Command) error {
 	report, frames, err := o.compare(cmd.Context(), cmd.ErrOrStderr())
+	remarks := show.Mapped(report.Notes, func(note string) diag.Notice { return inFlags(diag.Text(diag.VerifyRemark, note)) })
 	v := verdict{
 		Source: o.Source, Path: o.Output, Verify: depths[o.Full], Frames: frames,
-		Faults: show.Mapped(report.Faults, newVerdictFault), Scores: report.Scores, Notes: show.List(show.Mapped(report.Notes, func(note string) string { return setting.InFlags(note) })),
+		Faults: show.Mapped(report.Faults, newVerdictFault), Scores: report.Scores, Notes: diag.Messages(remarks), Notices: remarks,
 	}
 	if cmd.Context().Err() != nil {
-		err = errors.New("interrupted")
+		err = diag.Errorf(diag.Cancelled, "interrupted")
+	} else if exit.UsersFault(err) {
+		err = diag.Wrap(diag.InvalidRequest, err)
 	}
 	if v.OK = err == nil && len(v.Faults) == 0; err != nil {
-		v.Error = err.Error()
+		n := inFlags(diag.Of(err), o.Source, o.Output)
+		v.Error, v.Code, v.Field = n.Message, n.Code, n.Field
 		return cmp.Or(o.Show(cmd, v, func(io.Writer) {}), err)
 	}
 	if err := o.Show(cmd, v, v.print); err != nil || v.OK {
@@ -123,7 +131,7 @@ func (o *verifyOptions) compare(ctx context.Context, stderr io.Writer) (verify.R
 		tool, err = tool.WithScorer(o.scorer)
 	}
 	if err != nil {
-		return verify.Report{}, 0, err
+		return verify.Report{}, 0, diag.Wrap(diag.FFmpegUnusable, err)
 	}
 	var percent atomic.Int64
 	o.Progress = func(done, frames int) { percent.Store(int64(100 * done / frames)) }

@@ -12,6 +12,7 @@ import (
 	"headroom/internal/encode/recipefile"
 	"headroom/internal/node/fit"
 	"headroom/internal/node/fit/input"
+	"headroom/internal/text/diag"
 )
 
 // largestFitFile holds the output of "kubectl get -o yaml" for some 20,000 pods.
@@ -59,7 +60,7 @@ func unreadManifest(file string, err error) error {
 	return fmt.Errorf("%s: %w", file, err)
 }
 
-func readTable[T any](flag, file string, parse func([]byte) ([]T, []string, error)) (rows []T, notes []string, _ error) {
+func readTable[T any](flag, file string, parse func([]byte) ([]T, []diag.Notice, error)) (rows []T, notes []diag.Notice, _ error) {
 	data, err := readFitFile(file)
 	if err == nil {
 		rows, notes, err = parse(data)

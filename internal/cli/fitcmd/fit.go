@@ -18,6 +18,7 @@ import (
 	"headroom/internal/node/fit"
 	"headroom/internal/node/fit/input"
 	"headroom/internal/node/fit/live"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/recipe"
 )
 
@@ -48,6 +49,8 @@ type fitOptions struct {
 // fitDocument is the JSON document of fit. Scripts rely on its fields; see docs/reference/compatibility.md.
 type fitDocument struct {
 	fit.Result
+	// Messages are the notices without their codes.
+	Messages []string `json:"notes"`
 	// These come with --pods-per-node.
 	PodsPerNode int            `json:"pods_per_node,omitempty"`
 	Use         fit.Amounts    `json:"use,omitempty"`
@@ -157,9 +160,10 @@ func (o *fitOptions) run(cmd *cobra.Command, files []string) error {
 		return err
 	}
 	d.Notes = append(show.List(d.Notes), q.Notes...)
+	d.Messages = diag.Messages(d.Notes)
 	return o.Show(cmd, d, func(w io.Writer) {
 		draw(w)
-		show.Notes(w, d.Notes)
+		show.Notes(w, d.Messages)
 	})
 }
 
@@ -199,7 +203,8 @@ func (o *fitOptions) propose(cmd *cobra.Command, q live.Query, d *fitDocument) (
 		if d.Use, pods, err = q.Client.Use(cmd.Context(), q.Running, o.duration); err != nil {
 			return fmt.Errorf("%w; or pass --use", err)
 		}
-		d.Notes = append(d.Notes, fmt.Sprintf("The use is that of %s over %s, at the load there was.", english.Plural(pods, "pod", ""), o.duration))
+		d.Notes = append(d.Notes, diag.New(diag.UseMeasured,
+			"The use is that of %s over %s, at the load there was.", english.Plural(pods, "pod", ""), o.duration))
 	}
 	d.Proposals, err = q.Cluster.Propose(q.Workload, o.perNode, d.Use)
 	return err
@@ -217,19 +222,20 @@ func (o *fitOptions) price(q live.Query, d *fitDocument) error {
 		}
 	}
 	shapes := []fit.Shape{{Name: d.Requests.String(), Throughput: 1}}
-	var shapeNotes []string
+	var shapeNotes []diag.Notice
 	if o.shapes != "" {
 		if shapes, shapeNotes, err = readTable("--shapes", o.shapes, input.Shapes); err != nil {
 			return err
 		} else if o.Requests[fit.CPU]+o.Requests[fit.Memory] != 0 {
-			shapeNotes = append(shapeNotes, "Each shape's CPU and memory take the place of those in --requests.")
+			shapeNotes = append(shapeNotes, diag.New(diag.SettingAdjusted,
+				"Each shape's CPU and memory take the place of those in --requests."))
 		}
 	}
 	d.Demand = o.demand
 	d.Pairings, d.Notes, err = q.Cluster.Cheapest(q.Workload, types, shapes, o.demand)
 	if d.Notes = slices.Concat(priceNotes, shapeNotes, d.Notes); len(unreserved) > 0 {
-		d.Notes = append(d.Notes, "Nothing is reserved for the system on "+fit.SomeOf(unreserved)+
-			". Add the columns reserved_cpu and reserved_memory, or a KubeletConfiguration.")
+		d.Notes = append(d.Notes, diag.New(diag.Assumed, "Nothing is reserved for the system on %s. "+
+			"Add the columns reserved_cpu and reserved_memory, or a KubeletConfiguration.", fit.SomeOf(unreserved)))
 	}
 	return err
 }

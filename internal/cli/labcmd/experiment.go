@@ -82,7 +82,7 @@ func showResults(w io.Writer, dir string, run record.Run, asJSON bool) error {
 		}
 		fmt.Fprintln(w)
 	}
-	show.Notes(w, run.Notes)
+	show.Notes(w, document.Notes)
 	_, err := fmt.Fprintf(w, "Wrote %s and %s\n", show.Printable(document.CSV), show.Printable(document.Report))
 	return err
 }

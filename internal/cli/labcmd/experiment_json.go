@@ -8,6 +8,7 @@ import (
 	"headroom/internal/lab/experiment/record"
 	"headroom/internal/lab/report"
 	"headroom/internal/lab/stats"
+	"headroom/internal/text/diag"
 )
 
 // resultsDocument is the JSON of experiment run and report. Scripts rely on its fields; see docs/reference/compatibility.md.
@@ -20,6 +21,8 @@ type resultsDocument struct {
 	Sweeps []sweepDocument `json:"sweeps"`
 	Setup  record.Facts    `json:"setup"`
 	Notes  []string        `json:"notes"`
+	// Notices are the same notes, each with its code.
+	Notices []diag.Notice `json:"notices"`
 }
 
 type sweepDocument struct {
@@ -60,7 +63,8 @@ func newEstimateDocument(i stats.Interval) *estimateDocument {
 }
 
 func newResultsDocument(dir string, run record.Run) resultsDocument {
-	d := resultsDocument{Title: run.Title, Trials: len(run.Trials), Failed: run.Failed(), Setup: run.Setup, Notes: show.List(run.Notes)}
+	d := resultsDocument{Title: run.Title, Trials: len(run.Trials), Failed: run.Failed(), Setup: run.Setup}
+	d.Notes, d.Notices = diag.Messages(run.Notes), show.List(run.Notes)
 	if dir != "" {
 		d.CSV, d.Report = filepath.Join(dir, record.CSVFile), filepath.Join(dir, record.ReportFile)
 	}

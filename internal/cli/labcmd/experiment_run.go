@@ -170,7 +170,7 @@ func (o *experimentOptions) announce(cmd *cobra.Command, s *study.Study, run rec
 		}
 	}
 	for _, note := range s.Notes() {
-		fmt.Fprintln(cmd.ErrOrStderr(), show.Printable("note: "+note))
+		fmt.Fprintln(cmd.ErrOrStderr(), show.Printable("note: "+note.Message))
 	}
 	if runnable == 0 {
 		return errors.New("no setting of the study can run here; change its factors, in the file or with --set")

@@ -8,6 +8,7 @@ import (
 	"headroom/internal/cli/show"
 	"headroom/internal/lab/experiment/tune"
 	"headroom/internal/lab/profile"
+	"headroom/internal/text/diag"
 )
 
 // profileDocument is a profile for scripts, which rely on its fields; see docs/reference/compatibility.md.
@@ -44,6 +45,8 @@ type tuneDocument struct {
 	SampleFrames int         `json:"sample_frames"`
 	Trials       []tuneTrial `json:"trials"`
 	Notes        []string    `json:"notes"`
+	// Notices are the same notes, each with its code.
+	Notices []diag.Notice `json:"notices"`
 }
 
 type tuneTrial struct {
@@ -68,7 +71,8 @@ type storedProfile struct {
 }
 
 func newTuneDocument(o tune.Outcome, took time.Duration) tuneDocument {
-	d := tuneDocument{profileDocument: newProfileDocument(o.Profile), Seconds: took.Seconds(), SampleFrames: o.Frames, Notes: show.List(o.Notes)}
+	d := tuneDocument{profileDocument: newProfileDocument(o.Profile), Seconds: took.Seconds(), SampleFrames: o.Frames}
+	d.Notes, d.Notices = diag.Messages(o.Notes), show.List(o.Notes)
 	for _, e := range o.Entries {
 		d.Trials = append(d.Trials, tuneTrial{newChoiceDocument(e.Choice), e.Choice == o.Usual, o.FPS(e), e.Bytes, show.List(e.Seconds), show.List(e.Usual), e.Flaw})
 	}
@@ -104,7 +108,7 @@ func printOutcome(w io.Writer, o tune.Outcome) {
 	}
 	show.Paragraph(w, "", fmt.Sprintf("For %s: %s. %s", p.Work, chosen, verdict))
 	fmt.Fprintf(w, "\n%s\n\n", rows.Render())
-	show.Notes(w, o.Notes)
+	show.Notes(w, diag.Messages(o.Notes))
 	if p.Path != "" {
 		fmt.Fprintf(w, "Stored as %s\n", show.Printable(p.Path))
 	}

@@ -19,6 +19,7 @@ import (
 	"headroom/internal/machine/topology"
 	"headroom/internal/node/kubelet"
 	"headroom/internal/node/nodeconfig"
+	"headroom/internal/text/diag"
 )
 
 const nodeConfigExamples = `  # A drop-in for the kubelet, and the steps to apply it
@@ -84,8 +85,10 @@ type configDocument struct {
 	Diff       string             `json:"diff"`
 	Changed    bool               `json:"changed"`
 	Saved
-	Notes []string          `json:"notes"`
-	Steps []nodeconfig.Step `json:"steps"`
+	Notes []string `json:"notes"`
+	// Notices are the same notes, each with its code.
+	Notices []diag.Notice     `json:"notices"`
+	Steps   []nodeconfig.Step `json:"steps"`
 }
 
 func (f configFlags) run(cmd *cobra.Command) error {
@@ -101,6 +104,7 @@ func (f configFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	d.Notes = diag.Messages(d.Notices)
 	if d.Changed = d.Text != string(existing); f.merge != "" {
 		d.Diff = string(diff.Diff(f.merge, existing, f.merge+" (merged)", []byte(d.Text)))
 	}
@@ -143,11 +147,11 @@ func (f configFlags) existing() ([]byte, error) {
 func (f configFlags) compose(ctx context.Context, inv topology.Inventory, existing []byte) (configDocument, error) {
 	target := nodeconfig.Target{Format: nodeconfig.Format(f.format), File: f.output, Merged: f.merge}
 	target.Version = cmp.Or(f.wish.Version, nodeconfig.DefaultVersion)
-	d := configDocument{Format: target.Format, Kubernetes: target.Version.String(), Notes: []string{}}
+	d := configDocument{Format: target.Format, Kubernetes: target.Version.String()}
 	if target.Format == nodeconfig.SRIOV {
 		a, err := nodeconfig.Attach(inv, f.subnet)
 		if err == nil {
-			d.Text, d.Pools, d.Notes, d.Steps = a.Manifests(), a.Pools, show.List(a.Notes()), a.Steps(f.output)
+			d.Text, d.Pools, d.Notices, d.Steps = a.Manifests(), a.Pools, a.Notes(), a.Steps(f.output)
 		}
 		return d, err
 	} else if f.subnet.IsValid() {
@@ -169,7 +173,7 @@ func (f configFlags) compose(ctx context.Context, inv topology.Inventory, existi
 	if errors.As(err, new(kubelet.Unmergeable)) {
 		err = fmt.Errorf("--merge %s: %w; mend it, or leave out --merge and add the settings by hand", f.merge, err)
 	}
-	d.Reserved, d.Settings, d.Text, d.Steps, d.Notes = reserved.CPUs.String(), &c.Config, string(c.Text), c.Steps, append(d.Notes, c.Notes...)
+	d.Reserved, d.Settings, d.Text, d.Steps, d.Notices = reserved.CPUs.String(), &c.Config, string(c.Text), c.Steps, show.List(c.Notes)
 	return d, err
 }
 

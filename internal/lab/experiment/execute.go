@@ -11,6 +11,7 @@ import (
 
 	"headroom/internal/lab/experiment/record"
 	"headroom/internal/lab/experiment/study"
+	"headroom/internal/text/diag"
 )
 
 // Rig runs trials.
@@ -44,15 +45,17 @@ func Resume(plan, earlier record.Run, retry bool) (record.Run, error) {
 	if len(plan.Trials) == 0 {
 		return plan, nil
 	}
-	notes := slices.Concat(earlier.Notes, plan.Notes)
+	notes := slices.Concat(plan.Notes, earlier.Notes) // of two alike the first stays, and an earlier one may have no code
 	for _, d := range record.Differences(earlier.Setup, plan.Setup) {
 		ofFiles := strings.HasPrefix(d.Fact, record.SourceFact) || d.Fact == record.ChartFact
 		if ofFiles && plan.Failed() < len(plan.Trials) {
 			return plan, fmt.Errorf("%q was %q, and is now %q", d.Fact, d.A, d.B)
 		}
-		notes = append(notes, fmt.Sprintf("Between one part of the run and the next, %q changed from %q to %q.", d.Fact, d.A, d.B))
+		notes = append(notes, diag.New(diag.SetupChanged,
+			"Between one part of the run and the next, %q changed from %q to %q.", d.Fact, d.A, d.B))
 	}
-	plan.Notes = slices.Compact(slices.Sorted(slices.Values(notes)))
+	slices.SortStableFunc(notes, func(a, b diag.Notice) int { return cmp.Compare(a.Message, b.Message) })
+	plan.Notes = slices.CompactFunc(notes, func(a, b diag.Notice) bool { return a.Message == b.Message })
 	for _, t := range plan.Trials {
 		plan.Rounds = max(plan.Rounds, t.Round)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"headroom/internal/lab/experiment/record"
 	"headroom/internal/lab/stats"
+	"headroom/internal/text/diag"
 )
 
 // Comparison holds a second run against a first.
@@ -64,7 +65,7 @@ func Compare(a, b record.Run) Comparison {
 
 // environment drop the name of the place from a run that has only one, so that a machine can be held against a cluster's nodes.
 func environment(run record.Run) record.Facts {
-	facts := record.Facts{"rounds": fmt.Sprint(run.Rounds), "notes": strings.Join(run.Notes, " ")}
+	facts := record.Facts{"rounds": fmt.Sprint(run.Rounds), "notes": strings.Join(diag.Messages(run.Notes), " ")}
 	in := func(place string) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Keys(run.Setup)), func(name string) bool { return strings.HasPrefix(name, place) })
 	}

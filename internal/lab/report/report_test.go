@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/internal/lab/experiment/record"
+	"headroom/internal/text/diag"
 	"headroom/test/testenv"
 )
 
@@ -132,7 +133,7 @@ func TestAnyRunMakesAPageOfNumbersAndText(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		rounds := rapid.SliceOfN(rapid.SampledFrom([]float64{0, 0.01, 1, 1, 7.5, 1e6}), 0, 3)
 		run := speeds(hostile, []string{"a", hostile}, rounds.Draw(t, "first"), rounds.Draw(t, "second"))
-		run.Title, run.Notes, run.Setup = hostile, []string{hostile}, record.Facts{hostile: hostile}
+		run.Title, run.Notes, run.Setup = hostile, []diag.Notice{{Message: hostile}}, record.Facts{hostile: hostile}
 		run.Sweeps[0].Factors = append(run.Sweeps[0].Factors, record.Factor{Name: "cpus", Levels: []string{"", hostile}})
 		run.Sweeps[0].Measure = rapid.SampledFrom(record.Measures).Draw(t, "measure").Name
 		if rapid.Bool().Draw(t, "search") {

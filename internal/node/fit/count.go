@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"headroom/internal/text/diag"
 )
 
 // Result is a workload's count on every node. Scripts rely on its JSON; see docs/reference/compatibility.md.
@@ -18,10 +20,10 @@ type Result struct {
 	Requests Amounts `json:"requests"`
 	Parts    []Part  `json:"parts"`
 	// Fits and Scheduled are the sums over the nodes.
-	Fits      int      `json:"fits"`
-	Scheduled int      `json:"scheduled"`
-	Nodes     []Count  `json:"nodes"`
-	Notes     []string `json:"notes"`
+	Fits      int           `json:"fits"`
+	Scheduled int           `json:"scheduled"`
+	Nodes     []Count       `json:"nodes"`
+	Notes     []diag.Notice `json:"notices"`
 }
 
 // Count is how many of the pod a node holds.
@@ -109,7 +111,7 @@ func (c Cluster) Count(w Workload) (Result, error) {
 	spread(pod, r.Nodes)
 	for i := range r.Nodes {
 		count := &r.Nodes[i]
-		if note := count.pin(pod); note != "" && !slices.Contains(r.Notes, note) {
+		if note := diag.Text(diag.Assumed, count.pin(pod)); note.Message != "" && !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)
 		}
 		r.Fits, r.Scheduled = r.Fits+count.Fits, r.Scheduled+count.Scheduled
@@ -224,19 +226,19 @@ func hostPorts(pod *corev1.Pod) (ports []corev1.ContainerPort) {
 }
 
 // caveats tell what else the pod needs, which is not counted.
-func caveats(pod *corev1.Pod) []string {
-	notes := []string{}
+func caveats(pod *corev1.Pod) (notes []diag.Notice) {
+	note := func(format string, args ...any) { notes = append(notes, diag.New(diag.NotCounted, format, args...)) }
 	if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }) {
-		notes = append(notes, "The pod mounts a claim. A volume's zone and access mode, and a node's limit on volumes, are not counted.")
+		note("The pod mounts a claim. A volume's zone and access mode, and a node's limit on volumes, are not counted.")
 	}
 	if len(pod.Spec.ResourceClaims) > 0 {
-		notes = append(notes, "The pod has resource claims. Their devices are not counted.")
+		note("The pod has resource claims. Their devices are not counted.")
 	}
 	if name := pod.Spec.SchedulerName; name != "" && name != corev1.DefaultSchedulerName {
-		notes = append(notes, "The pod asks for the scheduler "+name+". These counts are the default scheduler's.")
+		note("The pod asks for the scheduler %s. These counts are the default scheduler's.", name)
 	}
 	if len(strictSpreads(pod)) > 1 {
-		notes = append(notes, "The pod has several spread constraints, so the order in which pods are placed can change the count.")
+		note("The pod has several spread constraints, so the order in which pods are placed can change the count.")
 	}
 	return notes
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"headroom/internal/text/diag"
 )
 
 // NodeType is a machine that can be had for a price.
@@ -47,7 +49,7 @@ type Pairing struct {
 
 // Cheapest tries each shape on a new node of each type, beside the DaemonSets, and lists the cheapest first:
 // for a demand if that is not 0, and else for a unit of throughput.
-func (c Cluster) Cheapest(w Workload, types []NodeType, shapes []Shape, demand float64) (pairings []Pairing, notes []string, _ error) {
+func (c Cluster) Cheapest(w Workload, types []NodeType, shapes []Shape, demand float64) (pairings []Pairing, notes []diag.Notice, _ error) {
 	c.Pods = nil
 	// The question is what a node holds, not how the pods lie across several.
 	w.Pod = *w.Pod.DeepCopy()
@@ -76,6 +78,6 @@ func (c Cluster) Cheapest(w Workload, types []NodeType, shapes []Shape, demand f
 	slices.SortStableFunc(pairings, func(a, b Pairing) int {
 		return cmp.Or(min(1, b.Fits)-min(1, a.Fits), cmp.Compare(a.Total, b.Total), cmp.Compare(a.UnitPrice, b.UnitPrice))
 	})
-	slices.Sort(notes)
+	slices.SortFunc(notes, func(a, b diag.Notice) int { return cmp.Compare(a.Message, b.Message) })
 	return pairings, slices.Compact(notes), nil
 }

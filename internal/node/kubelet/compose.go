@@ -6,6 +6,7 @@ import (
 	"headroom/internal/machine/placement"
 	"headroom/internal/machine/topology"
 	"headroom/internal/node/nodeconfig"
+	"headroom/internal/text/diag"
 )
 
 // Composed is a node's new settings, as the text of a file.
@@ -13,7 +14,7 @@ type Composed struct {
 	Config nodeconfig.Config
 	Text   []byte
 	Steps  []nodeconfig.Step
-	Notes  []string
+	Notes  []diag.Notice
 }
 
 // Unmergeable is a fault in the text that the settings were to go into.

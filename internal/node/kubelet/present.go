@@ -2,7 +2,6 @@ package kubelet
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"headroom/internal/node/nodeconfig"
+	"headroom/internal/text/diag"
 )
 
 // Present is the settings that new ones must fit in with: the node's, and over those the text of
@@ -52,18 +52,18 @@ func (k *Installation) WouldRead(format nodeconfig.Format, file string) bool {
 }
 
 // Notes says where the present settings came from, and which of them would spoil the decided ones, whose text is given.
-func (k *Installation) Notes(target nodeconfig.Target, decided nodeconfig.Config, text []byte) (notes []string) {
+func (k *Installation) Notes(target nodeconfig.Target, decided nodeconfig.Config, text []byte) (notes []diag.Notice) {
 	if len(k.Sources) > 0 {
-		notes = append(notes, "The node's present settings were read from "+strings.Join(k.Sources, ", ")+".")
+		notes = append(notes, diag.New(diag.SettingsRead, "The node's present settings were read from %s.", strings.Join(k.Sources, ", ")))
 	}
 	if target.Format == nodeconfig.Kubelet && !k.K3s && target.Merged != "" && path.Ext(target.Merged) != ".conf" {
-		notes = append(notes, "If a tool writes "+target.Merged+" anew, the kubelet will not start without these settings. "+
-			"In that case, leave out --merge for a drop-in.")
+		notes = append(notes, diag.New(diag.SettingsConflict, "If a tool writes %s anew, the kubelet will not start without these settings. "+
+			"In that case, leave out --merge for a drop-in.", target.Merged))
 	}
 	decided.SystemReserved, decided.EvictionHard = nil, nil // they repeat what the other files and the flags say
 	warn := func(format string, after nodeconfig.Config) {
 		if names := overridden(decided, after); names != nil {
-			notes = append(notes, fmt.Sprintf(format, "--"+strings.Join(names, ", --")))
+			notes = append(notes, diag.New(diag.SettingsConflict, format, "--"+strings.Join(names, ", --")))
 		}
 	}
 	switch target.Format {
@@ -81,7 +81,7 @@ func (k *Installation) Notes(target nodeconfig.Target, decided nodeconfig.Config
 	return notes
 }
 
-func (k *Installation) laterDropIns(target nodeconfig.Target, decided nodeconfig.Config) (notes []string) {
+func (k *Installation) laterDropIns(target nodeconfig.Target, decided nodeconfig.Config) (notes []diag.Notice) {
 	// A main file has no rank, and comes before every drop-in.
 	source := k.source(target.Home())
 	ours := k.ranks[source]
@@ -96,7 +96,8 @@ func (k *Installation) laterDropIns(target nodeconfig.Target, decided nodeconfig
 		after := settings(decided.Flags())
 		_ = after.ReadDropIn(data)
 		if names := overridden(decided, after); names != nil {
-			notes = append(notes, fmt.Sprintf("%s is read later, so its %s would win; remove that there.", source, strings.Join(names, ", ")))
+			notes = append(notes, diag.New(diag.SettingsConflict,
+				"%s is read later, so its %s would win; remove that there.", source, strings.Join(names, ", ")))
 		}
 	}
 	return notes

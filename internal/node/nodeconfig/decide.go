@@ -9,6 +9,7 @@ import (
 
 	"headroom/internal/machine/placement"
 	"headroom/internal/machine/topology"
+	"headroom/internal/text/diag"
 )
 
 // Version is the minor number of a Kubernetes 1.x.
@@ -62,11 +63,11 @@ type Options struct {
 // Decision is the settings for a node, and what its owner should know of them.
 type Decision struct {
 	Config Config
-	Notes  []string
+	Notes  []diag.Notice
 }
 
-func (d *Decision) note(format string, args ...any) {
-	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
+func (d *Decision) note(code diag.Code, format string, args ...any) {
+	d.Notes = append(d.Notes, diag.New(code, format, args...))
 }
 
 // The options of the static CPU manager that Headroom sets, or that the kubelet refuses beside those.
@@ -125,9 +126,9 @@ func (d *Decision) alignCaches(inv topology.Inventory, present Config, version V
 	switch {
 	case inv.Count(topology.L3) < 2:
 	case version < withL3Alignment:
-		d.note("Pods are not aligned to L3 caches: that needs Kubernetes %s.", withL3Alignment)
+		d.note(diag.FeatureOff, "Pods are not aligned to L3 caches: that needs Kubernetes %s.", withL3Alignment)
 	case present.Has(acrossNodes):
-		d.note("Pods are not aligned to L3 caches: the kubelet refuses that beside %s.", acrossNodes)
+		d.note(diag.FeatureOff, "Pods are not aligned to L3 caches: the kubelet refuses that beside %s.", acrossNodes)
 	default:
 		d.Config.CPUManagerPolicyOptions[alignL3] = "true"
 	}
@@ -139,23 +140,27 @@ func (d *Decision) allowNodes(inv topology.Inventory, present Config, version Ve
 	case nodes <= most || d.Config.TopologyManagerPolicy == "none":
 	case version < withManyNodes:
 		d.Config.TopologyManagerPolicy = "none"
-		d.note("The topology manager is off: before Kubernetes %s it refuses a machine of more than %d NUMA nodes.", withManyNodes, most)
+		d.note(diag.FeatureOff, "The topology manager is off: before Kubernetes %s it refuses a machine of more than %d NUMA nodes.",
+			withManyNodes, most)
 	default:
 		d.Config.TopologyManagerPolicyOptions = overlay(present.TopologyManagerPolicyOptions,
 			map[string]string{"max-allowable-numa-nodes": strconv.Itoa(nodes)})
-		d.note("With %d NUMA nodes, the topology manager can be slow to admit a pod. --topology-policy none turns it off.", nodes)
+		d.note(diag.TopologyLimit, "With %d NUMA nodes, the topology manager can be slow to admit a pod. "+
+			"--topology-policy none turns it off.", nodes)
 	}
 }
 
 func (d *Decision) noteMachine(inv topology.Inventory) {
 	switch cores, threads := inv.Count(topology.Core), inv.Largest(topology.Core); {
 	case cores*threads != len(inv.CPUs):
-		d.note("The cores differ in their number of CPUs, which the kubelet does not allow for: it may still give a pod half a core.")
+		d.note(diag.TopologyLimit, "The cores differ in their number of CPUs, which the kubelet does not allow for: "+
+			"it may still give a pod half a core.")
 	case threads > 1:
-		d.note("A Guaranteed pod must ask for a multiple of %d CPUs, or it fails with SMTAlignmentError.", threads)
+		d.note(diag.TopologyLimit, "A Guaranteed pod must ask for a multiple of %d CPUs, or it fails with SMTAlignmentError.", threads)
 	}
 	if !inv.Isolated.IsEmpty() {
-		d.note("The kubelet will hand out the isolated CPUs %s too, where a pod's threads all stay on one CPU. Remove isolcpus from the kernel's command line.", inv.Isolated)
+		d.note(diag.ManualStep, "The kubelet will hand out the isolated CPUs %s too, where a pod's threads all stay on one CPU. "+
+			"Remove isolcpus from the kernel's command line.", inv.Isolated)
 	}
 }
 
@@ -175,7 +180,7 @@ func (d *Decision) noteChanges(present Config, reserved placement.Reservation) {
 		{"topologyManagerPolicy", "--topology-policy", present.TopologyManagerPolicy, d.Config.TopologyManagerPolicy},
 	} {
 		if c.was != "" && c.was != c.now {
-			d.note("%s changes from %s to %s; %s chooses it.", c.setting, c.was, c.now, c.flag)
+			d.note(diag.SettingReplaced, "%s changes from %s to %s; %s chooses it.", c.setting, c.was, c.now, c.flag)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"headroom/internal/machine/topology"
+	"headroom/internal/text/diag"
 )
 
 // manageMemory turns on the memory manager where it helps. The kubelet then refuses to start unless
@@ -32,13 +33,13 @@ func (d *Decision) manageMemory(inv topology.Inventory, present Config, opts Opt
 	case inv.Count(topology.Node) < 2 || d.Config.TopologyManagerPolicy == "none":
 		return nil
 	case opts.Version < withMemoryManager:
-		d.note("The memory manager is left off: it is stable from Kubernetes %s.", withMemoryManager)
+		d.note(diag.FeatureOff, "The memory manager is left off: it is stable from Kubernetes %s.", withMemoryManager)
 		return nil
 	case len(nodes) < inv.Count(topology.Node):
-		d.note("The memory manager is left off: it would keep pods from the CPUs of a NUMA node that has no memory.")
+		d.note(diag.FeatureOff, "The memory manager is left off: it would keep pods from the CPUs of a NUMA node that has no memory.")
 		return nil
 	case sumErr != nil:
-		d.note("The memory manager is left off: %v.", sumErr)
+		d.note(diag.FeatureOff, "The memory manager is left off: %v.", sumErr)
 		return nil
 	}
 	d.Config.MemoryManagerPolicy, d.Config.ReservedMemory = "Static", distribute(total, nodes, present.ReservedMemory)
@@ -49,7 +50,7 @@ func (d *Decision) manageMemory(inv topology.Inventory, present Config, opts Opt
 		d.Config.EvictionHard = map[string]string{memorySignal: cmp.Or(present.EvictionHard[memorySignal], "0%")}
 		outlook = "The drop-in sets all three, so that the sum holds whatever becomes of the main file."
 	}
-	d.note("reservedMemory adds up to %s: kubeReserved %s, systemReserved %s and the eviction threshold %s. %s",
+	d.note(diag.MemoryReserved, "reservedMemory adds up to %s: kubeReserved %s, systemReserved %s and the eviction threshold %s. %s",
 		bytesText(total), d.Config.KubeReserved["memory"], system, threshold(present), outlook)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"headroom/internal/machine/topology"
+	"headroom/internal/text/diag"
 )
 
 // resourcePrefix is the device plugin's default, whoever made the NIC.
@@ -137,17 +138,20 @@ func (a Attachments) Manifests() string {
 }
 
 // Notes say what the pools cannot do.
-func (a Attachments) Notes() (notes []string) {
+func (a Attachments) Notes() (notes []diag.Notice) {
 	for _, p := range a.Pools {
 		if p.Node == topology.None {
-			notes = append(notes, fmt.Sprintf("The firmware gives %s no NUMA node, so the topology manager cannot put a pod beside it.", p.Resource))
+			notes = append(notes, diag.New(diag.TopologyLimit,
+				"The firmware gives %s no NUMA node, so the topology manager cannot put a pod beside it.", p.Resource))
 		}
 		if p.nic != nil && strings.HasPrefix(p.nic.Name(), "ib") {
-			notes = append(notes, fmt.Sprintf("%s looks like InfiniBand. If so, install the ib-sriov plugin, and make that the type of %s.", p.nic.Name(), p.Network))
+			notes = append(notes, diag.New(diag.ManualStep,
+				"%s looks like InfiniBand. If so, install the ib-sriov plugin, and make that the type of %s.", p.nic.Name(), p.Network))
 		}
 	}
-	return append(notes, "All nodes share the ConfigMap, and it names PCI addresses. For a node whose NICs are elsewhere, "+
-		"add its selectors to the pools of the same names: the device plugin does not start if a name is repeated.")
+	return append(notes, diag.New(diag.ManualStep,
+		"All nodes share the ConfigMap, and it names PCI addresses. For a node whose NICs are elsewhere, "+
+			"add its selectors to the pools of the same names: the device plugin does not start if a name is repeated."))
 }
 
 // Steps lead from a bare node to a cache on a virtual function. file is where the manifests are, or "".

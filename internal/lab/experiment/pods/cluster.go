@@ -23,6 +23,7 @@ import (
 	"headroom/internal/lab/experiment/rig"
 	"headroom/internal/lab/experiment/session"
 	"headroom/internal/lab/experiment/study"
+	"headroom/internal/text/diag"
 )
 
 // Cluster is a rig.Place.
@@ -36,7 +37,7 @@ type Cluster struct {
 	loader      *node
 	loaderFound jobs.Description
 	facts       record.Facts
-	notes       []string
+	notes       []diag.Notice
 	rendered    map[string]error
 	sessions    []*session.Client
 	builtin     *colocation.Rig
@@ -63,7 +64,7 @@ func Connect(ctx context.Context, s *study.Study, place kube.Place, id string) (
 }
 
 // Describe is rig.Place's.
-func (c *Cluster) Describe() (record.Facts, []string) { return c.facts, c.notes }
+func (c *Cluster) Describe() (record.Facts, []diag.Notice) { return c.facts, c.notes }
 
 // Check is rig.Place's.
 func (c *Cluster) Check(ctx context.Context, s study.Setting) error {

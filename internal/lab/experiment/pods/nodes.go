@@ -17,6 +17,7 @@ import (
 	"headroom/internal/lab/experiment/study"
 	"headroom/internal/node/fit"
 	"headroom/internal/node/fit/live"
+	"headroom/internal/text/diag"
 )
 
 // node is one that takes this study's pods.
@@ -41,7 +42,8 @@ func (c *Cluster) live() *live.Client { return &live.Client{Conn: c.fleet.Conn} 
 func (c *Cluster) chooseNodes(ctx context.Context, nodes []fit.Node) error {
 	pods, err := c.live().Pods(ctx)
 	if apierrors.IsForbidden(err) {
-		c.notes = append(c.notes, "Other namespaces' pods could not be listed, so the nodes were taken to be empty.")
+		c.notes = append(c.notes, diag.New(diag.Assumed,
+			"Other namespaces' pods could not be listed, so the nodes were taken to be empty."))
 	} else if err != nil {
 		return c.fleet.Explain(err)
 	}
@@ -111,7 +113,8 @@ func (c *Cluster) chooseLoader() {
 	if apart := slices.IndexFunc(candidates, func(n *node) bool { return !slices.Contains(used, n) }); apart >= 0 {
 		c.loader = candidates[apart]
 	} else {
-		c.notes = append(c.notes, "The load ran on "+c.loader.Name+", beside a service, since no other node was free for it.")
+		c.notes = append(c.notes, diag.New(diag.MachineBusy,
+			"The load ran on %s, beside a service, since no other node was free for it.", c.loader.Name))
 	}
 }
 
@@ -185,6 +188,7 @@ func (c *Cluster) gatherFacts(used []*node) {
 		}
 	}
 	if pins && c.study.Service == nil && slices.ContainsFunc(used, func(n *node) bool { return !n.Kubelet.Static() }) {
-		c.notes = append(c.notes, "Not every kubelet has the static CPU manager. Where it has not, pinned workers pinned themselves, and other pods could use their CPUs.")
+		c.notes = append(c.notes, diag.New(diag.NotPinned, "Not every kubelet has the static CPU manager. "+
+			"Where it has not, pinned workers pinned themselves, and other pods could use their CPUs."))
 	}
 }

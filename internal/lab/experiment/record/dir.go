@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"headroom/internal/storage/store"
+	"headroom/internal/text/diag"
 )
 
 // The files of a results directory. The CSV file and the report are made from the first two.
@@ -26,6 +27,12 @@ const (
 // ErrNoResults is the error for a directory that no run has written to.
 var ErrNoResults = errors.New("holds no results")
 
+// header is the run's file. It has the notes twice, since version 1 reads and writes only their messages.
+type header struct {
+	*Run
+	Messages []string `json:"notes,omitempty"`
+}
+
 // Read loads a results directory, even while a run adds to it.
 func Read(dir string) (Run, error) {
 	var r Run
@@ -38,10 +45,14 @@ func Read(dir string) (Run, error) {
 	damaged := func(file string, cause any) error {
 		return fmt.Errorf("%s is damaged (%v); restore it, or run the study into a new directory", filepath.Join(dir, file), cause)
 	}
-	if err := json.Unmarshal(data, &r); r.Version > Version {
+	stored := header{Run: &r}
+	if err := json.Unmarshal(data, &stored); r.Version > Version {
 		return r, fmt.Errorf("%s was written by a newer Headroom (format %d); use that one", dir, r.Version)
 	} else if err != nil {
 		return r, damaged(runFile, err)
+	}
+	for _, message := range stored.Messages[min(len(r.Notes), len(stored.Messages)):] {
+		r.Notes = append(r.Notes, diag.Notice{Code: diag.Unclassified, Message: message})
 	}
 	if len(r.Sweeps) == 0 || slices.ContainsFunc(r.Sweeps, func(s Sweep) bool { _, known := MeasureNamed(s.Measure); return !known }) {
 		return r, damaged(runFile, "it lacks a sweep or a measure")
@@ -97,7 +108,7 @@ func (j *Journal) Scratch() (string, error) {
 // Save stores the run as it now stands, and the study's text beside it.
 func (j *Journal) Save(study []byte) error {
 	j.Version = Version
-	header, err := json.MarshalIndent(j.Run, "", " ")
+	run, err := json.MarshalIndent(header{&j.Run, diag.Messages(j.Notes)}, "", " ")
 	var trials bytes.Buffer
 	for _, t := range j.Trials {
 		err = errors.Join(err, json.NewEncoder(&trials).Encode(t))
@@ -105,7 +116,7 @@ func (j *Journal) Save(study []byte) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(j.dir.Put(runFile, header), j.dir.Put(trialsFile, trials.Bytes()), j.dir.Put(StudyFile, study))
+	return errors.Join(j.dir.Put(runFile, run), j.dir.Put(trialsFile, trials.Bytes()), j.dir.Put(StudyFile, study))
 }
 
 // Add stores one more trial, for good.

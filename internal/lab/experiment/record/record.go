@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"headroom/internal/text/diag"
 )
 
 // Version is the format of a results directory.
@@ -26,7 +28,7 @@ type Run struct {
 	Setup  Facts   `json:"setup"`
 	Sweeps []Sweep `json:"sweeps"`
 	// Notes are what a reader should know before trusting the figures.
-	Notes []string `json:"notes,omitempty"`
+	Notes []diag.Notice `json:"notices,omitempty"`
 	// Trials are stored apart, one by one.
 	Trials []Trial `json:"-"`
 }

@@ -21,6 +21,7 @@ import (
 	"headroom/internal/lab/experiment/session"
 	"headroom/internal/lab/experiment/study"
 	"headroom/internal/machine/pool"
+	"headroom/internal/text/diag"
 )
 
 // Machine is the place whose sessions are children of this process.
@@ -53,16 +54,17 @@ func NewMachine(ctx context.Context, s *study.Study, dir string) (*Machine, erro
 func (m *Machine) hosts() bool { return m.study.Encode != nil || m.study.Service.Command != nil }
 
 // Describe is Place's.
-func (m *Machine) Describe() (record.Facts, []string) {
+func (m *Machine) Describe() (record.Facts, []diag.Notice) {
 	return m.found.Facts, BusyWarning("This machine", m.found)
 }
 
 // BusyWarning gives a note if a machine was busy with other work.
-func BusyWarning(name string, d jobs.Description) []string {
+func BusyWarning(name string, d jobs.Description) []diag.Notice {
 	if d.Busy < jobs.BusyThreshold {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s was %.0f%% busy before the start, which lowers the figures and widens their intervals.", name, d.Busy)}
+	return []diag.Notice{diag.New(diag.MachineBusy,
+		"%s was %.0f%% busy before the start, which lowers the figures and widens their intervals.", name, d.Busy)}
 }
 
 // CheckPrograms says which of some programs a machine does not have.

@@ -19,12 +19,13 @@ import (
 	"headroom/internal/lab/experiment/session"
 	"headroom/internal/lab/experiment/study"
 	"headroom/internal/lab/load"
+	"headroom/internal/text/diag"
 )
 
 // Place is this machine, or a cluster.
 type Place interface {
 	// Describe gives its facts, and what a reader of the results should know.
-	Describe() (facts record.Facts, notes []string)
+	Describe() (facts record.Facts, notes []diag.Notice)
 	// Check says why it cannot run a setting, if so.
 	Check(ctx context.Context, s study.Setting) error
 	// Stage sets it up for a setting. Clear undoes that, even after a Stage that failed.

@@ -1,11 +1,11 @@
 package study
 
 import (
-	"fmt"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/text/yamlfile"
 )
 
@@ -55,10 +55,11 @@ func (s *Study) any(is func(Setting) bool) bool {
 }
 
 // Notes warn of what the study does not use, and of settings that differ in more than their factors.
-func (s *Study) Notes() []string {
+func (s *Study) Notes() []diag.Notice {
 	if !s.any(s.uneven) {
 		return s.Unused
 	}
-	return append(slices.Clip(s.Unused), fmt.Sprintf("Not every setting is sure to encode each of the %[1]d sources equally often, "+
-		"so a difference may be one between the sources. Make encode.jobs a multiple of %[1]d, or leave it out.", s.sources()))
+	return append(slices.Clip(s.Unused), diag.New(diag.UnevenSources,
+		"Not every setting is sure to encode each of the %[1]d sources equally often, "+
+			"so a difference may be one between the sources. Make encode.jobs a multiple of %[1]d, or leave it out.", s.sources()))
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"headroom/internal/lab/experiment/record"
+	"headroom/internal/text/diag"
 )
 
 // Version is the format of a study file.
@@ -32,8 +33,8 @@ type Study struct {
 	Load    Load
 	Cluster Cluster
 	Sweeps  []Sweep
-	// Unused has a sentence for each value of the file that no setting uses.
-	Unused []string
+	// Unused has a note for each value of the file that no setting uses.
+	Unused []diag.Notice
 }
 
 // Encode is a job: one run of Headroom or of another encoder on one source.

@@ -186,7 +186,7 @@ func TestWhatNoSettingUsesIsNoted(t *testing.T) {
 		swept: "factors.cpus is not used, since each sweep has its own",
 		encoding + "measure: jobs\nsearch: {reach: 5 fps}\nfactors: {cpus: [1, 2]}": "A search for 5 fps goes by the measure fps, not jobs",
 	} {
-		if notes := mustParse(t, text).Notes(); len(notes) != 1 || !strings.HasPrefix(notes[0], want) {
+		if notes := mustParse(t, text).Notes(); len(notes) != 1 || !strings.HasPrefix(notes[0].Message, want) {
 			t.Errorf("%q: got %q, want %s", text, notes, want)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"headroom/internal/lab/experiment/record"
+	"headroom/internal/text/diag"
 	"headroom/internal/text/yamlfile"
 )
 
@@ -188,7 +189,8 @@ func (s *Study) setTarget(sweep *record.Sweep, q sweepSpec) error {
 	if m, absolute := map[string]record.Measure{"fps": record.FPS, "requests/s": record.Requests, "gb/s": record.Gigabytes}[match[2]]; absolute {
 		if q.measure == nil || !strings.HasPrefix(measure.Unit, m.Unit) {
 			if q.measure != nil {
-				s.Unused = append(s.Unused, fmt.Sprintf("A search for %s goes by the measure %s, not %s.", q.reach.Value, m.Name, measure.Name))
+				s.Unused = append(s.Unused, diag.New(diag.SettingAdjusted,
+					"A search for %s goes by the measure %s, not %s.", q.reach.Value, m.Name, measure.Name))
 			}
 			measure, sweep.Measure = m, m.Name
 		}

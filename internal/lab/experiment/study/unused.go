@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/text/spelling"
 	"headroom/internal/text/yamlfile"
 )
@@ -41,7 +42,7 @@ func (s *Study) findUnused(root *yaml.Node) error {
 		case n.Line == 0 && n.Kind != yaml.MappingNode:
 			return fmt.Errorf("--set %s would change nothing, since %s", key.path, key.why)
 		default:
-			s.Unused = append(s.Unused, fmt.Sprintf("%s is not used, since %s.", key.path, key.why))
+			s.Unused = append(s.Unused, diag.New(diag.SettingAdjusted, "%s is not used, since %s.", key.path, key.why))
 		}
 	}
 	for _, sweep := range s.Sweeps {
@@ -54,7 +55,7 @@ func (s *Study) findUnused(root *yaml.Node) error {
 				why = unless(has(openLoop), noOpenLoop)
 			}
 			if note := fmt.Sprintf("The factor %s changes nothing in %q, since %s.", factor.Name, sweep.Title, why); why != "" {
-				s.Unused = append(s.Unused, note)
+				s.Unused = append(s.Unused, diag.Notice{Code: diag.SettingAdjusted, Message: note})
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"headroom/internal/machine/placement"
 	"headroom/internal/machine/pool"
 	"headroom/internal/machine/topology"
+	"headroom/internal/text/diag"
 	"headroom/test/testenv"
 )
 
@@ -102,5 +103,14 @@ func TestSpeedIsNotBoughtWithSize(t *testing.T) {
 	_ = c.search(func() int { return 100 })
 	if c.winner().Chunk == 10*time.Second || !slices.ContainsFunc(c.entries, func(e *Entry) bool { return e.Flaw != "" }) {
 		t.Errorf("chose %+v", c.winner())
+	}
+}
+
+func TestOneRoundIsNotedAsTooFew(t *testing.T) {
+	c, _ := model(1, func(Choice) timing { return timing{seconds: 1} })
+	_ = c.run(0, c.shapes)
+	notes := (&Tuner{supply: machine(16, 0)}).conclude(c).Notes
+	if !slices.Contains(notes, diag.Text(diag.ShortBudget, "There was time for one round, which cannot tell a difference from noise.")) {
+		t.Errorf("got %q", notes)
 	}
 }

@@ -26,6 +26,7 @@ import (
 	"headroom/internal/lab/stats"
 	"headroom/internal/machine/host"
 	"headroom/internal/machine/placement"
+	"headroom/internal/text/diag"
 )
 
 // Tuner is one run of tune.
@@ -58,7 +59,7 @@ type Outcome struct {
 	// Entries are from the fastest down.
 	Entries []*Entry
 	Frames  int
-	Notes   []string
+	Notes   []diag.Notice
 }
 
 // FPS is an entry's speed, at the pace that the machine had over all rounds.
@@ -149,22 +150,26 @@ func (t *Tuner) compete(ctx context.Context) (*contest, error) {
 
 func (t *Tuner) conclude(c *contest) Outcome {
 	winner := c.winner()
-	o := Outcome{Usual: c.shapes[0], Entries: c.ranked(), Frames: t.sample.frames, Notes: []string{}}
+	o := Outcome{Usual: c.shapes[0], Entries: c.ranked(), Frames: t.sample.frames}
+	note := func(format string, args ...any) {
+		o.Notes = append(o.Notes, diag.New(diag.ShortBudget, format, args...))
+	}
 	if t.needed > 0 {
 		winner = c.entries[0]
-		o.Notes = append(o.Notes, fmt.Sprintf("The trials were mostly starting and ending, which says little of a long video, so the usual choice stays. Give --budget %s.", t.needed))
+		note("The trials were mostly starting and ending, which says little of a long video, so the usual choice stays. "+
+			"Give --budget %s.", t.needed)
 	}
 	o.Profile = profile.Profile{Version: profile.Version, Measured: time.Now().UTC().Truncate(time.Second), Machine: profile.Here(t.supply),
 		Work: t.source.work, Choice: winner.Choice, KeyframeInterval: c.interval, FPS: o.FPS(winner)}
 	if left := slices.DeleteFunc(slices.Clone(c.shapes), func(shape Choice) bool { return c.find(shape) != nil }); len(left) > 0 {
-		o.Notes = append(o.Notes, fmt.Sprintf("There was no time for %d of the %d shapes; give a larger --budget.", len(left), len(c.shapes)))
+		note("There was no time for %d of the %d shapes; give a larger --budget.", len(left), len(c.shapes))
 	}
 	if t.needed == 0 && !slices.ContainsFunc(c.entries, func(e *Entry) bool { return e.Chunk > 0 }) {
-		o.Notes = append(o.Notes, fmt.Sprintf("No length of chunk was tried. That takes a sample of %s, and so a larger --budget.",
-			(time.Duration(max(2, winner.Workers))*c.interval).Round(time.Second)))
+		note("No length of chunk was tried. That takes a sample of %s, and so a larger --budget.",
+			(time.Duration(max(2, winner.Workers)) * c.interval).Round(time.Second))
 	}
 	if len(c.entries[0].Seconds) == 1 {
-		o.Notes = append(o.Notes, "There was time for one round, which cannot tell a difference from noise.")
+		note("There was time for one round, which cannot tell a difference from noise.")
 	}
 	return o
 }

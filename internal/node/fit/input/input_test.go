@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"headroom/internal/node/fit"
+	"headroom/internal/text/diag"
 	"headroom/test/testenv"
 )
 
@@ -104,7 +105,7 @@ func TestARepeatedObjectAndAnEmptyFileAreNoted(t *testing.T) {
 	var m Manifests
 	err := m.Read("a.yaml", []byte(node+"---\n"+node))
 	const want = `[a.yaml: line 3: the Node "a" is given again, and replaces that of a.yaml: line 1. b.yaml holds no objects.]`
-	if err := errors.Join(err, m.Read("b.yaml", nil)); err != nil || fmt.Sprint(m.Notes) != want {
+	if err := errors.Join(err, m.Read("b.yaml", nil)); err != nil || fmt.Sprint(diag.Messages(m.Notes)) != want {
 		t.Errorf("got %q, %v", m.Notes, err)
 	}
 }

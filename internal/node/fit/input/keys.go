@@ -2,7 +2,6 @@ package input
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -60,7 +59,7 @@ func (m *Manifests) unknown(t reflect.Type, key *yaml.Node, known []string) erro
 	if err := yamlfile.OnlySlips(t, key, known); err != nil {
 		return err
 	} else if partial := t == reflect.TypeFor[kubeletFile](); !partial && !strings.HasSuffix(t.Name(), "Status") {
-		m.Notes = append(m.Notes, fmt.Sprintf("%s: line %d: the key %q is not known there, and is passed over.", m.file, key.Line, key.Value))
+		m.passOver("%s: line %d: the key %q is not known there, and is passed over.", m.file, key.Line, key.Value)
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ import (
 
 	"headroom/internal/machine/topology"
 	"headroom/internal/node/fit"
+	"headroom/internal/text/diag"
 	"headroom/internal/text/spelling"
 	"headroom/internal/text/yamlfile"
 )
@@ -30,7 +31,7 @@ import (
 type Manifests struct {
 	fit.Cluster
 	// Notes tell of the keys and the objects that were passed over.
-	Notes []string
+	Notes []diag.Notice
 
 	file string
 	// places says where each object stands, by its kind, namespace and name.
@@ -45,7 +46,7 @@ func (m *Manifests) Read(file string, data []byte) error {
 		return fmt.Errorf("%s: %w; if it is a chart's template, give fit the output of 'helm template'", file, err)
 	}
 	if err == nil && len(slices.DeleteFunc(slices.Clone(roots), yamlfile.Empty)) == 0 {
-		m.Notes = append(m.Notes, file+" holds no objects.")
+		m.passOver("%s holds no objects.", file)
 	}
 	for i := 0; i < len(roots) && err == nil; i++ {
 		err = m.object(roots[i], "")
@@ -131,13 +132,17 @@ func (m *Manifests) object(node *yaml.Node, implied string) error {
 	return nil
 }
 
+func (m *Manifests) passOver(format string, args ...any) {
+	m.Notes = append(m.Notes, diag.New(diag.InputIgnored, format, args...))
+}
+
 // place notes an object that takes the place of an earlier one, as it would with kubectl apply.
 func (m *Manifests) place(kind string, node *yaml.Node) {
 	meta := yamlfile.Entry(node, "metadata")
 	name, here := yamlfile.Entry(meta, "name").Value, fmt.Sprintf("%s: line %d", m.file, node.Line)
 	key := [3]string{kind, yamlfile.Entry(meta, "namespace").Value, name}
 	if earlier := m.places[key]; earlier != "" && name != "" {
-		m.Notes = append(m.Notes, fmt.Sprintf("%s: the %s %q is given again, and replaces that of %s.", here, kind, name, earlier))
+		m.passOver("%s: the %s %q is given again, and replaces that of %s.", here, kind, name, earlier)
 	} else if m.places == nil {
 		m.places = map[[3]string]string{}
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/currency"
+
+	"headroom/internal/text/diag"
 )
 
 // A month is a twelfth of a year of 365 days, as the clouds count it.
@@ -192,7 +194,7 @@ func (r *row) rate(column string) (float64, rate) {
 }
 
 // rates reads a column of prices or throughputs, in one unit. Where the periods differ, a note says which was taken.
-func (s *sheet) rates(column string) (values []float64, notes []string) {
+func (s *sheet) rates(column string) (values []float64, notes []diag.Notice) {
 	values, all := make([]float64, len(s.rows)), make([]rate, len(s.rows))
 	for i, r := range s.rows {
 		values[i], all[i] = r.rate(column)
@@ -211,7 +213,8 @@ func (s *sheet) rates(column string) (values []float64, notes []string) {
 		case shortest != 0 && u.period != shortest:
 			values[i] *= shortest / u.period
 			period := cmp.Or(periodNames[shortest], fmt.Sprintf("%g hours", shortest/hour))
-			notes = []string{fmt.Sprintf("The periods differ, so each %s is shown for %s; a month counts as 730 hours.", column, period)}
+			notes = []diag.Notice{diag.New(diag.UnitConverted,
+				"The periods differ, so each %s is shown for %s; a month counts as 730 hours.", column, period)}
 		}
 	}
 	return values, notes

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/message"
 	"pgregory.net/rapid"
 
+	"headroom/internal/text/diag"
 	"headroom/test/testenv"
 )
 
@@ -93,7 +94,7 @@ func TestTextAsSpreadsheetsSaveIt(t *testing.T) {
 }
 
 // prices reads a sheet that has a row for each cell.
-func prices(separator, title string, cells ...string) (read []float64, notes []string, err error) {
+func prices(separator, title string, cells ...string) (read []float64, notes []diag.Notice, err error) {
 	text := strings.Join([]string{"name", "cpu", "memory", title}, separator)
 	for _, cell := range cells {
 		text += "\n" + strings.Join([]string{"a", "8", "16", `"` + cell + `"`}, separator)

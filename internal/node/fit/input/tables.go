@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"headroom/internal/node/fit"
+	"headroom/internal/text/diag"
 )
 
 var (
@@ -29,7 +30,7 @@ func (r *row) size() fit.Amounts {
 }
 
 // NodeTypes reads a table of machines and their prices. The notes tell of prices that were converted.
-func NodeTypes(data []byte) (types []fit.NodeType, notes []string, _ error) {
+func NodeTypes(data []byte) (types []fit.NodeType, notes []diag.Notice, _ error) {
 	s, err := nodeTypes.read(data)
 	if err != nil {
 		return nil, nil, err
@@ -77,7 +78,7 @@ func (r *row) node() (n fit.Node) {
 }
 
 // Shapes reads a table of pod sizes. Without a throughput, each does as much as it has CPUs.
-func Shapes(data []byte) (all []fit.Shape, notes []string, _ error) {
+func Shapes(data []byte) (all []fit.Shape, notes []diag.Notice, _ error) {
 	s, err := shapes.read(data)
 	if err != nil {
 		return nil, nil, err

@@ -12,6 +12,7 @@ import (
 	"headroom/internal/cluster/kube"
 	"headroom/internal/node/fit"
 	"headroom/internal/node/fit/input"
+	"headroom/internal/text/diag"
 )
 
 // Request says which pod to count, and on what.
@@ -33,7 +34,7 @@ type Query struct {
 	// Client is nil where no cluster was read. Running are the workload's pods there.
 	Client  *Client
 	Running []corev1.Pod
-	Notes   []string
+	Notes   []diag.Notice
 }
 
 // Gather reads the cluster where the files do not suffice, and finds the pod.
@@ -61,7 +62,7 @@ func (r Request) Gather(ctx context.Context, manifests *input.Manifests) (q Quer
 		q.Running = slices.DeleteFunc(slices.Clone(q.Cluster.Pods), func(p corev1.Pod) bool { return !q.Workload.Owns(&p) || p.Status.Phase != corev1.PodRunning })
 		if given.Kubelet == nil && !r.NewNodes && q.Cluster.Under(given).Pins(q.Workload) {
 			if note := q.Client.Kubelets(ctx, q.Cluster.Nodes); note != "" {
-				q.Notes = append(q.Notes, note)
+				q.Notes = append(q.Notes, diag.Notice{Code: diag.Assumed, Message: note})
 			}
 		}
 	}

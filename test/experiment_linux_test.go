@@ -85,7 +85,7 @@ func TestExperimentLimitsAreReal(t *testing.T) {
 			}
 		case r["limit"] == "quota" != (r.number("throttled_seconds") > 0):
 			t.Errorf("with the limit %s it was throttled for %s s", r["limit"], r["throttled_seconds"])
-		case r["limit"] == "quota" && r.number("cpu_seconds") > 0.1*(r.number("seconds")+0.2):
+		case r["limit"] == "quota" && r.number("cpu_seconds") > 0.1*(r.number("seconds")+0.2)+0.05: // the kernel lets the last period overrun
 			t.Errorf("it had more than its quota: %v", r)
 		}
 	}

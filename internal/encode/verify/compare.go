@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
 	"headroom/internal/video/media"
 	"headroom/internal/video/plan"
@@ -36,16 +37,16 @@ func (c Comparison) Run(ctx context.Context, tool ffmpeg.Tool) (report Report, f
 	defer os.RemoveAll(scratch)
 	source, err := Open(ctx, tool, c.Source, filepath.Join(scratch, "source.nut"))
 	if err != nil {
-		return report, 0, fmt.Errorf("%s: %w", c.Source, err)
+		return report, 0, diag.Errorf(diag.SourceUnreadable, "%s: %w", c.Source, err)
 	}
 	output, err := Open(ctx, tool, c.Output, filepath.Join(scratch, "output.nut"))
 	if err != nil {
-		return report, 0, fmt.Errorf("%s: %w", c.Output, err)
+		return report, 0, diag.Errorf(diag.SourceUnreadable, "%s: %w", c.Output, err)
 	}
 	// Packets can mislead, as where each holds one field. Only the decoder can say that frames are missing.
 	if c.Full && len(source.Index.Frames) != len(output.Index.Frames) {
 		if err := source.Recount(ctx, tool); err != nil {
-			return report, 0, fmt.Errorf("%s: %w", c.Source, err)
+			return report, 0, diag.Errorf(diag.SourceUnreadable, "%s: %w", c.Source, err)
 		}
 	}
 	if report, err = c.check(ctx, tool, source, output); err == nil && c.Full {

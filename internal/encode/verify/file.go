@@ -3,12 +3,12 @@ package verify
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"time"
 
 	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/media"
 )
 
@@ -24,7 +24,7 @@ type File struct {
 // Open learns all that Quick can use of any file that encode takes. One whose clock jumps is copied to remuxed.
 func Open(ctx context.Context, tool ffmpeg.Tool, path, remuxed string) (*File, error) {
 	if info, err := os.Stat(path); err != nil {
-		return nil, fmt.Errorf("%w; check the name", errors.Unwrap(err))
+		return nil, diag.Errorf(diag.SourceNotFound, "%w; check the name", errors.Unwrap(err))
 	} else if !info.Mode().IsRegular() {
 		return nil, errors.New("not a file; name one video")
 	}

@@ -745,7 +745,7 @@ spec:
                       properties:
                         chunks:
                           description: Chunks has each one's score. A status leaves
-                            them out where there are over about 400.
+                            them out where there are over about 250.
                           items:
                             description: ScoredChunk is one rendition of one chunk.
                             properties:

@@ -62,8 +62,8 @@ func (s *source) describe(ctx context.Context, dir *workdir.Dir) error {
 	if _, err := s.foreseeLosses(planned, reading); err != nil {
 		return err
 	}
-	commands, stored := s.encoder(dir, planned).Commands()
-	s.result.Plan, s.result.Commands, s.result.Reused = planned.Plan, append(commands, joiner.Command(planned)), stored
+	s.result.Commands, s.result.Reused = s.encoder(dir, planned).Commands()
+	s.result.Plan, s.result.Commands = planned.Plan, append(s.result.Commands, joiner.Command(planned))
 	return nil
 }
 

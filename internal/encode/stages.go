@@ -137,7 +137,7 @@ func encodeOrReplan[T any](ctx context.Context, s *source, dir *workdir.Dir, p p
 // checker gathers all that is known of the chunks and of the source, and warns of the losses that have shown by now.
 func (s *source) checker(dir *workdir.Dir, p planner.Planned, made chunks.Set, reading *losses.Reading, foreseen []loss.Loss) (check.Checker, error) {
 	stock, unknown, err := reading.Wait()
-	found := append(made.Review().Losses, unknown...)
+	found := slices.Concat(made.Review().Losses, unknown)
 	return check.Checker{
 		Planned: p, Made: made, Container: s.Container, Stock: stock, Known: slices.Concat(foreseen, found),
 		Policy: s.Site.Policy, Dir: dir, Notify: s.notify,

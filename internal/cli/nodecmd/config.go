@@ -69,8 +69,8 @@ func nodeConfigCommand() *cobra.Command {
 	f.wish.TopologyPolicy = "" // without the flag, a stricter present policy stays
 	opt.Choice(cmd, &f.memoryManager, "memory-manager", "the memory manager's `mode`, which gives pods their NUMA node's memory", "auto", "on", "off")
 	flags.Func("subnet", "with --format sriov, the `network` that the pods' addresses come from (default: DHCP)", opt.Parsed(&f.subnet, nodeconfig.ParseSubnet))
-	f.kubeletFlags.add(cmd)
-	f.MachineFlags.Add(cmd)
+	f.add(cmd)
+	f.Add(cmd)
 	return cmd
 }
 

@@ -67,8 +67,8 @@ func Doctor() *cobra.Command {
 		return err
 	})
 	opt.FFmpeg(flags, &f.FFmpeg)
-	f.kubeletFlags.add(cmd)
-	f.MachineFlags.Add(cmd)
+	f.add(cmd)
+	f.Add(cmd)
 	return cmd
 }
 

@@ -42,7 +42,7 @@ func (w *work) makeChunk(ctx context.Context, on *pool.Worker, i int) (err error
 	}
 	c.fresh, c.Receipt = !c.estimating, made.Receipt
 	if c.estimating { // only its size is of use
-		c.Receipt = store.Receipt{Estimate: made.Receipt.Payload, Damage: made.Damage}
+		c.Receipt = store.Receipt{Estimate: made.Payload, Damage: made.Damage}
 		if err := os.Truncate(a.draft(), 1); err != nil {
 			return err
 		}

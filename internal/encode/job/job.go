@@ -54,7 +54,10 @@ type Resources struct {
 }
 
 // The limits on Resources. MostThreads holds for sessions too.
-const MostWorkers, MostThreads = 4096, 256
+const (
+	MostWorkers = 4096
+	MostThreads = 256
+)
 
 // DefaultSessions keeps a device's engines busy while its workers start and stop, and two devices under the cap of NVIDIA's consumer drivers.
 const DefaultSessions = 4

@@ -75,7 +75,7 @@ func TestLaddersOfAwkwardSources(t *testing.T) {
 func TestALadderOfHDRIsSDRByDefault(t *testing.T) {
 	t.Parallel()
 	master, r := encode(t, clip(t, "hdr10.mkv"), "master.m3u8", "--preset ultrafast --ladder 96,64")
-	matches(t, strings.Join(r.Outputs[0].Notes, "\n"), "the HDR picture becomes SDR")
+	matches(t, strings.Join(r.Outputs[0].Notes, "\n"), "the HDR video becomes SDR")
 	for _, rung := range []string{"96p", "64p"} {
 		got := probe(t, part(t, master, rung+".m3u8"), "stream=codec_name,pix_fmt,color_space,color_transfer,color_primaries")
 		matches(t, got[0], `^h264,yuv420p,bt709,bt709,bt709$`)

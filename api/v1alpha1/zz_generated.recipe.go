@@ -90,14 +90,14 @@ type Video struct {
 	// +kubebuilder:validation:Minimum=2
 	// +kubebuilder:validation:Maximum=16384
 	Height int `json:"height,omitempty"`
-	// Upscale lets width and height enlarge the picture.
+	// Upscale lets width and height enlarge the video.
 	Upscale bool `json:"upscale,omitempty"`
 	// PixelFormat is yuv420p by default for h264, and the source's for the other codecs.
 	PixelFormat Word `json:"pixelFormat,omitempty"`
 	// Filter is an ffmpeg filter chain, applied before scaling. Only filters that touch no file are allowed.
 	// +kubebuilder:validation:MaxLength=2048
 	Filter string `json:"filter,omitempty"`
-	// Deinterlace makes one whole picture of each interlaced frame.
+	// Deinterlace makes one progressive frame of each interlaced one.
 	Deinterlace bool `json:"deinterlace,omitempty"`
 	// ToneMap turns HDR10 and HLG into SDR.
 	ToneMap bool `json:"toneMap,omitempty"`

@@ -105,11 +105,11 @@ func (s *source) foreseeLosses(p planner.Planned, reading *losses.Reading) ([]lo
 	if !s.Site.Replace && s.Site.Mode != job.DryRun {
 		return nil, nil
 	}
-	stock, found, err := reading.Wait()
+	contents, found, err := reading.Wait()
 	if errors.Is(err, context.Canceled) {
 		return nil, err
-	} else if stock != nil && !s.Container.Streams() {
-		found = losses.Unannounced(inventory.Foresee(stock, losses.Intent(p.Plan, s.Container)), p.Losses, nil)
+	} else if contents != nil && !s.Container.Streams() {
+		found = losses.Unannounced(inventory.Foresee(contents, losses.Intent(p.Plan, s.Container)), p.Losses, nil)
 	}
 	return found, job.Refuse(diag.SourceUnreadable, cmp.Or(err, s.Site.Warn(s.notify, found...)))
 }
@@ -136,10 +136,10 @@ func encodeOrReplan[T any](ctx context.Context, s *source, dir *workdir.Dir, p p
 
 // checker gathers all that is known of the chunks and of the source, and warns of the losses that have shown by now.
 func (s *source) checker(dir *workdir.Dir, p planner.Planned, made chunks.Set, reading *losses.Reading, foreseen []loss.Loss) (check.Checker, error) {
-	stock, unknown, err := reading.Wait()
+	contents, unknown, err := reading.Wait()
 	found := slices.Concat(made.Review().Losses, unknown)
 	return check.Checker{
-		Planned: p, Made: made, Container: s.Container, Stock: stock, Known: slices.Concat(foreseen, found),
+		Planned: p, Made: made, Container: s.Container, Inventory: contents, Known: slices.Concat(foreseen, found),
 		Policy: s.Site.Policy, Dir: dir, Notify: s.notify,
 	}, cmp.Or(err, s.Site.Warn(s.notify, found...))
 }
@@ -148,7 +148,7 @@ func (s *source) checker(dir *workdir.Dir, p planner.Planned, made chunks.Set, r
 func (s *source) join(ctx context.Context, joiner *join.Joiner, c check.Checker) (draft join.Draft, _ check.Checker, err error) {
 	s.enter(JoinStage)
 	c.Made, err = s.encoder(c.Dir, c.Planned).Fit(ctx, c.Made, func(made chunks.Set) (_ int64, err error) {
-		draft, err = joiner.Join(ctx, c.Planned, made, c.Stock)
+		draft, err = joiner.Join(ctx, c.Planned, made, c.Inventory)
 		return draft.Bytes, err
 	})
 	if err != nil {

@@ -247,8 +247,8 @@ spec:
                         minimum: 0
                         type: number
                       deinterlace:
-                        description: Deinterlace makes one whole picture of each interlaced
-                          frame.
+                        description: Deinterlace makes one progressive frame of each
+                          interlaced one.
                         type: boolean
                       effort:
                         description: Effort runs from 1 (fastest) to 5 (smallest).
@@ -374,7 +374,7 @@ spec:
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
                         type: string
                       upscale:
-                        description: Upscale lets width and height enlarge the picture.
+                        description: Upscale lets width and height enlarge the video.
                         type: boolean
                       width:
                         description: Width scales the picture. Given alone, it keeps

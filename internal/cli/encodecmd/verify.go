@@ -21,7 +21,7 @@ import (
 	"headroom/internal/text/diag"
 )
 
-const verifyExamples = `  # Decode both files, and compare every picture and all the audio
+const verifyExamples = `  # Decode both files, and compare every frame and all the audio
   headroom verify in.mov out.mp4
 
   # Compare headers and packets only
@@ -40,7 +40,7 @@ func Verify() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify SRC OUT",
 		Short: "Check that a transcode is faithful to its source",
-		Long: "Check a transcode, whatever made it: frames, pictures, audio, subtitles and metadata.\n" +
+		Long: "Check a transcode, whatever made it: frames, video, audio, subtitles and metadata.\n" +
 			"The exit status is 0 if it is faithful, 1 if it has faults, and 2 if it could not be checked.",
 		Example: verifyExamples,
 		Args:    opt.Takes(2, 2, "a source and its transcode"),
@@ -63,7 +63,7 @@ var depths = map[bool]string{false: "quick", true: "full"}
 
 // verifyFlag adds --verify. Its default is what full holds.
 func verifyFlag(cmd *cobra.Command, full *bool) {
-	cmd.Flags().Func("verify", "`depth` of the check: quick reads packets, full compares pictures and audio (default "+depths[*full]+")",
+	cmd.Flags().Func("verify", "`depth` of the check: quick reads packets, full compares video and audio (default "+depths[*full]+")",
 		func(text string) error {
 			if *full = strings.EqualFold(text, depths[true]); !*full && !strings.EqualFold(text, depths[false]) {
 				return errors.New("choose quick or full")
@@ -167,7 +167,7 @@ func (v verdict) print(w io.Writer) {
 	if v.Scores != nil {
 		text += "; " + v.Scores.String()
 	} else if v.Verify == depths[false] {
-		text += "; pictures and audio were not compared"
+		text += "; video and audio were not compared"
 	}
 	fmt.Fprintln(w, show.Printable(text))
 }

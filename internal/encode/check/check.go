@@ -30,8 +30,8 @@ type Checker struct {
 	planner.Planned
 	Made      chunks.Set
 	Container *recipe.Container
-	// Stock is the source's inventory, or nil. Known are the losses that the user has been told of, beside the plan's.
-	Stock  *inventory.Stock
+	// Inventory is the source's inventory, or nil. Known are the losses that the user has been told of, beside the plan's.
+	Inventory  *inventory.Inventory
 	Known  []loss.Loss
 	Policy job.Policy
 	Dir    *workdir.Dir
@@ -67,16 +67,16 @@ func (c Checker) checkFile(ctx context.Context, draft join.Draft) (*verify.Score
 	if err := faultsError(verify.Quick(c.reference(0), out)); err != nil {
 		return nil, unpublished(err)
 	}
-	if c.Stock != nil {
+	if c.Inventory != nil {
 		reach := inventory.Headers
-		if c.Stock.Takes(inventory.Frames) {
+		if c.Inventory.Takes(inventory.Frames) {
 			reach = inventory.Whole
 		}
-		output, err := c.FFmpeg.Tool.Stock(ctx, draft.Path, probed.Header(), probed.Source.Video.Stream, reach)
+		output, err := c.FFmpeg.Tool.Inventory(ctx, draft.Path, probed.Header(), probed.Source.Video.Stream, reach)
 		if err != nil {
 			return nil, unpublished(err)
 		}
-		if c.Known, err = c.announce(inventory.Compare(c.Stock, output, losses.Intent(c.Plan, c.Container))); err != nil {
+		if c.Known, err = c.announce(inventory.Compare(c.Inventory, output, losses.Intent(c.Plan, c.Container))); err != nil {
 			return nil, err
 		}
 	}

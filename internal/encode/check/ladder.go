@@ -19,8 +19,8 @@ import (
 
 // checkLadder leaves out the quick check, which packing has done.
 func (c Checker) checkLadder(ctx context.Context, draft join.Draft) (_ *verify.Scores, err error) {
-	if captions := draft.Ladder.Captions; c.Stock != nil {
-		found := inventory.InLadder(c.Stock, losses.Intent(c.Plan, c.Container), len(captions.Channels)+len(captions.Services) > 0)
+	if captions := draft.Ladder.Captions; c.Inventory != nil {
+		found := inventory.InLadder(c.Inventory, losses.Intent(c.Plan, c.Container), len(captions.Channels)+len(captions.Services) > 0)
 		c.Known, err = c.announce(found)
 	}
 	if err != nil || !c.full() {

@@ -116,7 +116,7 @@ func (e Encoder) Fit(ctx context.Context, made Set, join func(Set) (bytes int64,
 		case w.payload() != payload:
 			joined, err = join(w.Set)
 		case !over:
-			e.Notify.Printf(diag.TargetMissed, "it came to %s of the %s allowed: the encoder gets no nearer with this picture",
+			e.Notify.Printf(diag.TargetMissed, "it came to %s of the %s allowed: the encoder gets no nearer with this video",
 				humanize.Bytes(uint64(size)), humanize.Bytes(uint64(target)))
 			return w.Set, nil
 		case tries >= joins:

@@ -30,12 +30,12 @@ func (s Set) Review() (r Review) {
 	}
 	if target := float64(p.Job.Recipe.Video.Bitrate); target > 0 {
 		if got := 8 * float64(s.payload()) / p.At(p.Frames()).Seconds(); math.Abs(got/target-1) > plan.Tolerance {
-			note(diag.TargetMissed, "the video came to %.0f kb/s, not %.0f: the encoder gets no nearer with this picture; `recipe.video.crf` suits it better",
+			note(diag.TargetMissed, "the video came to %.0f kb/s, not %.0f: the encoder gets no nearer with this video; `recipe.video.crf` suits it better",
 				got/1000, target/1000)
 		}
 	}
 	if r.Quality = s.quality(); r.Quality != nil && r.Quality.Under > 0 {
-		why := "the encoder gets no nearer with this picture"
+		why := "the encoder gets no nearer with this video"
 		if p.Tasks[0].Rates[0].MaxBitrate > 0 {
 			why = "a higher cap on the bitrate may let them"
 		}

@@ -73,7 +73,7 @@ func parseHeader(report []byte) (*header, error) {
 	}
 	for _, s := range h.Streams {
 		if s.kind() == media.OtherVideo && max(s.Width, s.Height) > media.MaxSide {
-			return nil, fmt.Errorf("its picture is %dx%d, and the limit is %d a side; scale it down with ffmpeg first", s.Width, s.Height, media.MaxSide)
+			return nil, fmt.Errorf("its video is %dx%d, and the limit is %d a side; scale it down with ffmpeg first", s.Width, s.Height, media.MaxSide)
 		}
 	}
 	// Other formats state no duration, and ffprobe's guess at one can be far out.
@@ -111,7 +111,7 @@ func unreadable(words string) error {
 	case slices.Contains([]string{"hls", "dash", "concat", "imf", "sdp"}, name):
 		return errors.New("not a video: it is a list of other files; join them first with ffmpeg -c copy")
 	}
-	return fmt.Errorf("not a video that Headroom reads: its format is %s; if it has a picture, copy it to .mkv with ffmpeg -c copy", name)
+	return fmt.Errorf("not a video that Headroom reads: its format is %s; if it has video, copy it to .mkv with ffmpeg -c copy", name)
 }
 
 func (h *header) iso() bool { return strings.HasPrefix(h.Format.Name, "mov") }

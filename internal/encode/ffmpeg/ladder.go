@@ -90,7 +90,7 @@ func (t Tool) Filtered(ctx context.Context, v media.Video, chain string) (size m
 		}
 	}
 	if size.Width < 1 || size.Height < 1 {
-		return size, errors.New("`recipe.video.filter` gives no picture; try it with ffmpeg first")
+		return size, errors.New("`recipe.video.filter` gives no frame; try it with ffmpeg first")
 	}
 	return size, nil
 }

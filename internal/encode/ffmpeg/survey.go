@@ -118,7 +118,7 @@ func (t Tool) survey(ctx context.Context, in Input, video *media.Video, options 
 		return fmt.Errorf("looking at its frames: %w", err)
 	}
 	if survey.Apply(video); len(video.Reshapes) > mostReshapes {
-		return fmt.Errorf("its picture changes shape %d times, and the limit is %d; scale it with ffmpeg first", len(video.Reshapes), mostReshapes)
+		return fmt.Errorf("its video changes shape %d times, and the limit is %d; scale it with ffmpeg first", len(video.Reshapes), mostReshapes)
 	}
 	if len(video.Codings) > mostReshapes {
 		return fmt.Errorf("its colours change %d times, and the limit is %d; convert it with ffmpeg first", len(video.Codings), mostReshapes)

@@ -48,11 +48,11 @@ func (it Item) SkipAudioOnly(ctx context.Context) Item {
 	if !it.found || !errors.Is(it.Err, ffmpeg.ErrNoVideo) {
 		return it
 	}
-	it.Err, it.Output = job.Skipf(diag.NoVideo, "it has no picture"), it.copyTo
+	it.Err, it.Output = job.Skipf(diag.NoVideo, "it has no video"), it.copyTo
 	if s := it.Site; it.copyTo != "" && s.Mode == job.Transcode {
 		// A video of that name may be all that is left of a source.
 		if _, err := it.copy(ctx, s.Overwrite && !s.Replace); err != nil {
-			it.Err = diag.Errorf(diag.CopyFailed, "it has no picture; copying it: %w", err)
+			it.Err = diag.Errorf(diag.CopyFailed, "it has no video; copying it: %w", err)
 		}
 	}
 	return it

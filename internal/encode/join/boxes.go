@@ -15,14 +15,14 @@ import (
 )
 
 // finishBoxes puts into a joined MP4 or MOV the flags, tracks, boxes and tags that ffmpeg cannot write.
-func (j *Joiner) finishBoxes(ctx context.Context, p *plan.Plan, stock *inventory.Stock) error {
+func (j *Joiner) finishBoxes(ctx context.Context, p *plan.Plan, contents *inventory.Inventory) error {
 	draft := j.Dir.Paths.Draft
 	if flags := textFlags(p); j.Container.ISO() && len(flags) > 0 {
 		if err := mp4.Edit(draft, func(m *mp4.Movie) error { m.FlagText(flags); return nil }); err != nil {
 			return err
 		}
 	}
-	if load, needed := cargo(p, losses.Intent(p, j.Container), stock); needed {
+	if load, needed := cargo(p, losses.Intent(p, j.Container), contents); needed {
 		// What a header that cannot be read holds is found missing afterwards.
 		if err := j.Tool.Carry(ctx, j.Input, draft, load); err != nil && !errors.Is(err, mp4.ErrUnsupported) {
 			return fmt.Errorf("copying its metadata and data tracks: %w", err)
@@ -46,17 +46,17 @@ func textFlags(p *plan.Plan) (flags []mp4.TextFlags) {
 }
 
 // cargo is what to carry over from the source's boxes, if it has any that are needed.
-func cargo(p *plan.Plan, intent inventory.Intent, stock *inventory.Stock) (load mp4.Cargo, needed bool) {
-	if stock == nil || !intent.Boxes || !strings.HasPrefix(stock.Format, "mov") || len(intent.Verbatim) == 0 && !stock.Takes(inventory.Boxes) {
+func cargo(p *plan.Plan, intent inventory.Intent, contents *inventory.Inventory) (load mp4.Cargo, needed bool) {
+	if contents == nil || !intent.Boxes || !strings.HasPrefix(contents.Format, "mov") || len(intent.Verbatim) == 0 && !contents.Takes(inventory.Boxes) {
 		return load, false
 	}
 	load.Origin = p.Origin()
-	for _, number := range slices.Insert(intent.Made, 0, stock.Video) {
-		rearranged := number == stock.Video && p.Job.Recipe.Video.Filter != "" || slices.Contains(intent.Recoded, number)
-		load.Made = append(load.Made, mp4.Made{ID: stock.Streams[number].ID, Rearranged: rearranged})
+	for _, number := range slices.Insert(intent.Made, 0, contents.Video) {
+		rearranged := number == contents.Video && p.Job.Recipe.Video.Filter != "" || slices.Contains(intent.Recoded, number)
+		load.Made = append(load.Made, mp4.Made{ID: contents.Streams[number].ID, Rearranged: rearranged})
 	}
 	for _, number := range intent.Verbatim {
-		load.Tracks = append(load.Tracks, stock.Streams[number].ID)
+		load.Tracks = append(load.Tracks, contents.Streams[number].ID)
 	}
 	return load, true
 }

@@ -61,8 +61,8 @@ func (j *Joiner) PreloadProbe(ctx context.Context) {
 func (j *Joiner) Preload(ctx context.Context, p planner.Planned, reading *losses.Reading) {
 	command := j.Command(p)
 	j.preloaded, j.joining = p.Plan, ffmpeg.RunAhead(ctx, func() ffmpeg.Command {
-		stock, _, _ := reading.Wait() // Join's caller has the error too
-		return j.dated(command, stock)
+		contents, _, _ := reading.Wait() // Join's caller has the error too
+		return j.dated(command, contents)
 	})
 }
 
@@ -73,7 +73,7 @@ func (j *Joiner) Close() {
 }
 
 // Join writes the draft anew. The source's inventory may be nil.
-func (j *Joiner) Join(ctx context.Context, p planner.Planned, made chunks.Set, stock *inventory.Stock) (draft Draft, err error) {
+func (j *Joiner) Join(ctx context.Context, p planner.Planned, made chunks.Set, contents *inventory.Inventory) (draft Draft, err error) {
 	// A run that was killed may have left its draft, in the space that this one needs.
 	draft.Path = j.Dir.Paths.Draft
 	_ = os.RemoveAll(draft.Path)
@@ -91,7 +91,7 @@ func (j *Joiner) Join(ctx context.Context, p planner.Planned, made chunks.Set, s
 		j.PreloadProbe(ctx)
 		draft.Probe = j.probing.Finish
 	}
-	if err := j.concatenate(ctx, p, stock); err != nil {
+	if err := j.concatenate(ctx, p, contents); err != nil {
 		return draft, workdir.BlameDisk(fmt.Errorf("joining the chunks: %w", err), j.Dir.DraftDir())
 	}
 	if j.Container.Streams() {
@@ -99,7 +99,7 @@ func (j *Joiner) Join(ctx context.Context, p planner.Planned, made chunks.Set, s
 		draft.Bytes = draft.Ladder.Bytes
 		return draft, err
 	}
-	if err := j.finishBoxes(ctx, p.Plan, stock); err != nil {
+	if err := j.finishBoxes(ctx, p.Plan, contents); err != nil {
 		return draft, workdir.BlameDisk(err, j.Dir.DraftDir())
 	}
 	if info, err := os.Stat(draft.Path); err == nil { // the check says if it is missing
@@ -116,8 +116,8 @@ func room(p *plan.Plan, stored int64) (work, output int64) {
 	return 0, stored + p.TrackBytes(func(t plan.Track) bool { return !t.Apart() })
 }
 
-func (j *Joiner) concatenate(ctx context.Context, p planner.Planned, stock *inventory.Stock) error {
-	command, waiting := func() ffmpeg.Command { return j.dated(j.Command(p), stock) }, j.joining
+func (j *Joiner) concatenate(ctx context.Context, p planner.Planned, contents *inventory.Inventory) error {
+	command, waiting := func() ffmpeg.Command { return j.dated(j.Command(p), contents) }, j.joining
 	if j.joining = nil; waiting != nil && j.preloaded == p.Plan {
 		if ran, err := waiting.Finish(); err == nil && slices.Equal(ran.Args, command().Args) {
 			return nil
@@ -136,9 +136,9 @@ func (j *Joiner) Command(p planner.Planned) ffmpeg.Command {
 }
 
 // dated is a join that keeps a time of recording which only the inventory has.
-func (j *Joiner) dated(join ffmpeg.Command, stock *inventory.Stock) ffmpeg.Command {
-	if stock != nil && stock.Undated() && !j.Container.Streams() {
-		return join.WithTag("creation_time", stock.Recorded.UTC().Format(time.RFC3339))
+func (j *Joiner) dated(join ffmpeg.Command, contents *inventory.Inventory) ffmpeg.Command {
+	if contents != nil && contents.Undated() && !j.Container.Streams() {
+		return join.WithTag("creation_time", contents.Recorded.UTC().Format(time.RFC3339))
 	}
 	return join
 }

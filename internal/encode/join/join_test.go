@@ -23,13 +23,13 @@ func TestTheRoomThatAJoinTakes(t *testing.T) {
 
 func TestOnlyAnMP4sBoxesAreCarried(t *testing.T) {
 	p := plantest.Make(t, recipe.Recipe{}, "mp4")
-	stock := &inventory.Stock{Format: "mov,mp4", Streams: []inventory.Stream{{ID: 7}, {ID: 8}, {ID: 9}}}
+	contents := &inventory.Inventory{Format: "mov,mp4", Streams: []inventory.Stream{{ID: 7}, {ID: 8}, {ID: 9}}}
 	intent := inventory.Intent{Boxes: true, Made: []int{1}, Recoded: []int{1}, Verbatim: []int{2}}
-	if load, needed := cargo(p, intent, stock); !needed || !slices.Equal(load.Made, []mp4.Made{{ID: 7}, {ID: 8, Rearranged: true}}) || fmt.Sprint(load.Tracks) != "[9]" {
+	if load, needed := cargo(p, intent, contents); !needed || !slices.Equal(load.Made, []mp4.Made{{ID: 7}, {ID: 8, Rearranged: true}}) || fmt.Sprint(load.Tracks) != "[9]" {
 		t.Errorf("got %+v", load)
 	}
-	stock.Format = "matroska"
-	if _, needed := cargo(p, intent, stock); needed {
+	contents.Format = "matroska"
+	if _, needed := cargo(p, intent, contents); needed {
 		t.Error("a Matroska file has boxes")
 	}
 }

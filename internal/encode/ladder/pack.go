@@ -133,7 +133,7 @@ func (p *packer) cutRung(s *mp4.Stream, r plan.Rendition) error {
 		return err
 	}
 	if s.Width != r.Size.Width || s.Height != r.Size.Height {
-		return fmt.Errorf("its picture is %dx%d, not %dx%d", s.Width, s.Height, r.Size.Width, r.Size.Height)
+		return fmt.Errorf("its video is %dx%d, not %dx%d", s.Width, s.Height, r.Size.Width, r.Size.Height)
 	}
 	cuts := p.plan.Segments()
 	for i, from := range cuts[:len(cuts)-1] {

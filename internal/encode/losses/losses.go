@@ -21,7 +21,7 @@ import (
 type Reading struct {
 	stop  context.CancelFunc
 	done  chan struct{}
-	stock *inventory.Stock
+	contents *inventory.Inventory
 	err   error
 }
 
@@ -31,7 +31,7 @@ func Read(ctx context.Context, input string, p planner.Planned, reach inventory.
 	ctx, r.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(r.done)
-		r.stock, r.err = p.FFmpeg.Tool.Stock(ctx, input, p.Header, p.Source.Number(p.Source.Video.Stream), reach)
+		r.contents, r.err = p.FFmpeg.Tool.Inventory(ctx, input, p.Header, p.Source.Number(p.Source.Video.Stream), reach)
 		r.err = cmp.Or(context.Cause(ctx), r.err)
 	}()
 	return r
@@ -44,10 +44,10 @@ func (r *Reading) Stop() {
 }
 
 // Wait gives the inventory. Where that cannot be taken it is nil, and anything may be lost.
-func (r *Reading) Wait() (*inventory.Stock, []loss.Loss, error) {
+func (r *Reading) Wait() (*inventory.Inventory, []loss.Loss, error) {
 	switch <-r.done; {
 	case r.err == nil:
-		return r.stock, nil, nil
+		return r.contents, nil, nil
 	case errors.Is(r.err, context.Canceled) || errors.Is(r.err, bucket.ErrUnavailable) || errors.Is(r.err, bucket.ErrChanged):
 		return nil, nil, r.err
 	}

@@ -88,7 +88,7 @@ func (p Planner) Stored(ctx context.Context) (Planned, error) {
 }
 
 // ErrUnsteady means that a source's size, shape, colours or interlacing is not what its first frames showed.
-var ErrUnsteady = errors.New("its picture changes format midway")
+var ErrUnsteady = errors.New("its video changes format midway")
 
 // doubts are the reasons for decoding a source before it is planned: to list its frames, and to see how their format changes.
 type doubts struct{ packets, format bool }

@@ -10,7 +10,7 @@ import (
 )
 
 // Headers compares all else that the headers tell: chapters, titles, dispositions, and the formats of the audio.
-// Like Quick it reads nothing. It needs the reference's Losses, which an encode knows only after it has taken stock.
+// Like Quick it reads nothing. It needs the reference's Losses, which an encode knows only after it has read its inventory.
 func Headers(ref *Reference, out *File) (r Report) {
 	if len(out.Index.Frames) == 0 {
 		return r

@@ -21,7 +21,7 @@ import (
 func Score(ctx context.Context, tool ffmpeg.Tool, ref *Reference, out *File) (Scores, error) {
 	report, err := comparison{tool, ref, out}.pictures(ctx)
 	if err == nil && report.Scores == nil {
-		err = fmt.Errorf("%s has no picture to score", out.Path)
+		err = fmt.Errorf("%s has no video to score", out.Path)
 	}
 	if err != nil {
 		return Scores{}, err

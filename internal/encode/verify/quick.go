@@ -79,10 +79,10 @@ func compareHold(ref *Reference, out *File) []Fault {
 func compareFormat(want, got media.Video) (faults []Fault) {
 	// Each side may be rounded to an even number.
 	if want.Width > 0 && math.Abs(math.Log(got.Shape()/want.Shape())) > 0.005+2/float64(min(got.Width, got.Height)) {
-		faults = append(faults, fault(Metadata, "its picture is shown at an aspect of %.3f:1, not %.3f:1", got.Shape(), want.Shape()))
+		faults = append(faults, fault(Metadata, "its video is shown at an aspect of %.3f:1, not %.3f:1", got.Shape(), want.Shape()))
 	}
 	if got.PixelFormat.Depth() < want.PixelFormat.Depth() {
-		faults = append(faults, fault(Metadata, "its picture has %d bits a sample, not %d", got.PixelFormat.Depth(), want.PixelFormat.Depth()))
+		faults = append(faults, fault(Metadata, "its video has %d bits a sample, not %d", got.PixelFormat.Depth(), want.PixelFormat.Depth()))
 	}
 	for _, tag := range []struct{ name, want, got string }{
 		{"primaries", want.Colour.Primaries, got.Colour.Primaries},

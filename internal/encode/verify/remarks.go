@@ -24,11 +24,11 @@ func (c Comparison) remarks(ctx context.Context, tool ffmpeg.Tool, source, outpu
 		notes = append(notes, fmt.Sprintf("the source is damaged at %s (%s); what can be read of it is compared",
 			media.FormatTime(max(0, damage.At-source.start())), damage.Words))
 	}
-	want, err := c.stock(ctx, tool, source, c.Source)
+	want, err := c.contents(ctx, tool, source, c.Source)
 	if err != nil {
 		return nil, err
 	}
-	got, err := c.stock(ctx, tool, output, c.Output)
+	got, err := c.contents(ctx, tool, output, c.Output)
 	if err != nil {
 		return nil, err
 	}
@@ -42,8 +42,8 @@ func (c Comparison) remarks(ctx context.Context, tool ffmpeg.Tool, source, outpu
 	return notes, nil
 }
 
-// stock is that of the file which the user named, of which f may be a copy.
-func (c Comparison) stock(ctx context.Context, tool ffmpeg.Tool, f *File, path string) (*inventory.Stock, error) {
+// contents is the inventory of the file which the user named, of which f may be a copy.
+func (c Comparison) contents(ctx context.Context, tool ffmpeg.Tool, f *File, path string) (*inventory.Inventory, error) {
 	header, reach := f.Header(), inventory.Start
 	if f.Path != path {
 		header = ffmpeg.Header{}
@@ -51,9 +51,9 @@ func (c Comparison) stock(ctx context.Context, tool ffmpeg.Tool, f *File, path s
 	if c.Full {
 		reach = inventory.Whole
 	}
-	stock, err := tool.Stock(ctx, path, header, f.Source.Number(f.Source.Video.Stream), reach)
+	contents, err := tool.Inventory(ctx, path, header, f.Source.Number(f.Source.Video.Stream), reach)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return stock, nil
+	return contents, nil
 }

@@ -15,7 +15,7 @@ var asfContainers = map[uint64]int64{0x75b22630: 30, 0x5fbf03b5: 46}
 var asfObjects = ids(`75b22636 33000890 d6e229d3 d6e229df 8cabdca1 b7dc0791 14e6a5cb 86d15240 7bf875ce 1806d474 26f18b5d 7c4346a9 d4fed15b d6e229dc
 	a69609e6 75b22635 d9aade20 75b22633 d2d0a440 c5f8cbea 44231c94 f487cd01`)
 
-func (s *Stock) readASF(file *io.SectionReader) error {
+func (s *Inventory) readASF(file *io.SectionReader) error {
 	const header = 24
 	for at := int64(0); at < file.Size(); {
 		head, err := readAt(file, at, header)

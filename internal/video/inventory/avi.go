@@ -16,7 +16,7 @@ var (
 	aviChunks = regexp.MustCompile(`^(avih|strh|strf|strn|vprp|dmlh|indx|idx1|ix\d\d|JUN[KQ]|PAD |movi|INFO|ISMP|IDIT|\x00{4})$`)
 )
 
-func (s *Stock) readAVI(file *io.SectionReader) error {
+func (s *Inventory) readAVI(file *io.SectionReader) error {
 	for at, riffEnd := int64(0), int64(0); at < file.Size(); {
 		head, err := readAt(file, at, 12)
 		if err != nil {

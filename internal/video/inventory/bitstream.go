@@ -30,9 +30,9 @@ var syntaxes = map[string]syntax{
 	"dvvideo":    {"rawvideo", splitDIFBlocks, (*bitstream).dvUnit, 0},
 }
 
-// bitstream takes stock of the video's frames. A nil one takes none.
+// bitstream lists the video's frames. A nil one takes none.
 type bitstream struct {
-	*Stock
+	*Inventory
 	syntax syntax
 	reach  Reach
 	// read counts the samples, and buffer has the last.
@@ -42,12 +42,12 @@ type bitstream struct {
 	date []byte
 }
 
-func (s *Stock) newBitstream(reach Reach) *bitstream {
+func (s *Inventory) newBitstream(reach Reach) *bitstream {
 	if s.video().Codec == "vvc" {
 		s.has(loss.Unknown, s.Video, "data that VVC can hold beside its pictures, which Headroom cannot list,")
 	}
 	if syntax, known := syntaxes[s.video().Codec]; known && reach != Headers {
-		return &bitstream{Stock: s, syntax: syntax, reach: reach}
+		return &bitstream{Inventory: s, syntax: syntax, reach: reach}
 	}
 	return nil
 }
@@ -55,8 +55,8 @@ func (s *Stock) newBitstream(reach Reach) *bitstream {
 // maxUnit is more than any frame of a codec with a syntax.
 const maxUnit = 256 << 20
 
-// ReadBitstream takes stock of the video as the muxer that Read named writes it.
-func (s *Stock) ReadBitstream(r io.Reader) error {
+// ReadBitstream lists the video as the muxer that Read named writes it.
+func (s *Inventory) ReadBitstream(r io.Reader) error {
 	b, units := s.newBitstream(Whole), bufio.NewScanner(r)
 	units.Buffer(make([]byte, 1<<20), maxUnit)
 	for units.Split(b.syntax.split); units.Scan(); {

@@ -61,7 +61,7 @@ func (b *bitstream) dvUnit(block []byte) {
 }
 
 // Undated reports whether only the frames say when they were recorded.
-func (s *Stock) Undated() bool { return !s.Recorded.IsZero() && !s.hasFileTag("creation_time") }
+func (s *Inventory) Undated() bool { return !s.Recorded.IsZero() && !s.hasFileTag("creation_time") }
 
 // recorded takes a frame's date and time, in digits. The first becomes the output's tag, which says nothing of a tape's other days.
 func (b *bitstream) recorded(digits string, zone *time.Location) {

@@ -24,7 +24,7 @@ type Intent struct {
 }
 
 // Foresee lists the losses that are sure before there is an output.
-func Foresee(source *Stock, intent Intent) []loss.Loss {
+func Foresee(source *Inventory, intent Intent) []loss.Loss {
 	c := comparison{source: source, intent: intent}
 	for _, stream := range source.Streams {
 		if c.wanted(stream.Stream) && stream.Uncopyable && slices.Contains(intent.Verbatim, stream.Stream) {
@@ -41,7 +41,7 @@ func Foresee(source *Stock, intent Intent) []loss.Loss {
 }
 
 // InLadder lists what a ladder lacks of the video, beside its captions if it has those. A ladder is not expected to hold metadata.
-func InLadder(source *Stock, intent Intent, hasCaptions bool) []loss.Loss {
+func InLadder(source *Inventory, intent Intent, hasCaptions bool) []loss.Loss {
 	intent.Made, intent.Boxes = nil, true
 	c := comparison{source: source, intent: intent}
 	for _, item := range source.Items {
@@ -53,7 +53,7 @@ func InLadder(source *Stock, intent Intent, hasCaptions bool) []loss.Loss {
 }
 
 // Guess is the Intent of an output whose making is not known: it is to have every stream.
-func Guess(source *Stock) (intent Intent) {
+func Guess(source *Inventory) (intent Intent) {
 	intent.Boxes = true
 	for _, stream := range source.Streams {
 		if stream.Stream != source.Video && stream.Kind != media.Derived {
@@ -64,7 +64,7 @@ func Guess(source *Stock) (intent Intent) {
 }
 
 // Compare lists all that a source has and its output lacks, unasked.
-func Compare(source, output *Stock, intent Intent) []loss.Loss {
+func Compare(source, output *Inventory, intent Intent) []loss.Loss {
 	c := comparison{source: source, intent: intent}
 	pairs := pairStreams(source, output, intent)
 	for _, stream := range source.Streams {
@@ -88,7 +88,7 @@ func Compare(source, output *Stock, intent Intent) []loss.Loss {
 }
 
 // pairStreams gives the output's stream for each of the source's that it has. Those of a kind keep their order.
-func pairStreams(source, output *Stock, intent Intent) map[int]int {
+func pairStreams(source, output *Inventory, intent Intent) map[int]int {
 	pairs, left := map[int]int{source.Video: output.Video}, slices.Delete(slices.Clone(output.Streams), output.Video, output.Video+1)
 	for _, number := range slices.Concat(intent.Made, intent.Verbatim) {
 		if number >= len(source.Streams) {
@@ -104,7 +104,7 @@ func pairStreams(source, output *Stock, intent Intent) map[int]int {
 	return pairs
 }
 
-func (s *Stock) holds(item Item, stream int) bool {
+func (s *Inventory) holds(item Item, stream int) bool {
 	item.Stream = stream
 	// A frame that an edit list hides takes its share along.
 	enough := func(own Item) bool { return item.same(own) && 10*own.Count >= 9*item.Count }
@@ -112,7 +112,7 @@ func (s *Stock) holds(item Item, stream int) bool {
 }
 
 type comparison struct {
-	source *Stock
+	source *Inventory
 	intent Intent
 	losses []loss.Loss
 }
@@ -196,7 +196,7 @@ func (c *comparison) compareStream(want, got Stream) {
 	}
 }
 
-func (c *comparison) compareTags(output *Stock, pairs map[int]int) {
+func (c *comparison) compareTags(output *Inventory, pairs map[int]int) {
 	var names []string
 	for _, tag := range c.source.Tags {
 		stream, made := pairs[tag.Stream]

@@ -12,7 +12,7 @@ import (
 	"headroom/internal/video/loss"
 )
 
-// Reach is how much of a file is read to take stock of it.
+// Reach is how much of a file is read to list it.
 type Reach int
 
 const (
@@ -30,9 +30,9 @@ const StartFrames = 16
 // plainFormats hold nothing but the streams and tags that ffprobe reports, and the tables that it takes to find them.
 var plainFormats = strings.Fields(`mpegts mpeg flv live_flv ogg nut dv ivf yuv4mpegpipe gif apng h261 h263 h264 hevc vvc m4v mpegvideo vc1 av1 obu mjpeg dirac dnxhd`)
 
-// Read adds what the container holds to a stock that has its streams, and what the video's frames hold where it can find them.
+// Read adds what the container holds to an inventory that has its streams, and what the video's frames hold where it can find them.
 // Where it cannot, and they may hold something, it returns the ffmpeg muxer whose output ReadBitstream takes.
-func (s *Stock) Read(file io.ReaderAt, size int64, reach Reach) (muxer string, err error) {
+func (s *Inventory) Read(file io.ReaderAt, size int64, reach Reach) (muxer string, err error) {
 	content, frames := io.NewSectionReader(file, 0, size), s.newBitstream(reach)
 	switch format, _, _ := strings.Cut(s.Format, ","); {
 	case format == "mov":
@@ -67,7 +67,7 @@ func readAt(file io.ReaderAt, at, n int64) ([]byte, error) {
 }
 
 // readTrailer takes what follows the last part that the container knows of. 360° cameras and dashcams keep their telemetry there.
-func (s *Stock) readTrailer(file *io.SectionReader, from int64) error {
+func (s *Inventory) readTrailer(file *io.SectionReader, from int64) error {
 	for at := from; at < file.Size(); at += 1 << 20 {
 		data, err := readAt(file, at, min(1<<20, file.Size()-at))
 		if err != nil {

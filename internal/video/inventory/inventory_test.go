@@ -15,8 +15,8 @@ import (
 	"headroom/test/testenv"
 )
 
-func inventoryOf(format, codec string) *Stock {
-	return &Stock{Format: format, Streams: []Stream{{Track: media.Track{Kind: media.OtherVideo, Codec: codec}, ID: 1, PixelFormat: "yuv420p"}}}
+func inventoryOf(format, codec string) *Inventory {
+	return &Inventory{Format: format, Streams: []Stream{{Track: media.Track{Kind: media.OtherVideo, Codec: codec}, ID: 1, PixelFormat: "yuv420p"}}}
 }
 
 func kinds(losses []loss.Loss) string {

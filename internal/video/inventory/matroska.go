@@ -72,7 +72,7 @@ func ids(list string) map[uint64]bool {
 // matroska walks a file's elements in the order stored. Each ID has one place in the tree, so the walk needs no stack,
 // and takes in its stride the clusters of a live recording, which state no size.
 type matroska struct {
-	*Stock
+	*Inventory
 	file   *io.SectionReader
 	reach  Reach
 	frames *bitstream
@@ -108,8 +108,8 @@ type element struct {
 	start, end int64
 }
 
-func (s *Stock) readMatroska(file *io.SectionReader, reach Reach, frames *bitstream) error {
-	m := &matroska{Stock: s, file: file, reach: reach, frames: frames, end: file.Size(), added: map[uint64]bool{}}
+func (s *Inventory) readMatroska(file *io.SectionReader, reach Reach, frames *bitstream) error {
+	m := &matroska{Inventory: s, file: file, reach: reach, frames: frames, end: file.Size(), added: map[uint64]bool{}}
 	window := bufio.NewReaderSize(nil, 4<<10)
 	for at, buffered := int64(0), int64(-1); at < m.end; {
 		if buffered < 0 || at < buffered || at-buffered > int64(window.Buffered()) {

@@ -56,7 +56,7 @@ var knownBoxes = map[string]Item{
 	"amve": {Kind: loss.Metadata, Name: "ambient light", Tag: byFFprobe},
 }
 
-func (s *Stock) readMP4(file *io.SectionReader, reach Reach, frames *bitstream) error {
+func (s *Inventory) readMP4(file *io.SectionReader, reach Reach, frames *bitstream) error {
 	movie, err := mp4.ReadMovie(file, file.Size(), reach != Start)
 	if errors.Is(err, mp4.ErrUnsupported) {
 		s.has(loss.Unknown, loss.WholeFile, "metadata in its header, which Headroom cannot list,")
@@ -90,7 +90,7 @@ func (s *Stock) readMP4(file *io.SectionReader, reach Reach, frames *bitstream) 
 
 // findUnindexed looks for samples that no track points to, as a recording that was cut off leaves, or two files in one.
 // Cameras pad their chunks, and leave old fragments' headers, but not this much.
-func (s *Stock) findUnindexed(movie *mp4.Movie) {
+func (s *Inventory) findUnindexed(movie *mp4.Movie) {
 	var stored, movies int64
 	for _, part := range movie.Parts {
 		switch part.Name {
@@ -111,7 +111,7 @@ func (s Stream) opaque() bool {
 	return s.Kind != media.Audio && !s.Worded() || s.Undecodable
 }
 
-func (s *Stock) readPart(file *io.SectionReader, movie *mp4.Movie, part mp4.Part) error {
+func (s *Inventory) readPart(file *io.SectionReader, movie *mp4.Movie, part mp4.Part) error {
 	b := &mp4.Box{Name: part.Name}
 	switch head, err := readAt(file, part.Start+4, 4); {
 	case err != nil:
@@ -136,7 +136,7 @@ func (s *Stock) readPart(file *io.SectionReader, movie *mp4.Movie, part mp4.Part
 	return nil
 }
 
-func (s *Stock) readTrack(stream int, trak *mp4.Box) {
+func (s *Inventory) readTrack(stream int, trak *mp4.Box) {
 	s.readBoxes(stream, trak)
 	s.readBoxes(stream, trak.Find("mdia"))
 	s.readBoxes(stream, trak.Find("mdia", "minf"))
@@ -172,11 +172,11 @@ func saysNothing(entry, b *mp4.Box) bool {
 	return b.Name == "uuid" && bytes.HasPrefix(b.Data, []byte("\x6b\x68\x40\xf2"))
 }
 
-func (s *Stock) unreadable(stream int, b *mp4.Box) {
+func (s *Inventory) unreadable(stream int, b *mp4.Box) {
 	s.has(loss.Unknown, stream, "content of the box "+quoted(b.Name)+", which Headroom cannot list,")
 }
 
-func (s *Stock) readBoxes(stream int, parent *mp4.Box) {
+func (s *Inventory) readBoxes(stream int, parent *mp4.Box) {
 	if parent != nil && len(parent.Data) > 0 {
 		s.unreadable(stream, parent)
 	}
@@ -185,7 +185,7 @@ func (s *Stock) readBoxes(stream int, parent *mp4.Box) {
 	}
 }
 
-func (s *Stock) readBox(stream int, parent string, b *mp4.Box) {
+func (s *Inventory) readBox(stream int, parent string, b *mp4.Box) {
 	item := Item{Kind: loss.Unknown, Name: "box " + quoted(b.Name)}
 	portable := mp4.Portable(parent, b) && slices.Contains([]string{"", "moov", "trak", "udta", "stsd"}, parent)
 	switch known, isKnown := knownBoxes[b.Name]; {
@@ -217,7 +217,7 @@ func (s *Stock) readBox(stream int, parent string, b *mp4.Box) {
 }
 
 // readItemList takes a meta box of iTunes' kind, whose items have names, or of QuickTime's, which numbers them by a list of keys.
-func (s *Stock) readItemList(stream int, meta *mp4.Box) {
+func (s *Inventory) readItemList(stream int, meta *mp4.Box) {
 	var keys []*mp4.Box
 	if list := meta.Find("keys"); list != nil {
 		keys = mp4.ParseBox("stsd", list.Data).Children // which has the same form
@@ -248,7 +248,7 @@ func (s *Stock) readItemList(stream int, meta *mp4.Box) {
 
 // addTexts takes each text of a box as a tag, where ffprobe gives only the last of a name. iTunes has a box for each, of
 // type 1 after a language; QuickTime has its length and a language before each.
-func (s *Stock) addTexts(stream int, b *mp4.Box) {
+func (s *Inventory) addTexts(stream int, b *mp4.Box) {
 	add := func(value []byte) {
 		if utf8.Valid(value) { // ffprobe converts the older encodings
 			s.Tags = append(s.Tags, Tag{Stream: stream, Name: strings.Replace(b.Name, "\xa9", "©", 1), Value: text(value), Raw: true})
@@ -268,7 +268,7 @@ func (s *Stock) addTexts(stream int, b *mp4.Box) {
 }
 
 // readSamples passes the video's samples on, where the tables can be used, and counts those that no player shows.
-func (s *Stock) readSamples(file *io.SectionReader, movie *mp4.Movie, frames *bitstream) error {
+func (s *Inventory) readSamples(file *io.SectionReader, movie *mp4.Movie, frames *bitstream) error {
 	tables, err := mp4.Open(file, file.Size())
 	trak := movie.Track(s.video().ID)
 	if errors.Is(err, mp4.ErrUnsupported) || len(trak.Entries()) == 0 {

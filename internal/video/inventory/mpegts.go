@@ -11,7 +11,7 @@ import (
 )
 
 // readMPEGTS finds the packets that belong to no stream and to no table. Dashcams keep their positions in such.
-func (s *Stock) readMPEGTS(file *io.SectionReader) error {
+func (s *Inventory) readMPEGTS(file *io.SectionReader) error {
 	const packetBytes, sync, firstFree, null = 188, 0x47, 0x20, 0x1fff
 	r := bufio.NewReaderSize(io.NewSectionReader(file, 0, file.Size()), 1<<20)
 	// A packet may have 4 bytes before it, or 16 after.

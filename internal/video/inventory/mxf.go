@@ -13,7 +13,7 @@ import (
 // metadata, the essence with its system items, and fill. Descriptive metadata, text documents and makers' own sets are not among them.
 var mxfKeys = regexp.MustCompile(`^(0d01020101|0d0101010101|0d010301|0301021001)`)
 
-func (s *Stock) readMXF(file *io.SectionReader, reach Reach) error {
+func (s *Inventory) readMXF(file *io.SectionReader, reach Reach) error {
 	const keyBytes, smpte = 16, "\x06\x0e\x2b\x34"
 	for at, read := int64(0), 0; at < file.Size() && (reach == Whole || read < 200); read++ {
 		head, err := readAt(file, at, keyBytes+9)

@@ -24,7 +24,7 @@ func refines(tag, language string) bool {
 }
 
 // keeps reports whether s has a tag's text: under its name, or under another that a container has for it.
-func (s *Stock) keeps(tag Tag, stream int) bool {
+func (s *Inventory) keeps(tag Tag, stream int) bool {
 	return slices.ContainsFunc(s.Tags, func(own Tag) bool {
 		const telling = 4 // a shorter text may be there by chance
 		return (stream == loss.WholeFile || own.Stream == loss.WholeFile || own.Stream == stream) &&
@@ -33,11 +33,11 @@ func (s *Stock) keeps(tag Tag, stream int) bool {
 }
 
 // reports says whether ffprobe gives a raw tag's text too.
-func (s *Stock) reports(raw Tag) bool {
+func (s *Inventory) reports(raw Tag) bool {
 	return slices.ContainsFunc(s.Tags, func(own Tag) bool { return !own.Raw && own.Value == raw.Value })
 }
 
-func (s *Stock) hasTag(name string) bool {
+func (s *Inventory) hasTag(name string) bool {
 	return slices.ContainsFunc(s.Tags, func(own Tag) bool { return sameName(own.Name, name) })
 }
 
@@ -79,6 +79,6 @@ func parseTime(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-func (s *Stock) hasFileTag(name string) bool {
+func (s *Inventory) hasFileTag(name string) bool {
 	return slices.ContainsFunc(s.Tags, func(own Tag) bool { return own.Stream == loss.WholeFile && sameName(own.Name, name) })
 }

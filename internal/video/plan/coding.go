@@ -52,7 +52,7 @@ func (p *Plan) noteCodings() {
 	whole := v.Coding()
 	first := func(kind loss.Kind, lacks func(media.Coding) bool, what func(media.Coding) string, result string) {
 		if i := slices.IndexFunc(v.Codings, lacks); i >= 0 {
-			p.lose(kind, v.Stream, "from %s its picture is %s, and is encoded as %s like the rest, %s; cut it there, and encode each part",
+			p.lose(kind, v.Stream, "from %s its video is %s, and is encoded as %s like the rest, %s; cut it there, and encode each part",
 				media.FormatTime(max(0, v.Codings[i].At-p.Source.Start)), what(v.Codings[i]), what(whole), result)
 		}
 	}

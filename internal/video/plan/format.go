@@ -118,7 +118,7 @@ func (p *Plan) noteFormat(c *codec.Codec, format media.PixelFormat, mapped bool)
 		p.lose(loss.Alpha, source.Stream, "the transparency is left out: %s becomes %s", from, format)
 	}
 	if mapped && !asked.ToneMap && !p.Job.Streams() {
-		p.lose(loss.HDR, source.Stream, "the HDR picture becomes SDR, because 8-bit H.264 cannot hold it; `recipe.video.codec` hevc keeps it")
+		p.lose(loss.HDR, source.Stream, "the HDR video becomes SDR, because 8-bit H.264 cannot hold it; `recipe.video.codec` hevc keeps it")
 	}
 	if p.video().Deinterlace && !asked.Deinterlace && !recipe.Deinterlaces(asked.Filter) {
 		p.lose(loss.Interlacing, source.Stream, "the interlaced frames are deinterlaced, which halves their rate of motion; "+

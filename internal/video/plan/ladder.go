@@ -120,11 +120,11 @@ func (p *Plan) addRungs(c *codec.Codec) {
 	}
 	for _, asked := range p.Job.Recipe.Streams().Ladder {
 		if asked.Height > rungs[0].Height {
-			p.note(diag.SizeAdjusted, "there is no %dp rung: the picture is %dp, and nothing is upscaled", asked.Height, p.Source.Video.Picture().Side())
+			p.note(diag.SizeAdjusted, "there is no %dp rung: the video is %dp, and nothing is upscaled", asked.Height, p.Source.Video.Picture().Side())
 		}
 	}
 	if p.video().ToneMap && !p.Job.Recipe.Video.ToneMap {
-		p.note(diag.HDRChanged, "the HDR picture becomes SDR, which plays everywhere; `recipe.video.codec` hevc or av1 keeps it")
+		p.note(diag.HDRChanged, "the HDR video becomes SDR, which plays everywhere; `recipe.video.codec` hevc or av1 keeps it")
 	}
 	if _, peak := p.FrameRates(); peak.Float() > 61 {
 		p.note(diag.PlaybackLimit, "every rung has up to %.0f frames a second, and many players stop at 60; lower the source's rate first if they matter", peak.Float())

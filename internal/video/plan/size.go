@@ -98,13 +98,13 @@ func (p *Plan) noteSize(format media.PixelFormat, lines int) {
 	switch upright := picture.Height > picture.Width; {
 	case p.Job.Streams():
 	case v.Width != asked.Width || v.Height != asked.Height:
-		p.note(diag.SizeAdjusted, "the picture is %dx%d, and is not enlarged; pass `recipe.video.upscale` for the size asked for", picture.Width, picture.Height)
+		p.note(diag.SizeAdjusted, "the video is %dx%d, and is not enlarged; pass `recipe.video.upscale` for the size asked for", picture.Width, picture.Height)
 	case upright && v.Width == 0 && v.Height > 0 && v.Height < picture.Height:
 		p.note(diag.SizeAdjusted, "the video is portrait, so `recipe.video.height` %d is its long side; `recipe.video.width` %[1]d gives what a ladder calls %[1]dp", v.Height)
 	}
 	if len(source.Reshapes) > 0 {
 		first := source.Reshapes[0]
-		p.lose(loss.Video, source.Stream, "its picture changes size or shape: the parts that are not %.2f:1, first at %s, are fitted into %dx%d "+
+		p.lose(loss.Video, source.Stream, "its video changes size or shape: the parts that are not %.2f:1, first at %s, are fitted into %dx%d "+
 			"between black bars", source.Shape(), media.FormatTime(max(0, first.At-p.Source.Start)), source.Width, source.Height)
 	}
 }

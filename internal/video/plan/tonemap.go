@@ -9,7 +9,7 @@ import (
 	"headroom/internal/video/recipe"
 )
 
-// toneMap is the filter chain that scales an HDR picture and turns it into BT.709. It uses only filters
+// toneMap is the filter chain that scales an HDR video and turns it into BT.709. It uses only filters
 // that every ffmpeg has: zscale is missing from conda-forge's. Its curve is fixed for the whole video,
 // so no brightness changes at a join.
 func toneMap(source media.Video, filter, scale string, format media.PixelFormat) string {

@@ -85,7 +85,7 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 				why = cannotCarry(container)
 			}
 		case media.OtherVideo:
-			why = "one picture is transcoded, and `recipe.video.track` chooses it"
+			why = "one video track is transcoded, and `recipe.video.track` chooses it"
 		case media.Data:
 			if t.Packets == 0 && p.Source.Broadcast() {
 				continue // a programme's table lists it, and nothing was sent

@@ -40,7 +40,7 @@ type Video struct {
 	// Stream is the number of the stream to transcode. By default that is the largest moving picture.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=65535
-	Stream *int `json:"stream,omitempty" name:"track" flag:"video-track" after:"audio-map" help:"the stream <number> of the picture (default: the largest)"`
+	Stream *int `json:"stream,omitempty" name:"track" flag:"video-track" after:"audio-map" help:"the stream <number> of the video (default: the largest)"`
 	// Codec is h264, hevc, av1 or vp9.
 	Codec string `json:"codec,omitempty" kind:"word" ffmpeg:"c:v,codec:v,vcodec" help:"the codec's <name>: h264, hevc, av1 or vp9 (default h264; hevc for HDR; vp9 for .webm; with --replace, none older than the source's)"`
 	// Encoder is the name of an Encoder resource, to use in place of the codec's usual one.
@@ -84,15 +84,15 @@ type Video struct {
 	// +kubebuilder:validation:Minimum=2
 	// +kubebuilder:validation:Maximum=16384
 	Height int `json:"height,omitempty" help:"scale down to this height in <pixels>; given alone, either keeps the shape"`
-	// Upscale lets width and height enlarge the picture.
-	Upscale bool `json:"upscale,omitempty" help:"let --width and --height enlarge the picture"`
+	// Upscale lets width and height enlarge the video.
+	Upscale bool `json:"upscale,omitempty" help:"let --width and --height enlarge the video"`
 	// PixelFormat is yuv420p by default for h264, and the source's for the other codecs.
 	PixelFormat media.PixelFormat `json:"pixel_format,omitempty" kind:"word" flag:"pix-fmt" help:"pixel <format>, such as yuv420p10le (default: yuv420p for h264, else the source's)"`
 	// Filter is an ffmpeg filter chain, applied before scaling. Only filters that touch no file are allowed.
 	// +kubebuilder:validation:MaxLength=2048
 	Filter string `json:"filter,omitempty" flag:"vf" ffmpeg:"filter:v" help:"an ffmpeg filter <chain>, applied before scaling"`
-	// Deinterlace makes one whole picture of each interlaced frame.
-	Deinterlace bool `json:"deinterlace,omitempty" help:"make one whole picture of each interlaced frame"`
+	// Deinterlace makes one progressive frame of each interlaced one.
+	Deinterlace bool `json:"deinterlace,omitempty" help:"make one progressive frame of each interlaced one"`
 	// ToneMap turns HDR10 and HLG into SDR.
 	// ---
 	// It leaves any other video alone.

@@ -16,14 +16,14 @@ import (
 	"headroom/internal/video/mp4"
 )
 
-// Header is ffprobe's description of a file, for Stock. It may be zero.
+// Header is ffprobe's description of a file, for Inventory. It may be zero.
 type Header struct{ *header }
 
 // Header is that of the file which was probed.
 func (p *Probed) Header() Header { return Header{p.header} }
 
-// Stock lists what a file holds, whose video has this number. Of a remote one it reads only the start.
-func (t Tool) Stock(ctx context.Context, path string, h Header, video int, reach inventory.Reach) (_ *inventory.Stock, err error) {
+// Inventory lists what a file holds, whose video has this number. Of a remote one it reads only the start.
+func (t Tool) Inventory(ctx context.Context, path string, h Header, video int, reach inventory.Reach) (_ *inventory.Inventory, err error) {
 	if h.header == nil {
 		if h.header, err = t.readHeader(ctx, path); err != nil {
 			return nil, err
@@ -42,55 +42,55 @@ func (t Tool) Stock(ctx context.Context, path string, h Header, video int, reach
 		return nil, err
 	}
 	defer done() //nolint:errcheck // it was only read
-	stock, err := h.stock(video)
+	contents, err := h.contents(video)
 	if err != nil {
 		return nil, err
 	}
-	muxer, err := stock.Read(interruptible{ctx, file}, size, reach)
+	muxer, err := contents.Read(interruptible{ctx, file}, size, reach)
 	if err != nil || muxer == "" {
-		return stock, err
+		return contents, err
 	}
-	return stock, t.readBitstream(ctx, path, stock, muxer, reach)
+	return contents, t.readBitstream(ctx, path, contents, muxer, reach)
 }
 
-func (h *header) stock(video int) (*inventory.Stock, error) {
+func (h *header) contents(video int) (*inventory.Inventory, error) {
 	source, err := h.source(&h.Streams[video], nil)
 	if err != nil {
 		return nil, err
 	}
 	tracks := slices.Insert(source.Tracks, video, media.Track{Stream: video, Kind: media.OtherVideo, Codec: source.Video.Codec, Labels: source.Video.Labels})
-	stock := &inventory.Stock{Format: h.Format.Name, Video: video, Chapters: len(h.Chapters)}
+	contents := &inventory.Inventory{Format: h.Format.Name, Video: video, Chapters: len(h.Chapters)}
 	addTags := func(stream int, tags map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(tags)) {
-			stock.Tags = append(stock.Tags, inventory.Tag{Stream: stream, Name: name, Value: tags[name]})
+			contents.Tags = append(contents.Tags, inventory.Tag{Stream: stream, Name: name, Value: tags[name]})
 		}
 	}
 	addTags(loss.WholeFile, h.Format.Tags)
 	for i, s := range h.Streams {
 		id, _ := strconv.ParseInt(s.ID, 0, 64) // only some formats have one
-		stock.Streams = append(stock.Streams, inventory.Stream{Track: tracks[i], ID: id, PixelFormat: s.PixelFormat})
+		contents.Streams = append(contents.Streams, inventory.Stream{Track: tracks[i], ID: id, PixelFormat: s.PixelFormat})
 		addTags(s.Index, s.Tags)
 		for _, data := range s.SideData {
-			stock.AddSideData(s.Index, data.Type, cmp.Or(data.Projection, data.Packing))
+			contents.AddSideData(s.Index, data.Type, cmp.Or(data.Projection, data.Packing))
 		}
 	}
-	return stock, nil
+	return contents, nil
 }
 
 // readBitstream has ffmpeg take the video out of a container whose frames package inventory cannot find.
-func (t Tool) readBitstream(ctx context.Context, path string, stock *inventory.Stock, muxer string, reach inventory.Reach) error {
-	args := []string{"-map", "0:" + strconv.Itoa(stock.Video), "-c", "copy", "-copyinkf"}
+func (t Tool) readBitstream(ctx context.Context, path string, contents *inventory.Inventory, muxer string, reach inventory.Reach) error {
+	args := []string{"-map", "0:" + strconv.Itoa(contents.Video), "-c", "copy", "-copyinkf"}
 	if reach == inventory.Start {
 		args = append(args, "-frames:v", strconv.Itoa(inventory.StartFrames))
 	}
 	reader, writer := io.Pipe()
 	read := make(chan error)
 	go func() {
-		err := stock.ReadBitstream(reader)
+		err := contents.ReadBitstream(reader)
 		_ = reader.Close() // which ends an ffmpeg that still writes
 		read <- err
 	}()
-	source := media.Source{Format: stock.Format, Deep: strings.HasPrefix(stock.Format, "mpeg") && reach == inventory.Whole}
+	source := media.Source{Format: contents.Format, Deep: strings.HasPrefix(contents.Format, "mpeg") && reach == inventory.Whole}
 	err := t.ffmpeg(quiet, probedInput(source, path), args, []string{"-f", muxer, "pipe:1"}).Run(ctx, Anywhere, writer)
 	_ = writer.Close()
 	return cmp.Or(<-read, err)

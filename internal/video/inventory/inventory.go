@@ -1,6 +1,6 @@
-// Package inventory takes stock of all that a video file holds, so that a source is given up only where all of it is known to be kept.
+// Package inventory lists all that a video file holds, so that a source is given up only where all of it is known to be kept.
 //
-// Stock is taken at three levels: the streams and tags that ffprobe reports, the container's own boxes or elements, and the units of
+// Inventory is taken at three levels: the streams and tags that ffprobe reports, the container's own boxes or elements, and the units of
 // the video's bitstream. Each level has a list of what is harmless to leave behind, because it only describes the old encoding.
 // All else is an Item, whether or not it is understood, and an item that the output lacks is a loss. docs/reference/losses.md has the lists.
 package inventory
@@ -13,8 +13,8 @@ import (
 	"headroom/internal/video/media"
 )
 
-// Stock is what a file holds.
-type Stock struct {
+// Inventory is what a file holds.
+type Inventory struct {
 	// Format is ffmpeg's name for the demuxer, and Video the number of the stream that is transcoded.
 	Format string
 	Video  int
@@ -94,7 +94,7 @@ const (
 // maxItems bounds what a file of nonsense can cost.
 const maxItems = 2000
 
-func (s *Stock) add(item Item) {
+func (s *Inventory) add(item Item) {
 	if at := slices.IndexFunc(s.Items, item.same); at >= 0 {
 		s.Items[at].Count += item.Count
 	} else if len(s.Items) < maxItems {
@@ -107,13 +107,13 @@ func (i Item) same(other Item) bool {
 }
 
 // has adds an item that no output will have.
-func (s *Stock) has(kind loss.Kind, stream int, name string) {
+func (s *Inventory) has(kind loss.Kind, stream int, name string) {
 	s.add(Item{Kind: kind, Stream: stream, Name: name})
 }
 
 // Takes reports whether any item goes by a route.
-func (s *Stock) Takes(route Route) bool {
+func (s *Inventory) Takes(route Route) bool {
 	return slices.ContainsFunc(s.Items, func(item Item) bool { return item.Route == route })
 }
 
-func (s *Stock) video() Stream { return s.Streams[s.Video] }
+func (s *Inventory) video() Stream { return s.Streams[s.Video] }

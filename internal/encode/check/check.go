@@ -31,11 +31,11 @@ type Checker struct {
 	Made      chunks.Set
 	Container *recipe.Container
 	// Inventory is the source's inventory, or nil. Known are the losses that the user has been told of, beside the plan's.
-	Inventory  *inventory.Inventory
-	Known  []loss.Loss
-	Policy job.Policy
-	Dir    *workdir.Dir
-	Notify diag.Notify
+	Inventory *inventory.Inventory
+	Known     []loss.Loss
+	Policy    job.Policy
+	Dir       *workdir.Dir
+	Notify    diag.Notify
 }
 
 // Check tells of all that the draft lacks of the source, or refuses that. It gives the scores of a full check, if it did one.

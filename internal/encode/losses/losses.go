@@ -19,10 +19,10 @@ import (
 
 // Reading is the taking of a source's inventory, which goes on beside the encode.
 type Reading struct {
-	stop  context.CancelFunc
-	done  chan struct{}
+	stop     context.CancelFunc
+	done     chan struct{}
 	contents *inventory.Inventory
-	err   error
+	err      error
 }
 
 // Read starts on a source.

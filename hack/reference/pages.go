@@ -35,14 +35,15 @@ func pages(s surface) map[string]string {
 
 func commandsPage(s surface) string {
 	p := newPage("Commands", "the program's own help")
-	var index, statuses [][]string
+	var index []string
+	var statuses [][]string
 	for _, c := range s.commands[1:] {
-		index = append(index, []string{link(c.CommandPath()), prose(c.Short)})
+		index = append(index, link(c.CommandPath()))
 	}
 	for _, status := range s.statuses {
 		statuses = append(statuses, []string{strconv.Itoa(status.Code), prose(status.Meaning)})
 	}
-	p.table([]string{"Command", "What it does"}, index)
+	p.block("The commands are " + strings.Join(index, ", ") + ".")
 	p.table([]string{"Exit status", "Meaning"}, statuses)
 	for _, c := range s.commands[1:] {
 		p.block("## " + c.CommandPath())
@@ -231,6 +232,18 @@ func (p *page) tableOnce(heading string, head []string, rows [][]string) {
 
 var longFlag = regexp.MustCompile(`--[\w-]+`)
 
+var goName = regexp.MustCompile(`^([A-Z]\w*) (?:is |are )?([a-z]\w*)`)
+
+// withoutName is a field's help without the name that a Go comment starts with, which its row has already.
+func withoutName(f field) string {
+	match := goName.FindStringSubmatch(f.help)
+	name := strings.ToLower(f.path[strings.LastIndex(f.path, ".")+1:])
+	if match == nil || match[2] == "and" || !strings.HasSuffix(strings.ToLower(match[1]), name) {
+		return f.help
+	}
+	return f.help[len(match[0])-len(match[2]):]
+}
+
 func (p *page) fields(what string, fields []field) {
 	var rows [][]string
 	for _, f := range fields {
@@ -242,7 +255,7 @@ func (p *page) fields(what string, fields []field) {
 			kind = append(kind, "default "+code(f.fallback))
 		}
 		kind = slices.DeleteFunc(kind, func(part string) bool { return part == "" })
-		rows = append(rows, []string{code(f.path), strings.Join(kind, "; "), prose(f.help)})
+		rows = append(rows, []string{code(f.path), strings.Join(kind, "; "), prose(withoutName(f))})
 	}
 	p.table([]string{what, "Type", "Meaning"}, rows)
 }

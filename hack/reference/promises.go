@@ -12,6 +12,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"headroom/internal/text/diag"
+	"headroom/internal/video/loss"
 )
 
 // promises says what each thing is that users may name. A key has the thing's name in backquotes, what it belongs to
@@ -36,6 +39,12 @@ func (s surface) promises() promises {
 	}
 	p.addFields("--json", s.failure, always)
 	p.addFields("--progress json", s.event, always)
+	for _, m := range diag.Meanings {
+		p[key("code", string(m.Code))] = m.Of
+	}
+	for _, kind := range loss.Kinds {
+		p[key("code", string(kind.Code()))] = "note"
+	}
 	for _, status := range s.statuses {
 		p[key("exit status", strconv.Itoa(status.Code))] = status.Name
 	}

@@ -186,7 +186,7 @@ func newOutput(r encode.Result) output {
 	if o.rawNames = newRawNames(r.Source, r.Output); o.rawNames != (rawNames{}) {
 		o.Notices = append(o.Notices, diag.New(diag.NameNotUTF8, "its name is not UTF-8, so the exact bytes are in source_base64 or path_base64"))
 	}
-	o.Notes = show.Mapped(o.Notices, func(n diag.Notice) string { return n.Message })
+	o.Notes = diag.Messages(o.Notices)
 	if r.Plan != nil {
 		for _, task := range r.Plan.Tasks {
 			o.Plan = append(o.Plan, plannedChunk{task.First, task.Frames, r.Plan.At(task.First).Seconds()})

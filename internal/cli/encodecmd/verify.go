@@ -17,6 +17,7 @@ import (
 	"headroom/internal/cli/opt"
 	"headroom/internal/cli/show"
 	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/progress"
 	"headroom/internal/encode/verify"
 	"headroom/internal/text/diag"
 )
@@ -136,7 +137,7 @@ func (o *verifyOptions) compare(ctx context.Context, stderr io.Writer) (verify.R
 	var percent atomic.Int64
 	o.Progress = func(done, frames int) { percent.Store(int64(100 * done / frames)) }
 	shown := int64(-1)
-	defer show.Every(5*time.Second, func() {
+	defer progress.Every(5*time.Second, func() {
 		if now := percent.Load(); now > shown && !o.quiet {
 			shown = now
 			fmt.Fprintf(stderr, "%3d%%  comparing\n", now)

@@ -21,6 +21,7 @@ import (
 	"headroom/internal/cluster/kube"
 	"headroom/internal/encode"
 	"headroom/internal/encode/job"
+	"headroom/internal/encode/progress"
 	"headroom/internal/lab/experiment"
 	"headroom/internal/lab/experiment/record"
 	"headroom/internal/lab/experiment/rig"
@@ -227,7 +228,7 @@ func (o *experimentOptions) progress(w io.Writer, run record.Run) (p experiment.
 		}
 		say(now.Load().line + ": " + outcome)
 	}
-	return p, show.Every(time.Minute, func() {
+	return p, progress.Every(time.Minute, func() {
 		if r := now.Load(); r != nil && time.Since(r.since) > 30*time.Second {
 			say(fmt.Sprintf("%s: running for %s", r.line, time.Since(r.since).Round(time.Second)))
 		}

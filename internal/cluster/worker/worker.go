@@ -178,7 +178,7 @@ func discard(ctx context.Context, system *files.System, paths []string) error {
 
 // removeStaging removes the directories that were made for a staged file, if they are empty.
 func removeStaging(path string) {
-	if bucket.IsURL(path) {
+	if files.IsRemote(path) {
 		return
 	}
 	_ = os.Remove(filepath.Dir(path))

@@ -124,8 +124,11 @@ func (m *Meter) End() {
 }
 
 // Tick calls tell four times a second, which suits a progress bar, until stop is called.
-func Tick(tell func()) (stop func()) {
-	ticker, stopping := time.NewTicker(250*time.Millisecond), make(chan struct{})
+func Tick(tell func()) (stop func()) { return Every(250*time.Millisecond, tell) }
+
+// Every calls tell at an interval until stop is called.
+func Every(interval time.Duration, tell func()) (stop func()) {
+	ticker, stopping := time.NewTicker(interval), make(chan struct{})
 	go func() {
 		defer ticker.Stop()
 		for {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"headroom/internal/storage/files"
 	"headroom/internal/storage/store"
@@ -113,16 +112,6 @@ func (d *Dir) Store(ctx context.Context, key string, receipt *store.Receipt) err
 		return BlameDisk(err, d.Root())
 	}
 	return BlameDisk(d.Shared.Push(ctx, d.Dir, key), files.Beside(d.Shared.Path(key, *receipt), ""))
-}
-
-// Discard forgets every object, so that none is used again.
-func (d *Dir) Discard() {
-	entries, _ := os.ReadDir(d.Root())
-	for _, entry := range entries {
-		if key, isReceipt := strings.CutSuffix(entry.Name(), ".receipt"); isReceipt {
-			d.Drop(key)
-		}
-	}
 }
 
 // ReadPlan gives nil if none is stored.

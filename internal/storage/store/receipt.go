@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"headroom/internal/storage/files"
@@ -99,4 +100,14 @@ func checksum(path string) (size int64, sum uint32, err error) {
 // Drop removes an object and its receipt.
 func (d *Dir) Drop(key string) {
 	_, _ = os.Remove(d.Path(key+receiptSuffix)), os.Remove(d.Path(key)) // what stays goes with the directory
+}
+
+// Discard forgets every object, so that none is used again.
+func (d *Dir) Discard() {
+	entries, _ := os.ReadDir(d.Root())
+	for _, entry := range entries {
+		if key, isReceipt := strings.CutSuffix(entry.Name(), receiptSuffix); isReceipt {
+			d.Drop(key)
+		}
+	}
 }

@@ -85,8 +85,9 @@ func jsonPage(s surface) string {
 
 func codesPage() string {
 	p := newPage("Codes", "the program's own list")
-	p.block("Every failure, skip and note has a `code`: in `--json`, in `--progress json`, and in a Transcode's `status.failure` and `status.notices`.\n" +
-		"Go by that, since messages may be reworded. Where a message names a setting, `field` is the first one's path, such as `recipe.video.crf`.")
+	p.block("Failures, skips and notes have a `code`: in `--json`, in `--progress json`, and in a Transcode's `status.failure` and `status.notices`.\n" +
+		"Go by that, since messages may be reworded. Where a message names a setting, `field` is the first one's path, such as `recipe.video.crf`.\n" +
+		"An experiment's `unrunnable` and `tune`'s `flaw` are plain text.")
 	rows := map[string][][]string{}
 	for _, m := range diag.Meanings {
 		rows[m.Of] = append(rows[m.Of], []string{code(string(m.Code)), prose(m.Text)})

@@ -2,7 +2,9 @@ package v1alpha1
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -123,4 +125,40 @@ func newBitrate(rate int64) *intstr.IntOrString {
 		return nil
 	}
 	return ptr.To(intstr.FromInt32(int32(rate)))
+}
+
+// Scalar is a number or a text. In a manifest, a number with a fraction needs quotes.
+//
+// +kubebuilder:validation:XIntOrString
+// +kubebuilder:validation:Type=""
+// +kubebuilder:validation:Pattern=`^[-./:_A-Za-z0-9]{0,32}$`
+type Scalar string
+
+// UnmarshalJSON takes a number as its digits.
+func (s *Scalar) UnmarshalJSON(data []byte) error {
+	var number json.Number
+	if json.Unmarshal(data, &number) == nil {
+		*s = Scalar(number)
+		return nil
+	}
+	return json.Unmarshal(data, (*string)(s))
+}
+
+func (p *parser) time(name string, text Scalar, parse func(string) (time.Duration, error)) time.Duration {
+	if text == "" {
+		return 0
+	}
+	at, err := parse(string(text))
+	if err != nil {
+		p.err = cmp.Or(p.err, fmt.Errorf("%s: %w", name, err))
+	}
+	return at
+}
+
+// newTime writes seconds, since a Duration's own spelling can have a µ.
+func newTime(at time.Duration) Scalar {
+	if at == 0 {
+		return ""
+	}
+	return Scalar(strconv.FormatFloat(at.Seconds(), 'f', -1, 64))
 }

@@ -18,6 +18,21 @@ type Recipe struct {
 	// Subtitles are the tracks to keep: languages or stream numbers with commas between, all, or none.
 	// +kubebuilder:validation:MaxLength=256
 	Subtitles string `json:"subtitles,omitempty"`
+	// SubtitleFiles are added as tracks. The word auto stands for those beside the source that have its name.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=4096
+	// +listType=atomic
+	SubtitleFiles []string `json:"subtitleFiles,omitempty"`
+	// Start is the time of the first frame to keep, such as 90, 1m30s or 00:01:30.5.
+	Start Scalar `json:"start,omitempty"`
+	// End is the time in the source before which to stop.
+	End Scalar `json:"end,omitempty"`
+	// Duration is how much to keep, in place of end.
+	Duration Scalar `json:"duration,omitempty"`
+	// Poster writes a JPEG of a frame that is not black beside the output.
+	Poster bool `json:"poster,omitempty"`
+	// Sprites writes sheets of thumbnails, and their WebVTT, beside the output.
+	Sprites bool `json:"sprites,omitempty"`
 	// Chunk is the length of a chunk, such as 10s. By default the planner sizes them.
 	// +kubebuilder:validation:MaxLength=32
 	Chunk string `json:"chunk,omitempty"`
@@ -27,21 +42,33 @@ type Recipe struct {
 
 func (p *parser) plainRecipe(in Recipe) recipe.Recipe {
 	return recipe.Recipe{
-		Video:     p.plainVideo(in.Video),
-		Audio:     p.plainAudio(in.Audio),
-		Subtitles: recipe.Selection(in.Subtitles),
-		Chunk:     p.length("chunk", in.Chunk),
-		Streaming: ifSet(in.Streaming, p.plainStreaming),
+		Video:         p.plainVideo(in.Video),
+		Audio:         p.plainAudio(in.Audio),
+		Subtitles:     recipe.Selection(in.Subtitles),
+		SubtitleFiles: in.SubtitleFiles,
+		Start:         p.time("start", in.Start, recipe.ParseTime),
+		End:           p.time("end", in.End, recipe.ParseEnd),
+		Duration:      p.time("duration", in.Duration, recipe.ParseEnd),
+		Poster:        in.Poster,
+		Sprites:       in.Sprites,
+		Chunk:         p.length("chunk", in.Chunk),
+		Streaming:     ifSet(in.Streaming, p.plainStreaming),
 	}
 }
 
 func newRecipe(in recipe.Recipe) Recipe {
 	return Recipe{
-		Video:     newVideo(in.Video),
-		Audio:     newAudio(in.Audio),
-		Subtitles: string(in.Subtitles),
-		Chunk:     newLength(in.Chunk),
-		Streaming: ifSet(in.Streaming, newStreaming),
+		Video:         newVideo(in.Video),
+		Audio:         newAudio(in.Audio),
+		Subtitles:     string(in.Subtitles),
+		SubtitleFiles: in.SubtitleFiles,
+		Start:         newTime(in.Start),
+		End:           newTime(in.End),
+		Duration:      newTime(in.Duration),
+		Poster:        in.Poster,
+		Sprites:       in.Sprites,
+		Chunk:         newLength(in.Chunk),
+		Streaming:     ifSet(in.Streaming, newStreaming),
 	}
 }
 
@@ -51,7 +78,7 @@ type Video struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=65535
 	Track *int `json:"track,omitempty"`
-	// Codec is h264, hevc, av1 or vp9.
+	// Codec is h264, hevc, av1 or vp9, or copy to leave the video as it is coded.
 	Codec Word `json:"codec,omitempty"`
 	// Encoder is the name of an Encoder resource, to use in place of the codec's usual one.
 	Encoder ObjectName `json:"encoder,omitempty"`
@@ -99,6 +126,25 @@ type Video struct {
 	Filter string `json:"filter,omitempty"`
 	// Deinterlace makes one progressive frame of each interlaced one.
 	Deinterlace bool `json:"deinterlace,omitempty"`
+	// FieldRate makes a progressive frame of each field, so that 50i becomes 50p.
+	FieldRate bool `json:"fieldRate,omitempty"`
+	// Detelecine turns film that was telecined to 29.97 frames a second back into 23.976.
+	Detelecine bool `json:"detelecine,omitempty"`
+	// FPS is a constant frame rate to drop or repeat frames for, such as 30 or 30000/1001.
+	FPS Scalar `json:"fps,omitempty"`
+	// MaxFPS is fps for a source that is faster, and leaves any other alone.
+	MaxFPS Scalar `json:"maxFps,omitempty"`
+	// Crop is auto to remove black bars, or the part to keep as width:height:x:y.
+	// +kubebuilder:validation:MaxLength=32
+	Crop string `json:"crop,omitempty"`
+	// BurnSubtitles draws one track into the video: a stream's number, a language, or a file.
+	// +kubebuilder:validation:MaxLength=4096
+	BurnSubtitles string `json:"burnSubtitles,omitempty"`
+	// Logo is an image to draw over the video.
+	// +kubebuilder:validation:MaxLength=4096
+	Logo string `json:"logo,omitempty"`
+	// LogoPosition is top-left, top-right, bottom-left, bottom-right or center.
+	LogoPosition Word `json:"logoPosition,omitempty"`
 	// ToneMap turns HDR10 and HLG into SDR.
 	ToneMap bool `json:"toneMap,omitempty"`
 	// Params are key=value:key=value pairs for the encoder. Only those that touch no file are allowed.
@@ -120,30 +166,38 @@ type Video struct {
 
 func (p *parser) plainVideo(in Video) recipe.Video {
 	return recipe.Video{
-		Stream:      in.Track,
-		Codec:       string(in.Codec),
-		Encoder:     string(in.Encoder),
-		Effort:      in.Effort,
-		Preset:      plainPreset(in.Preset),
-		Tune:        string(in.Tune),
-		Profile:     string(in.Profile),
-		CRF:         in.CRF,
-		Bitrate:     p.bitrate(in.Bitrate),
-		TargetSize:  p.size(in.TargetSize),
-		MaxBitrate:  p.bitrate(in.MaxBitrate),
-		Quality:     ifSet(in.TargetQuality, plainQuality),
-		Width:       in.Width,
-		Height:      in.Height,
-		Upscale:     in.Upscale,
-		PixelFormat: media.PixelFormat(in.PixelFormat),
-		Filter:      in.Filter,
-		Deinterlace: in.Deinterlace,
-		ToneMap:     in.ToneMap,
-		Params:      in.Params,
-		Keyint:      in.Keyint,
-		FixedKeyint: in.FixedKeyint,
-		FilmGrain:   in.FilmGrain,
-		Hardware:    string(in.Hardware),
+		Stream:        in.Track,
+		Codec:         string(in.Codec),
+		Encoder:       string(in.Encoder),
+		Effort:        in.Effort,
+		Preset:        plainPreset(in.Preset),
+		Tune:          string(in.Tune),
+		Profile:       string(in.Profile),
+		CRF:           in.CRF,
+		Bitrate:       p.bitrate(in.Bitrate),
+		TargetSize:    p.size(in.TargetSize),
+		MaxBitrate:    p.bitrate(in.MaxBitrate),
+		Quality:       ifSet(in.TargetQuality, plainQuality),
+		Width:         in.Width,
+		Height:        in.Height,
+		Upscale:       in.Upscale,
+		PixelFormat:   media.PixelFormat(in.PixelFormat),
+		Filter:        in.Filter,
+		Deinterlace:   in.Deinterlace,
+		FieldRate:     in.FieldRate,
+		Detelecine:    in.Detelecine,
+		FPS:           recipe.FrameRate(in.FPS),
+		MaxFPS:        recipe.FrameRate(in.MaxFPS),
+		Crop:          in.Crop,
+		BurnSubtitles: in.BurnSubtitles,
+		Logo:          in.Logo,
+		LogoPosition:  string(in.LogoPosition),
+		ToneMap:       in.ToneMap,
+		Params:        in.Params,
+		Keyint:        in.Keyint,
+		FixedKeyint:   in.FixedKeyint,
+		FilmGrain:     in.FilmGrain,
+		Hardware:      string(in.Hardware),
 	}
 }
 
@@ -167,6 +221,14 @@ func newVideo(in recipe.Video) Video {
 		PixelFormat:   Word(in.PixelFormat),
 		Filter:        in.Filter,
 		Deinterlace:   in.Deinterlace,
+		FieldRate:     in.FieldRate,
+		Detelecine:    in.Detelecine,
+		FPS:           Scalar(in.FPS),
+		MaxFPS:        Scalar(in.MaxFPS),
+		Crop:          in.Crop,
+		BurnSubtitles: in.BurnSubtitles,
+		Logo:          in.Logo,
+		LogoPosition:  Word(in.LogoPosition),
 		ToneMap:       in.ToneMap,
 		Params:        in.Params,
 		Keyint:        in.Keyint,
@@ -190,6 +252,19 @@ type Audio struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=8
 	Channels int `json:"channels,omitempty"`
+	// Stereo adds a stereo track beside each surround one.
+	Stereo bool `json:"stereo,omitempty"`
+	// Prefer keeps the first of these languages that the source has, and otherwise its original audio.
+	// +kubebuilder:validation:MaxLength=256
+	Prefer string `json:"prefer,omitempty"`
+	// Loudness is the integrated loudness to reach, in LUFS as EBU R128 measures it, such as -16 or -23.
+	// +kubebuilder:validation:Minimum=-70
+	// +kubebuilder:validation:Maximum=-5
+	Loudness *float64 `json:"loudness,omitempty"`
+	// TruePeak is the limit on peaks that goes with loudness, in dBTP: -1 by default.
+	// +kubebuilder:validation:Minimum=-9
+	// +kubebuilder:validation:Maximum=0
+	TruePeak *float64 `json:"truePeak,omitempty"`
 	// Map says which streams make each audio rendition of a ladder, as in 1+2:eng,3+4+5+6+7+8:eng.
 	// +kubebuilder:validation:MaxLength=1024
 	Map string `json:"map,omitempty"`
@@ -201,6 +276,10 @@ func (p *parser) plainAudio(in Audio) recipe.Audio {
 		Codec:    string(in.Codec),
 		Bitrate:  p.bitrate(in.Bitrate),
 		Channels: in.Channels,
+		Stereo:   in.Stereo,
+		Prefer:   in.Prefer,
+		Loudness: in.Loudness,
+		TruePeak: in.TruePeak,
 		Map:      recipe.AudioMap(in.Map),
 	}
 }
@@ -211,6 +290,10 @@ func newAudio(in recipe.Audio) Audio {
 		Codec:    Word(in.Codec),
 		Bitrate:  newBitrate(in.Bitrate),
 		Channels: in.Channels,
+		Stereo:   in.Stereo,
+		Prefer:   in.Prefer,
+		Loudness: in.Loudness,
+		TruePeak: in.TruePeak,
 		Map:      string(in.Map),
 	}
 }

@@ -42,6 +42,9 @@ var kinds = map[string]spelling{
 	"bitrate": {"*intstr.IntOrString", "p.bitrate(%s)", "newBitrate(%s)"},
 	"size":    {"*intstr.IntOrString", "p.size(%s)", "newSize(%s)"},
 	"length":  {"string", "p.length(KEY, %s)", "newLength(%s)"},
+	"time":    {"Scalar", "p.time(KEY, %s, recipe.ParseTime)", "newTime(%s)"},
+	"end":     {"Scalar", "p.time(KEY, %s, recipe.ParseEnd)", "newTime(%s)"},
+	"fps":     {"Scalar", "recipe.FrameRate(%s)", "Scalar(%s)"},
 	"quality": {"*Quality", "ifSet(%s, plainQuality)", "ifSet(%s, newQuality)"},
 	"words":   {"[]Word", "each(%s, plainWord)", "each(%s, newWord)"},
 }

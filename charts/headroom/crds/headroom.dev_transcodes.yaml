@@ -144,22 +144,64 @@ spec:
                         maxLength: 64
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
                         type: string
+                      loudness:
+                        description: Loudness is the integrated loudness to reach,
+                          in LUFS as EBU R128 measures it, such as -16 or -23.
+                        maximum: -5
+                        minimum: -70
+                        type: number
                       map:
                         description: Map says which streams make each audio rendition
                           of a ladder, as in 1+2:eng,3+4+5+6+7+8:eng.
                         maxLength: 1024
                         type: string
+                      prefer:
+                        description: Prefer keeps the first of these languages that
+                          the source has, and otherwise its original audio.
+                        maxLength: 256
+                        type: string
+                      stereo:
+                        description: Stereo adds a stereo track beside each surround
+                          one.
+                        type: boolean
                       tracks:
                         description: 'Tracks are those to keep: languages or stream
                           numbers with commas between, all, or none.'
                         maxLength: 256
                         type: string
+                      truePeak:
+                        description: 'TruePeak is the limit on peaks that goes with
+                          loudness, in dBTP: -1 by default.'
+                        maximum: 0
+                        minimum: -9
+                        type: number
                     type: object
                   chunk:
                     description: Chunk is the length of a chunk, such as 10s. By default
                       the planner sizes them.
                     maxLength: 32
                     type: string
+                  duration:
+                    description: Duration is how much to keep, in place of end.
+                    pattern: ^[-./:_A-Za-z0-9]{0,32}$
+                    x-kubernetes-int-or-string: true
+                  end:
+                    description: End is the time in the source before which to stop.
+                    pattern: ^[-./:_A-Za-z0-9]{0,32}$
+                    x-kubernetes-int-or-string: true
+                  poster:
+                    description: Poster writes a JPEG of a frame that is not black
+                      beside the output.
+                    type: boolean
+                  sprites:
+                    description: Sprites writes sheets of thumbnails, and their WebVTT,
+                      beside the output.
+                    type: boolean
+                  start:
+                    description: Start is the time of the first frame to keep, such
+                      as 90, 1m30s or 00:01:30.5.
+                    pattern: ^[-./:_A-Za-z0-9]{0,32}$
+                    x-kubernetes-int-or-string: true
                   streaming:
                     description: Streaming is for an output that ends in .m3u8 or
                       .mpd.
@@ -217,6 +259,15 @@ spec:
                         maxLength: 32
                         type: string
                     type: object
+                  subtitleFiles:
+                    description: SubtitleFiles are added as tracks. The word auto
+                      stands for those beside the source that have its name.
+                    items:
+                      maxLength: 4096
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                   subtitles:
                     description: 'Subtitles are the tracks to keep: languages or stream
                       numbers with commas between, all, or none.'
@@ -235,8 +286,14 @@ spec:
                         x-kubernetes-validations:
                         - message: give a bitrate up to 2G, such as 2500k or 4M
                           rule: type(self) == string || self > 0 && self <= 2000000000
+                      burnSubtitles:
+                        description: 'BurnSubtitles draws one track into the video:
+                          a stream''s number, a language, or a file.'
+                        maxLength: 4096
+                        type: string
                       codec:
-                        description: Codec is h264, hevc, av1 or vp9.
+                        description: Codec is h264, hevc, av1 or vp9, or copy to leave
+                          the video as it is coded.
                         maxLength: 64
                         pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
                         type: string
@@ -246,9 +303,18 @@ spec:
                         maximum: 255
                         minimum: 0
                         type: number
+                      crop:
+                        description: Crop is auto to remove black bars, or the part
+                          to keep as width:height:x:y.
+                        maxLength: 32
+                        type: string
                       deinterlace:
                         description: Deinterlace makes one progressive frame of each
                           interlaced one.
+                        type: boolean
+                      detelecine:
+                        description: Detelecine turns film that was telecined to 29.97
+                          frames a second back into 23.976.
                         type: boolean
                       effort:
                         description: Effort runs from 1 (fastest) to 5 (smallest).
@@ -262,6 +328,10 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         type: string
+                      fieldRate:
+                        description: FieldRate makes a progressive frame of each field,
+                          so that 50i becomes 50p.
+                        type: boolean
                       filmGrain:
                         description: FilmGrain is the strength of the grain that an
                           AV1 decoder is to add.
@@ -277,6 +347,11 @@ spec:
                         description: FixedKeyint puts keyframes exactly keyint apart,
                           and nowhere else.
                         type: boolean
+                      fps:
+                        description: FPS is a constant frame rate to drop or repeat
+                          frames for, such as 30 or 30000/1001.
+                        pattern: ^[-./:_A-Za-z0-9]{0,32}$
+                        x-kubernetes-int-or-string: true
                       hardware:
                         description: Hardware is nvenc, qsv or vaapi to encode on
                           a GPU, or auto to fall back on the CPU. See workers.device.
@@ -295,6 +370,16 @@ spec:
                         maximum: 1000000
                         minimum: 1
                         type: integer
+                      logo:
+                        description: Logo is an image to draw over the video.
+                        maxLength: 4096
+                        type: string
+                      logoPosition:
+                        description: LogoPosition is top-left, top-right, bottom-left,
+                          bottom-right or center.
+                        maxLength: 64
+                        pattern: ^[A-Za-z0-9][-._A-Za-z0-9]*$
+                        type: string
                       maxBitrate:
                         anyOf:
                         - type: integer
@@ -305,6 +390,11 @@ spec:
                         x-kubernetes-validations:
                         - message: give a bitrate up to 2G, such as 2500k or 4M
                           rule: type(self) == string || self > 0 && self <= 2000000000
+                      maxFps:
+                        description: MaxFPS is fps for a source that is faster, and
+                          leaves any other alone.
+                        pattern: ^[-./:_A-Za-z0-9]{0,32}$
+                        x-kubernetes-int-or-string: true
                       params:
                         description: Params are key=value:key=value pairs for the
                           encoder. Only those that touch no file are allowed.

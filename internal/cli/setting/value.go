@@ -2,8 +2,10 @@ package setting
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"headroom/internal/cli/opt"
@@ -15,7 +17,7 @@ import (
 
 // parsers read each kind of value. A field that names no kind has that of its type.
 var parsers = map[string]func(string) (any, error){
-	"string": asText, "word": asText, "object": asText, "preset": asText,
+	"string": asText, "word": asText, "object": asText, "preset": asText, "fps": asText,
 	"words":   func(text string) (any, error) { return []string{text}, nil }, // the recipe splits it
 	"bool":    untyped(strconv.ParseBool),
 	"int":     untyped(opt.ParseWhole),
@@ -24,6 +26,10 @@ var parsers = map[string]func(string) (any, error){
 	"bitrate": untyped(recipe.ParseBitrate),
 	"size":    untyped(recipe.ParseSize),
 	"length":  untyped(recipe.ParseLength),
+	"time":    untyped(recipe.ParseTime),
+	"end":     untyped(recipe.ParseEnd),
+	"paths":   func(text string) (any, error) { return []string{text}, nil },
+	"float64": untyped(parseNumber),
 	"ladder":  untyped(recipe.ParseLadder),
 	"quality": untyped(codec.ParseQuality),
 }
@@ -40,6 +46,14 @@ func parseEffort(text string) (int, error) {
 		return 0, fmt.Errorf("give a whole number from 1 (fastest) to %d (smallest)", codec.MostEffort)
 	}
 	return effort, nil
+}
+
+func parseNumber(text string) (float64, error) {
+	number, ok := recipe.ParseDecimal(text)
+	if !ok {
+		return 0, errors.New("give a number")
+	}
+	return number, nil
 }
 
 // kindOf is a setting's key in parsers.
@@ -85,6 +99,9 @@ func (v value) Set(text string) error {
 	parsed, err := parsers[kindOf(v.field)](text)
 	if err != nil {
 		return err
+	}
+	if paths, more := parsed.([]string); more && v.field.Kind == "paths" { // the flag is given once for each
+		parsed = slices.Concat(field.Interface().([]string), paths)
 	}
 	if reflect.TypeOf(parsed) != field.Type() {
 		field = filled(field)

@@ -143,7 +143,8 @@ func faultsError(faults []verify.Fault) error {
 func (c Checker) reference(rendition int) *verify.Reference {
 	r, asked, source := c.Renditions[rendition], c.Job.Recipe.Video, c.Source.Video
 	ref := &verify.Reference{
-		Input: c.FFmpeg.Input(), Times: c.OutputTimes(), Slack: plan.OutputSlack, Tracks: c.Made.Expected(),
+		Input: c.FFmpeg.Input(), Times: c.Output().Times, Base: c.Output().Base, Zero: c.Output().Zero, Trim: c.Timing.Trim,
+		Slack: plan.OutputSlack, Tracks: c.Made.Expected(),
 		Filter: c.FFmpeg.Picture(rendition), Video: media.Video{PixelFormat: r.PixelFormat, Colour: r.Colour},
 		Losses: slices.Concat(c.Losses, c.Known), Coarse: coarse(c.Plan, c.FFmpeg.Codec),
 	}

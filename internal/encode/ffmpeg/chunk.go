@@ -2,7 +2,6 @@ package ffmpeg
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +21,8 @@ type Job struct {
 	Source, Rest string
 	// Device is the one to encode on, if the codec needs one.
 	Device string
+	// Overlays is the filter chain that draws over the output's frames, which are timed from the plan's Origin.
+	Overlays string
 	// Pass is the one that Chunk makes.
 	Pass codec.Pass
 }
@@ -110,17 +111,13 @@ func chunkOutput(times, path string) []string {
 	return []string{"-bsf:v", times, "-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"}
 }
 
-// trim picks the source's frames by their integer timestamps. Decimal times would lose or double some.
-func (j Job) trim(first, last int, origin int64) string {
-	return fmt.Sprintf("trim=start_pts=%d:end_pts=%d", j.Plan.Input[first]-origin, j.Plan.Input[last]+1-origin)
-}
-
 // picked is the filter chain that gives a range of the source's frames, as they are decoded.
 func (j Job) picked(first, last int) string {
+	trim := j.Plan.Input.Trim(first, last)
 	if j.Plan.Decoded {
-		return rising(j.Plan.Source.Video.TimeBase) + "," + j.trim(first, last, 0)
+		return rising(j.Plan.Source.Video.TimeBase) + "," + trim
 	}
-	return j.trim(first, last, 0)
+	return trim
 }
 
 // watched is the filter chain that gives a task's frames, and reports any that the plan did not expect.
@@ -134,18 +131,8 @@ func (j Job) watched(t plan.Task) string {
 
 // filters is the chain from the decoder to a rendition's encoder.
 func (j Job) filters(t plan.Task, r plan.Rendition) string {
-	p, chain := j.Plan, []string{j.watched(t), r.Steady}
-	if r.Filter != "" {
-		// The user's filter sees the times it would in plain ffmpeg, and may change the time base.
-		base := p.Source.Video.TimeBase
-		origin := base.Ticks(p.Origin())
-		if origin != 0 {
-			chain = append(chain, fmt.Sprintf("setpts=PTS-(%d)", origin))
-		}
-		first, last := p.SourceFrames(t)
-		chain = append(chain, r.Filter, "settb="+base.String(), j.trim(first, last, origin))
-	}
-	return strings.Join(append(chain, r.Finish), ",")
+	chain := []string{j.watched(t), r.Steady, j.Plan.Edits(t, r, j.Overlays), r.Finish}
+	return strings.Join(slices.DeleteFunc(chain, func(filters string) bool { return filters == "" }), ",")
 }
 
 // fromZero is the bitstream filter that makes a chunk start at zero. The join takes each chunk's start

@@ -45,7 +45,7 @@ type Pipeline struct{ Decoder, Encoder Command }
 func (j Job) pictures(t plan.Task, attempt int) Command { return j.picturesAndSums(t, attempt, "") }
 
 func (j Job) picturesAndSums(t plan.Task, attempt int, sums string) Command {
-	perSecond := j.Plan.Source.Video.FrameRate
+	perSecond := j.Plan.StatedRate()
 	if !perSecond.Known() || perSecond.Float() > 1000 {
 		perSecond = media.Rational{Num: 25, Den: 1}
 	}
@@ -118,7 +118,7 @@ func (j Job) Wrap(ctx context.Context, runner Runner, t plan.Task, stream, path 
 	for i, u := range units {
 		delay = max(delay, i-u.shown)
 		frame := min(t.First+u.shown, p.Frames())
-		units[i].pts = p.Source.Video.TimeBase.Rescale(output[frame]-output[t.First], base) + int64(t.First+u.shown-frame)
+		units[i].pts = p.Output().Base.Rescale(output[frame]-output[t.First], base) + int64(t.First+u.shown-frame)
 	}
 	if err := rewriteAsIVF(stream, units, base, j.Codec.Name); err != nil {
 		return Command{}, err

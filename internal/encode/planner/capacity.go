@@ -45,7 +45,9 @@ func (c Capacity) shape(demand placement.Demand, on devices) (shape placement.Sh
 
 // size gives the workers for a source, and the part of them that its chunks are cut for.
 func (p Planner) size(chosen encoder.Choice, probed *ffmpeg.Probed, earlier *Planned) (placement.Shape, plan.Shape) {
-	c, wanted, source, frames := p.Capacity, p.wanted(chosen), probed.Source.Video, len(probed.Index.Frames)
+	c, wanted, source := p.Capacity, p.wanted(chosen), probed.Source.Video
+	first, end, _, _ := wanted.Kept(probed.Source, probed.Index) // planning reports a range that does not fit
+	frames := end - first
 	video := wanted.Video(source, source.FrameRate.Float())
 	work := job.Work{Codec: chosen.Codec.Name, Preset: video.Preset}
 	if work.Width, work.Height = plan.OutputSize(video, source); c.Sources == 1 && source.FrameRate.Known() {

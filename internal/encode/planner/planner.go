@@ -189,6 +189,9 @@ func (p Planner) complete(ctx context.Context, made Planned) (Planned, error) {
 	}
 	input := made.FFmpeg.Source
 	made.FFmpeg = ffmpeg.Job{Tool: p.Tool, Build: chosen.Build, Codec: c, Plan: made.Plan, Source: input, Rest: p.Tool.WithoutVideo(ctx, input, made.Source)}
+	if err := p.prepareOverlays(ctx, &made); err != nil {
+		return made, err
+	}
 	made.Devices, made.Summary = chosen.Devices, outcome.Summary{
 		Codec: c.Name, Duration: made.At(made.Frames()), Frames: made.Frames(), Chunks: len(made.Tasks),
 		Details: outcome.Details{SlowPath: made.SlowPath, Hardware: c.Hardware},

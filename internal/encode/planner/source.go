@@ -102,6 +102,9 @@ func (p Planner) describeFrames(ctx context.Context, read reading, build ffmpeg.
 			return err
 		}
 	}
+	if err := p.describePicture(ctx, read); err != nil {
+		return err
+	}
 	if filter := p.Recipe.Video.Filter; filter != "" {
 		if err := p.Tool.RequireFilters(ctx, recipe.FilterNames(filter)); err != nil {
 			return diag.Wrap(diag.FFmpegUnusable, err)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func parse(data []byte) (recipe.Recipe, error) {
 		return recipe.Recipe{}, fmt.Errorf("it is of version %d, and this Headroom reads version %d", f.Version, recipe.Version)
 	case err != nil:
 		return recipe.Recipe{}, err
-	case f == file{}:
+	case reflect.ValueOf(f).IsZero():
 		return recipe.Recipe{}, errors.New("it sets nothing")
 	}
 	return f.Plain()

@@ -40,7 +40,7 @@ func (r *Reference) dependents(packets, keyframes []time.Duration) (spans []Span
 	slices.Sort(keyframes)
 	var spoilt []Span
 	for _, at := range packets {
-		frame, _ := slices.BinarySearch(r.Times, r.Source.Video.TimeBase.Ticks(r.start()+at))
+		frame, _ := slices.BinarySearch(r.Times, r.Times[0]+r.Base.Ticks(at))
 		// A demuxer complains while it reads the packet after the one that it gave last, which may be a keyframe.
 		s := Span{r.at(max(0, frame-reordering)), r.at(r.frames())}
 		if next, _ := slices.BinarySearch(keyframes, r.at(frame+reordering/2)); next < len(keyframes) {

@@ -83,7 +83,7 @@ func (f *File) at(frame int) time.Duration {
 
 // Reference expects all that f holds of an output whose making is not known.
 func (f *File) Reference() *Reference {
-	ref := &Reference{Input: f.input(), Video: f.Source.Video, Title: f.Title(), Times: make([]int64, 0, len(f.Index.Frames)+1)}
+	ref := &Reference{Input: f.input(), Video: f.Source.Video, Title: f.Title(), Base: f.Source.Video.TimeBase, Times: make([]int64, 0, len(f.Index.Frames)+1)}
 	for _, frame := range f.Index.Frames {
 		ref.Times = append(ref.Times, frame.PTS)
 	}

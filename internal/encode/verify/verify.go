@@ -19,14 +19,20 @@ import (
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
+	"headroom/internal/video/plan"
 )
 
 // Reference is what an output is held against.
 type Reference struct {
 	// Input is the file to decode.
 	ffmpeg.Input
-	// Times holds the timestamp of each frame that the output should have, in the source's time base, and then the end of the last.
+	// Times holds the timestamp of each frame that the output should have, and then the end of the last.
+	// They count ticks of Base from Zero, which is on the source's clock.
 	Times []int64
+	Base  media.Rational
+	Zero  time.Duration
+	// Trim is the range of the source that the output holds, or nil for all of it.
+	Trim *plan.Trim
 	// Slack is how far a frame may be from its time.
 	Slack time.Duration
 	// Rounding is how much later than the audio the pictures may be, all together, with a note and no fault.
@@ -56,11 +62,11 @@ func (r *Reference) planned() bool { return r.Filter != "" }
 
 // start is the time of the first picture on the source's clock. Everything is measured from that,
 // since a container may shift all its streams together.
-func (r *Reference) start() time.Duration { return r.Source.Video.TimeBase.Duration(r.Times[0]) }
+func (r *Reference) start() time.Duration { return r.Zero + r.Base.Duration(r.Times[0]) }
 
 // at is when a frame is shown, counted from the first.
 func (r *Reference) at(frame int) time.Duration {
-	return r.Source.Video.TimeBase.Duration(r.Times[min(frame, r.frames())] - r.Times[0])
+	return r.Base.Duration(r.Times[min(frame, r.frames())] - r.Times[0])
 }
 
 // own is a track as the source has it, whatever is to become of it.

@@ -69,6 +69,7 @@ var (
 	TrackConverted   = note("track-converted", "A track is converted, mixed or copied in another way than usual, with no loss.")
 	TrackOmitted     = note("track-omitted", "A track is left out that is empty, or that the recipe does not ask for.")
 	SettingAdjusted  = note("setting-adjusted", "A setting has no effect here, or has another value than was asked for.")
+	Edited           = note("edited", "It tells what an edit found or chose, such as the crop or the loudness.")
 	SizeAdjusted     = note("size-adjusted", "The frame size is not the source's, or not the one that may have been meant.")
 	HDRChanged       = note("hdr-changed", "The output is SDR, or lacks the source's HDR metadata.")
 	PlaybackLimit    = note("playback-limit", "Some players may not play the stream well.")

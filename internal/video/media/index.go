@@ -157,11 +157,10 @@ func (x *Index) HoldUntil(end int64) {
 	}
 }
 
-// Step is the largest number of ticks that divides the gap between any two frames.
-func (x *Index) Step() int64 {
-	var step int64
-	for i := 1; i < len(x.Frames); i++ {
-		step = gcd(x.Frames[i].PTS-x.Frames[i-1].PTS, step)
+// Step is the largest number of ticks that divides the gap between any two frames. The times end with the end of the last.
+func Step(times []int64) (step int64) {
+	for i := 1; i < len(times)-1; i++ {
+		step = gcd(times[i]-times[i-1], step)
 	}
-	return cmp.Or(step, x.LastHold())
+	return cmp.Or(step, times[1]-times[0])
 }

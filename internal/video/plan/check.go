@@ -22,7 +22,7 @@ func (m Mismatch) Error() string { return string(m) }
 func (p *Plan) CheckTimes(first, frames int, got []time.Duration, slack time.Duration) error {
 	hint := ""
 	if p.Job.Recipe.Video.Filter != "" {
-		hint = "; a filter must keep every frame at its time (for bwdif, pass mode=send_frame)"
+		hint = "; a filter must keep every frame at its time (to deinterlace, pass `recipe.video.deinterlace` or `recipe.video.fieldRate`)"
 	}
 	if len(got) != frames {
 		return Mismatch(fmt.Sprintf("%d frames came out, and the source has %d%s", len(got), frames, hint))

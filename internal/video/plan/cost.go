@@ -19,10 +19,10 @@ const (
 	keyframeCost = 80
 )
 
-// cutter weighs the places where a video could be cut. It counts the source's frames, so its cuts are
-// those of the output only where that shows each of them once.
+// cutter weighs the places where a video could be cut. It counts the output's frames.
 type cutter struct {
-	frames int
+	source, output *media.Index
+	frames         int
 	// keyint is the encoder's own distance between keyframes. With grid set, cuts fall only on its multiples.
 	keyint int
 	grid   bool
@@ -42,13 +42,15 @@ type cutter struct {
 	longest int
 }
 
-func (p *Plan) newCutter(index *media.Index, c *codec.Codec) *cutter {
-	v, source := p.video(), p.Source.Video
+func (p *Plan) newCutter(packets *media.Index, c *codec.Codec) *cutter {
+	v, source, index := p.video(), p.Source.Video, p.outputIndex(packets)
 	width, height := OutputSize(v, source)
 	effort := c.Cost(p.Job.tuning(c)) * float64(width*height)
 	cut := &cutter{
+		source:     packets,
+		output:     index,
 		frames:     len(index.Frames),
-		keyint:     keyint(c, v, source),
+		keyint:     keyint(c, v, p.StatedRate()),
 		grid:       v.FixedKeyint,
 		restarts:   c.DetectsScenes && !v.FixedKeyint,
 		work:       work(index.Frames),
@@ -76,13 +78,13 @@ func keyframes(index *media.Index) []int {
 	return keys
 }
 
-func keyint(c *codec.Codec, v recipe.Video, source media.Video) int {
-	return c.Keyint(codec.Settings{Keyint: v.Keyint, Params: v.Params}, source.FrameRate.Float())
+func keyint(c *codec.Codec, v recipe.Video, rate media.Rational) int {
+	return c.Keyint(codec.Settings{Keyint: v.Keyint, Params: v.Params}, rate.Float())
 }
 
 // Pieces is the number of chunks that a video falls into without a keyframe being added.
 func Pieces(c *codec.Codec, v recipe.Video, source media.Video, frames int) int {
-	return ceilDiv(frames, keyint(c, v, source))
+	return ceilDiv(frames, keyint(c, v, source.FrameRate))
 }
 
 // work takes the source's own bits as the hint they are: busy frames take longer, but far from in proportion.

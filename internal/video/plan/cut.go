@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"sort"
-
-	"headroom/internal/video/media"
 )
 
 // Lengths of the chunks that the planner sizes itself, in frames.
@@ -24,8 +22,8 @@ const (
 // A list of cuts starts with 0 and ends with the number of frames.
 
 // byLength cuts about every so many ticks, at a keyframe where one is within a quarter of that.
-func (c *cutter) byLength(index *media.Index, ticks int64) []int {
-	cuts := []int{0}
+func (c *cutter) byLength(ticks int64) []int {
+	cuts, index := []int{0}, c.output
 	end := index.Frames[c.frames-1].PTS
 	for {
 		due := index.Frames[cuts[len(cuts)-1]].PTS + ticks

@@ -42,7 +42,7 @@ func (j Job) keepsFields(source media.Video) bool {
 // ExpectsProgressive reports whether a frame that is flagged as interlaced would show the plan to be wrong.
 func (p *Plan) ExpectsProgressive() bool {
 	source := p.Source.Video
-	return source.Flagged == media.NoFrames || !source.Interlaced() && !recipe.Deinterlaces(p.Renditions[0].Filter)
+	return source.Flagged == media.NoFrames || !source.Interlaced() && !recipe.Deinterlaces(p.Renditions[0].Filter) && !p.Timing.Film
 }
 
 // pixelFormat is the one asked for, or else the smallest that keeps the most of the depth and colour that the source,
@@ -120,8 +120,8 @@ func (p *Plan) noteFormat(c *codec.Codec, format media.PixelFormat, mapped bool)
 	if mapped && !asked.ToneMap && !p.Job.Streams() {
 		p.lose(loss.HDR, source.Stream, "the HDR video becomes SDR, because 8-bit H.264 cannot hold it; `recipe.video.codec` hevc keeps it")
 	}
-	if p.video().Deinterlace && !asked.Deinterlace && !recipe.Deinterlaces(asked.Filter) {
+	if p.video().Deinterlace && asked.Deinterlacer() == "" && !p.Timing.Retimes() && !recipe.Deinterlaces(asked.Filter) {
 		p.lose(loss.Interlacing, source.Stream, "the interlaced frames are deinterlaced, which halves their rate of motion; "+
-			"pass `recipe.video.deinterlace` to ask for that")
+			"pass `recipe.video.deinterlace` to ask for that, or `recipe.video.fieldRate` to keep it")
 	}
 }

@@ -14,7 +14,7 @@ const clockSlack = 2 * time.Millisecond
 // FrameRates gives the frames a second: on average, and in the second that has the most. A steady rate is both.
 // It is the one that the frames were made at, such as 60000/1001, whatever their container has rounded it to.
 func (p *Plan) FrameRates() (average, peak media.Rational) {
-	stated, measured := p.Source.Video.FrameRate, p.fps()
+	stated, measured := p.StatedRate(), p.fps()
 	if last := p.Frames() - 1; last > 0 { // the last frame's length is often a guess
 		measured = float64(last) / max(p.At(last).Seconds(), 1e-6)
 	}

@@ -19,6 +19,9 @@ func timed(stated media.Rational, gaps []float64) *Plan {
 		at += gap
 		p.Input = append(p.Input, int64(math.Round(1000*at)))
 	}
+	if err := p.layTimeline(); err != nil {
+		panic(err)
+	}
 	return p
 }
 

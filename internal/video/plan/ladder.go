@@ -86,7 +86,7 @@ func (j Job) Video(source media.Video, fps float64) recipe.Video {
 	return v
 }
 
-func (p *Plan) video() recipe.Video { return p.Job.Video(p.Source.Video, p.fps()) }
+func (p *Plan) video() recipe.Video { return p.timed(p.Job.Video(p.Source.Video, p.fps())) }
 
 // fps is the average.
 func (p *Plan) fps() float64 { return float64(p.Frames()) / max(p.At(p.Frames()).Seconds(), 1e-6) }
@@ -127,7 +127,7 @@ func (p *Plan) addRungs(c *codec.Codec) {
 		p.note(diag.HDRChanged, "the HDR video becomes SDR, which plays everywhere; `recipe.video.codec` hevc or av1 keeps it")
 	}
 	if _, peak := p.FrameRates(); peak.Float() > 61 {
-		p.note(diag.PlaybackLimit, "every rung has up to %.0f frames a second, and many players stop at 60; lower the source's rate first if they matter", peak.Float())
+		p.note(diag.PlaybackLimit, "every rung has up to %.0f frames a second, and many players stop at 60; pass `recipe.video.maxFps` 60 if they matter", peak.Float())
 	}
 	if c.Named != nil && !c.Named.Caps() {
 		p.note(diag.PlaybackLimit, "the rungs' bitrates are not capped, because the encoder's args lack {maxBitrate}")

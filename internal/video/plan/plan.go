@@ -51,8 +51,11 @@ type Plan struct {
 	Notes []diag.Notice `json:"notes"`
 	// Losses are those of the notes that name something the source has and the output will not, unasked.
 	Losses []loss.Loss `json:"losses,omitempty"`
-	// Input is the source's frames. Output gives the output's.
-	Input Times `json:"times"`
+	// Input is the source's frames that lie in the range, on its own clock. Output gives what Timing makes of them.
+	Input  Times  `json:"times"`
+	Timing Timing `json:"timing,omitzero"`
+
+	output Timeline
 }
 
 // Task is one range of the output's frames, to be encoded in each rendition.
@@ -101,12 +104,11 @@ func Make(job Job, source media.Source, index *media.Index, shape Shape) (*Plan,
 	if len(index.Frames) == 0 {
 		return nil, errors.New("its video has no frames")
 	}
-	p := &Plan{Version: Version, Job: job, Source: source, Threads: shape.Threads, Workers: shape.Workers, TimeBase: timeBase(source.Video.TimeBase, index)}
-	p.Input = make(Times, 0, len(index.Frames)+1)
-	for _, frame := range index.Frames {
-		p.Input = append(p.Input, frame.PTS)
+	p := &Plan{Version: Version, Job: job, Source: source, Threads: shape.Threads, Workers: shape.Workers}
+	if err := p.addTiming(index); err != nil {
+		return nil, err
 	}
-	p.Input = append(p.Input, p.Input[len(p.Input)-1]+index.LastHold())
+	p.TimeBase = timeBase(p.output.clip)
 	p.Effort, p.Estimates = job.Recipe.Video.EffortInUse(), p.estimates(c)
 	p.Short = p.borrows(c, shape) && p.Frames() <= shortVideo*shape.Workers
 	if err := cmp.Or(p.checkVideo(c), p.addRenditions(c), p.addTracks(container), p.checkSize()); err != nil {
@@ -133,8 +135,8 @@ func (p *Plan) checkVideo(c *codec.Codec) error {
 
 // timeBase is the coarsest that holds every frame's time. For a constant rate that is one tick a
 // frame, which is what the encoders' rate controls and the streams' timing headers expect.
-func timeBase(source media.Rational, index *media.Index) media.Rational {
-	base := source.Times(index.Step())
+func timeBase(output clip) media.Rational {
+	base := output.Base.Times(media.Step(output.Times))
 	// The join places chunks to the microsecond, so it needs ticks of a few.
 	if base.Den > 400_000 || base.Float() > 1 {
 		return media.Rational{Num: 1, Den: 90_000}
@@ -171,9 +173,9 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 		p.note(diag.SlowPath, "encoding as one chunk, because the filter %s may depend on all the frames before", filter)
 		cuts = []int{0, p.Frames()}
 	case chunk > 0:
-		cuts = cutter.byLength(index, max(1, p.Source.Video.TimeBase.Ticks(chunk)))
+		cuts = cutter.byLength(max(1, p.output.Base.Ticks(chunk)))
 	case video.Quality != nil:
-		cuts = cutter.byShots(index, p.fps())
+		cuts = cutter.byShots(p.fps())
 	default:
 		cuts = cutter.forWorkers(shape.Workers)
 	}
@@ -181,9 +183,9 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 		cuts = withoutSlivers(cuts)
 	}
 	for i, first := range cuts[:len(cuts)-1] {
-		p.Tasks = append(p.Tasks, p.task(cutter, index, first, cuts[i+1]-first, rates))
+		p.Tasks = append(p.Tasks, p.task(cutter, first, cuts[i+1]-first, rates))
 		if video.Quality != nil && reach != recipe.WholeVideo {
-			p.Tasks[i].Probe = p.probe(cutter, index, p.Tasks[i])
+			p.Tasks[i].Probe = p.probe(cutter, p.Tasks[i])
 		}
 	}
 	for n, i := range p.Schedule() {
@@ -192,27 +194,13 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 	}
 }
 
-func (p *Plan) task(cutter *cutter, index *media.Index, first, frames int, rates []codec.Rate) Task {
+func (p *Plan) task(cutter *cutter, first, frames int, rates []codec.Rate) Task {
 	t := Task{First: first, Frames: frames, Rates: rates}
-	from, last := p.SourceFrames(t)
-	t.Cost = int(cutter.cost(from, last+1))
-	t.Calm = p.Renditions[0].Calm != "" && p.calm(cutter, index.Frames, from, last+1)
-	t.Seeks = seeks(p.Source, index, max(0, from-p.margin()))
+	t.Cost = int(cutter.cost(first, first+frames))
+	t.Calm = p.Renditions[0].Calm != "" && p.calm(cutter, first, first+frames)
+	from, _ := p.Window(t)
+	t.Seeks = seeks(p.Source, cutter.source, cutter.source.FrameAt(p.Input[from]))
 	return t
-}
-
-// Window is the first and the last of the source's frames that a task feeds to its filters.
-func (p *Plan) Window(t Task) (first, last int) {
-	first, last = p.SourceFrames(t)
-	return max(0, first-p.margin()), min(p.Input.Frames()-1, last+p.margin())
-}
-
-// margin is how many more of the source's frames the filters need on each side of a task.
-func (p *Plan) margin() int {
-	if reach, _ := recipe.FilterReach(p.Renditions[0].Filter); reach == recipe.Neighbours {
-		return Context
-	}
-	return 0
 }
 
 // Schedule lists the tasks from the longest to the shortest, so that the short ones even out the end.

@@ -177,7 +177,7 @@ func TestOneKeyframeIsNotDecodedOverAndOver(t *testing.T) {
 
 func TestJoinsAddNoKeyframeToALongShot(t *testing.T) {
 	for _, c := range codec.All {
-		interval, keyframes := keyint(c, recipe.Video{}, source.Video), 0
+		interval, keyframes := keyint(c, recipe.Video{}, source.Video.FrameRate), 0
 		for _, frames := range lengths(mustMake(t, job(c.Name, recipe.Recipe{}), steady(1500, every(250)), 2)) {
 			keyframes += ceilDiv(frames, interval)
 		}

@@ -7,7 +7,6 @@ import (
 
 	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
-	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
 	"headroom/internal/video/recipe"
 )
@@ -20,9 +19,10 @@ type Rendition struct {
 	// Steady is the filter chain that holds the source to one size and format, should it change midway,
 	// and gives its frames the tags that they lack.
 	Steady string `json:"steady"`
-	// Filter is the user's chain, and Finish the one that scales and converts for the encoder.
+	// Filter is the user's chain up to a change of rate, and Retimed the rest of it. Finish scales and converts for the encoder.
 	// A rung's Finish starts with that of the rung above.
 	Filter      string            `json:"filter,omitempty"`
+	Retimed     string            `json:"retimed,omitempty"`
 	Finish      string            `json:"finish"`
 	PixelFormat media.PixelFormat `json:"pixel_format"`
 	Colour      media.Colour      `json:"colour"`
@@ -49,8 +49,8 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 	settings := codec.Settings{
 		Tune: v.Tune, Profile: v.Profile, Params: v.Params, Keyint: v.Keyint, FixedKeyint: v.FixedKeyint,
 		FilmGrain: v.FilmGrain, Threads: p.Threads, Version: p.Job.Encoder.Library, Averaged: p.Budgeted(), Short: p.Short,
-		FrameRate:  source.FrameRate.Float(),
-		Interlaced: source.Interlaced() && !recipe.Deinterlaces(v.Chain()),
+		FrameRate:  p.StatedRate().Float(),
+		Interlaced: source.Interlaced() && !recipe.Deinterlaces(v.Chain()) && !p.Timing.Film,
 	}
 	if settings.Capped = p.Job.capped(); settings.Capped {
 		settings.BusiestSecond = p.busiestSecond()
@@ -82,7 +82,7 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 		Steady: chain(SteadyChain(source), colour.mark, flagFields(source)), Filter: filterChain(v, source),
 		Finish: fmt.Sprintf("scale=%s,format=%s", scale, format), PixelFormat: format, Colour: colour.tags,
 	}
-	if maps {
+	if _, _, r.Retimed = recipe.SplitAtRate(v.Filter); maps {
 		r.Finish = toneMap(source, v.Filter, scale, format)
 	}
 	settings.PixelFormat, settings.Colour = format, r.Colour
@@ -104,7 +104,7 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 // filterChain is the recipe's. ffmpeg turns a picture upright before any filter sees it, so for the deinterlacer
 // its lines are put back as they were coded.
 func filterChain(v recipe.Video, source media.Video) string {
-	if !v.Deinterlace || !source.FieldsMoved() {
+	if v.Filter, _, _ = recipe.SplitAtRate(v.Filter); !v.Deinterlace || !source.FieldsMoved() {
 		return v.Chain()
 	}
 	var turn, flip string
@@ -114,7 +114,7 @@ func filterChain(v recipe.Video, source media.Video) string {
 	if source.Reversed {
 		flip = "vflip"
 	}
-	return chain(turn, flip, recipe.Video{Deinterlace: true}.Chain(), flip, turn, recipe.Spliced(v.Filter))
+	return chain(turn, flip, v.Deinterlacer(), flip, turn, recipe.Spliced(v.Filter))
 }
 
 // flagFields is the filter, if one is needed, that gives each frame the field order that only the container states.
@@ -139,7 +139,7 @@ func (j Job) OneThread(c *codec.Codec) bool { return (c == codec.H264 || c == co
 // busiestSecond is the most frames in any second. It is 0 unless a frame is held for over a quarter of one,
 // or the source states a rate far over its own, as a browser's recording does.
 func (p *Plan) busiestSecond() (frames int) {
-	second, held := p.Source.Video.TimeBase.Ticks(time.Second), p.Source.Video.FrameRate.Float() > 2*p.fps()
+	second, held := p.output.Base.Ticks(time.Second), p.StatedRate().Float() > 2*p.fps()
 	times := p.Output().Times
 	for first, next := 0, 1; next <= p.Frames(); next++ {
 		for first < next-1 && times[next-1]-times[first] >= second {
@@ -167,23 +167,6 @@ func (j Job) Frame(c *codec.Codec, source media.Video) (size media.Size, format 
 	}
 	format, _ = pixelFormat(c, v, source.PixelFormat) // planning reports a profile that does not fit
 	return media.Size{Width: max(2, size.Width&^1), Height: max(2, size.Height&^1)}, format
-}
-
-// noteLosses names the metadata that the source's picture has and the output's will not.
-func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, mapped bool) {
-	source := p.Source.Video
-	if hdr10 := settings.HDR.Display != nil || settings.HDR.Light != nil; hdr10 && c.Name == codec.VP9.Name {
-		p.lose(loss.HDR, source.Stream, "the HDR10 mastering metadata is left out, because vp9 cannot carry it; hevc and av1 can")
-	} else if hdr10 && c.Hardware != "" {
-		p.lose(loss.HDR, source.Stream, "the HDR10 mastering metadata may be left out by %s; the CPU's encoder keeps it", c.Encoder)
-	} else if hdr10 && !c.KeepsHDR10() {
-		p.lose(loss.HDR, source.Stream, "the HDR10 mastering metadata is left out, because the encoder's args lack {masterDisplay} or {maxCLL}")
-	}
-	for _, kind := range source.HDR.Dynamic {
-		if !mapped {
-			p.lose(loss.HDR, source.Stream, "the %s metadata is left out", kind)
-		}
-	}
 }
 
 // WorkerMemory is a high estimate of the bytes that one ffmpeg needs.

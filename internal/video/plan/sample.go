@@ -19,9 +19,9 @@ func (p *Plan) Samples(c *codec.Codec, index *media.Index, count int) []Task {
 	tasks := make([]Task, count)
 	for i := range tasks {
 		first := (2*i+1)*p.Frames()/(2*count) - frames/2
-		tasks[i] = p.task(cutter, index, min(max(first, 0), p.Frames()-frames), frames, p.rates(c))
+		tasks[i] = p.task(cutter, min(max(first, 0), p.Frames()-frames), frames, p.rates(c))
 		if video.Quality != nil {
-			tasks[i].Probe = p.probe(cutter, index, tasks[i])
+			tasks[i].Probe = p.probe(cutter, tasks[i])
 		}
 	}
 	return tasks
@@ -46,7 +46,7 @@ type Forecast struct {
 
 // Predict scales the samples up to the whole plan.
 func (p *Plan) Predict(c *codec.Codec, trials []Trial) Forecast {
-	interval := keyint(c, p.video(), p.Source.Video)
+	interval := keyint(c, p.video(), p.StatedRate())
 	var cost, keyframes int
 	for _, t := range p.Tasks {
 		cost, keyframes = cost+t.Cost, keyframes+ceilDiv(t.Frames, interval)

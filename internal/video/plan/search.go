@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"headroom/internal/video/codec"
-	"headroom/internal/video/media"
 )
 
 // Search looks for the CRF at which one rendition of a chunk meets a quality. Probes of a part of the
@@ -140,13 +139,13 @@ func (s *Search) step(score float64) {
 
 // probe is the part of a task that a Search tries first, or nil where the task is hardly longer. A VMAF has none:
 // it says so much of the CRF that the first guess is as near as a probe.
-func (p *Plan) probe(cutter *cutter, index *media.Index, t Task) *Task {
+func (p *Plan) probe(cutter *cutter, t Task) *Task {
 	const shortest = 29
 	frames := max(shortest, t.Frames/8)
 	if 3*frames > t.Frames || p.Job.Recipe.Video.Quality.Named().Metric == codec.VMAF {
 		return nil
 	}
-	probe := p.task(cutter, index, t.First+(t.Frames-frames)/2, frames, t.Rates)
+	probe := p.task(cutter, t.First+(t.Frames-frames)/2, frames, t.Rates)
 	probe.Calm = t.Calm
 	return &probe
 }

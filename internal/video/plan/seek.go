@@ -43,7 +43,7 @@ func (p *Plan) FromBefore(t Task, back time.Duration) Task {
 		return t
 	}
 	at := t.Seeks[len(t.Seeks)-1] - back
-	if t.Seeks = nil; at > p.Source.Video.TimeBase.Duration(p.Input[0]) {
+	if t.Seeks = nil; at > p.Source.Start {
 		t.Seeks = []time.Duration{at}
 	}
 	if t.Probe != nil {
@@ -70,8 +70,8 @@ const overlap = 4
 func (p *Plan) SeamFrames(t Task) (frames []int) {
 	for _, seam := range []int{t.First, t.First + t.Frames} {
 		if seam < p.Frames() {
-			at := p.Output().Shows(seam)
-			frames = append(frames, max(0, at-p.margin()), min(at+overlap, p.Input.Frames()-1))
+			from, _ := p.Window(Task{First: seam, Frames: 1})
+			frames = append(frames, from, min(p.output.Shows(seam)+overlap, p.Input.Frames()-1))
 		}
 	}
 	slices.Sort(frames)

@@ -15,7 +15,7 @@ func (j Job) NeedsShots(index *media.Index) bool {
 
 // byShots cuts where a new shot starts, and again after each keyframe interval,
 // so that each chunk's one CRF suits all of it.
-func (c *cutter) byShots(index *media.Index, fps float64) []int {
+func (c *cutter) byShots(fps float64) []int {
 	shortest, unit := max(shortestChunk, int(fps)), c.keyint*ceilDiv(shortestUnit*2/3, c.keyint)
 	// Where every shot is short, one gap is the longest, and no sign of a regular interval.
 	shots := c.scenes
@@ -23,8 +23,8 @@ func (c *cutter) byShots(index *media.Index, fps float64) []int {
 		shots = c.keys[1:]
 	}
 	shots = slices.Clone(shots)
-	for _, pts := range index.Shots {
-		shots = append(shots, index.FrameAt(pts))
+	for _, pts := range c.output.Shots {
+		shots = append(shots, c.output.FrameAt(pts))
 	}
 	slices.Sort(shots)
 	cuts := []int{0}

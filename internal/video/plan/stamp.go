@@ -17,6 +17,10 @@ func (j Job) Stamp() string {
 	if streaming := j.Recipe.Streams(); !streaming.IsZero() {
 		asked = append(asked, streaming)
 	}
+	if r := j.Recipe; r.Trims() || r.Contents != "" {
+		from, to := r.Range()
+		asked = append(asked, from, to, r.Contents)
+	}
 	version := stampV2
 	if j.Identity.Sample == "" {
 		version = stampV1

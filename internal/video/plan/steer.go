@@ -66,7 +66,7 @@ func (p *Plan) Steer(c *codec.Codec, budget Budget, estimates []int64) *Steering
 		}
 	}
 	if width, height := OutputSize(p.video(), p.Source.Video); p.Estimates {
-		s.secondPass = c.SecondPassLimit(width*height, min(p.fps(), cmp.Or(p.Source.Video.FrameRate.Float(), p.fps())))
+		s.secondPass = c.SecondPassLimit(width*height, min(p.fps(), cmp.Or(p.StatedRate().Float(), p.fps())))
 	}
 	return s
 }

@@ -25,6 +25,12 @@ func (p *Plan) ChunkKey(t Task, rates []codec.Rate) string {
 	if t.Calm {
 		parts = append(parts, "calm")
 	}
+	if p.Timing != (Timing{}) {
+		parts = append(parts, p.Timing, t.First)
+	}
+	if contents := p.Job.Recipe.Contents; contents != "" {
+		parts = append(parts, contents)
+	}
 	return digest(parts...) + ".nut"
 }
 
@@ -51,6 +57,9 @@ func Parse(data []byte) (*Plan, error) {
 	case p.Version < 1 || len(p.Renditions) == 0 || !p.TimeBase.Known() || !p.Source.Video.TimeBase.Known() ||
 		p.Effort < 0 || p.Effort > codec.MostEffort:
 		return nil, errors.New("not a plan")
+	}
+	if err := p.layTimeline(); err != nil {
+		return nil, err
 	}
 	next := 0
 	for _, t := range p.Tasks {
@@ -85,6 +94,9 @@ func (p *Plan) Continue(old *Plan) bool {
 // TrackKey names what is made of a track apart.
 func (p *Plan) TrackKey(t Track) string {
 	name := digest(p.Job.Identity, p.Job.Encoder.FFmpeg, p.Job.Recipe.Audio, p.Origin(), t)
+	if trim := p.Timing.Trim; trim != nil || p.Job.Recipe.Contents != "" {
+		name = digest(name, trim, p.Job.Recipe.Contents)
+	}
 	switch {
 	case t.Convert == Attached:
 		return name + "." + PictureTypes[t.Codec]

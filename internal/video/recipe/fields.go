@@ -26,6 +26,21 @@ type Recipe struct {
 	// Subtitles are the tracks to keep: languages or stream numbers with commas between, all, or none.
 	// +kubebuilder:validation:MaxLength=256
 	Subtitles Selection `json:"subtitles,omitempty" help:"the subtitles to keep: a <list> as for --audio-tracks (default all)"`
+	// SubtitleFiles are added as tracks. The word auto stands for those beside the source that have its name.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=4096
+	// +listType=atomic
+	SubtitleFiles []string `json:"subtitle_files,omitempty" kind:"paths" help:"add this subtitle <file> as a track, or auto for those beside the source; may be repeated"`
+	// Start is the time of the first frame to keep, such as 90, 1m30s or 00:01:30.5.
+	Start time.Duration `json:"start_ns,omitempty" name:"start" kind:"time" ffmpeg:"ss" help:"keep the source from this <time>, such as 90, 1m30s or 00:01:30.5"`
+	// End is the time in the source before which to stop.
+	End time.Duration `json:"end_ns,omitempty" name:"end" kind:"end" ffmpeg:"to" help:"keep the source up to this <time>"`
+	// Duration is how much to keep, in place of end.
+	Duration time.Duration `json:"duration_ns,omitempty" name:"duration" kind:"end" short:"t" help:"keep this <length> of the source, in place of --end"`
+	// Poster writes a JPEG of a frame that is not black beside the output.
+	Poster bool `json:"poster,omitempty" help:"write a JPEG of a frame that is not black beside the output"`
+	// Sprites writes sheets of thumbnails, and their WebVTT, beside the output.
+	Sprites bool `json:"sprites,omitempty" help:"write sheets of thumbnails, and their WebVTT, beside the output"`
 	// Chunk is the length of a chunk, such as 10s. By default the planner sizes them.
 	// +kubebuilder:validation:MaxLength=32
 	Chunk time.Duration `json:"chunk_ns,omitempty" name:"chunk" kind:"length" help:"<duration> of a chunk, such as 10s (default: sized to end together)"`
@@ -33,6 +48,8 @@ type Recipe struct {
 	// ---
 	// It is set where the user has said anything of a ladder.
 	Streaming *Streaming `json:"streaming,omitempty"`
+	// Contents is a hash of the files that the fields above name. Intake sets it for each source.
+	Contents string `json:"contents,omitempty" name:"-"`
 }
 
 // Video is how to encode the picture.
@@ -41,8 +58,8 @@ type Video struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=65535
 	Stream *int `json:"stream,omitempty" name:"track" flag:"video-track" after:"audio-map" help:"the stream <number> of the video (default: the largest)"`
-	// Codec is h264, hevc, av1 or vp9.
-	Codec string `json:"codec,omitempty" kind:"word" ffmpeg:"c:v,codec:v,vcodec" help:"the codec's <name>: h264, hevc, av1 or vp9 (default h264; hevc for HDR; vp9 for .webm; with --replace, none older than the source's)"`
+	// Codec is h264, hevc, av1 or vp9, or copy to leave the video as it is coded.
+	Codec string `json:"codec,omitempty" kind:"word" ffmpeg:"c:v,codec:v,vcodec" help:"the codec's <name>: h264, hevc, av1, vp9, or copy (default h264; hevc for HDR; vp9 for .webm; with --replace, none older than the source's)"`
 	// Encoder is the name of an Encoder resource, to use in place of the codec's usual one.
 	// ---
 	// Its definition comes beside the recipe.
@@ -93,6 +110,25 @@ type Video struct {
 	Filter string `json:"filter,omitempty" flag:"vf" ffmpeg:"filter:v" help:"an ffmpeg filter <chain>, applied before scaling"`
 	// Deinterlace makes one progressive frame of each interlaced one.
 	Deinterlace bool `json:"deinterlace,omitempty" help:"make one progressive frame of each interlaced one"`
+	// FieldRate makes a progressive frame of each field, so that 50i becomes 50p.
+	FieldRate bool `json:"field_rate,omitempty" help:"deinterlace to a frame for each field: 50i becomes 50p"`
+	// Detelecine turns film that was telecined to 29.97 frames a second back into 23.976.
+	Detelecine bool `json:"detelecine,omitempty" help:"turn telecined film, as on an NTSC DVD, back into its 23.976 frames a second"`
+	// FPS is a constant frame rate to drop or repeat frames for, such as 30 or 30000/1001.
+	FPS FrameRate `json:"fps,omitempty" kind:"fps" short:"r" help:"drop or repeat frames for this constant <rate>, such as 30 or 29.97"`
+	// MaxFPS is fps for a source that is faster, and leaves any other alone.
+	MaxFPS FrameRate `json:"max_fps,omitempty" kind:"fps" ffmpeg:"fpsmax" help:"as --fps for a source that is over this <rate>; leave any other alone"`
+	// Crop is auto to remove black bars, or the part to keep as width:height:x:y.
+	// +kubebuilder:validation:MaxLength=32
+	Crop string `json:"crop,omitempty" help:"keep this <area>, as W:H:X:Y, or auto to remove black bars"`
+	// BurnSubtitles draws one track into the video: a stream's number, a language, or a file.
+	// +kubebuilder:validation:MaxLength=4096
+	BurnSubtitles string `json:"burn_subtitles,omitempty" help:"draw these <subtitles> into the video: a stream number, a language or a file"`
+	// Logo is an image to draw over the video.
+	// +kubebuilder:validation:MaxLength=4096
+	Logo string `json:"logo,omitempty" help:"draw this image <file> over the video"`
+	// LogoPosition is top-left, top-right, bottom-left, bottom-right or center.
+	LogoPosition string `json:"logo_position,omitempty" kind:"word" help:"the logo's <place>: top-left, top-right, bottom-left, bottom-right or center (default top-right)"`
 	// ToneMap turns HDR10 and HLG into SDR.
 	// ---
 	// It leaves any other video alone.
@@ -128,6 +164,19 @@ type Audio struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=8
 	Channels int `json:"channels,omitempty" ffmpeg:"ac" help:"mix each audio track to this <number> of channels"`
+	// Stereo adds a stereo track beside each surround one.
+	Stereo bool `json:"stereo,omitempty" help:"add a stereo track beside each surround one"`
+	// Prefer keeps the first of these languages that the source has, and otherwise its original audio.
+	// +kubebuilder:validation:MaxLength=256
+	Prefer string `json:"prefer,omitempty" help:"keep the first of these <languages> that the source has, or else its original audio"`
+	// Loudness is the integrated loudness to reach, in LUFS as EBU R128 measures it, such as -16 or -23.
+	// +kubebuilder:validation:Minimum=-70
+	// +kubebuilder:validation:Maximum=-5
+	Loudness *float64 `json:"loudness,omitempty" flag:"loudness" help:"bring each audio track to these <LUFS> by EBU R128, such as -16 or -23"`
+	// TruePeak is the limit on peaks that goes with loudness, in dBTP: -1 by default.
+	// +kubebuilder:validation:Minimum=-9
+	// +kubebuilder:validation:Maximum=0
+	TruePeak *float64 `json:"true_peak,omitempty" flag:"true-peak" help:"with --loudness, limit true peaks to these <dBTP> (default -1)"`
 	// Map says which streams make each audio rendition of a ladder, as in 1+2:eng,3+4+5+6+7+8:eng.
 	// +kubebuilder:validation:MaxLength=1024
 	Map AudioMap `json:"map,omitempty" help:"the streams that make each audio of a ladder, as a <list> such as 1+2:eng,3+4+5+6+7+8:eng"`

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,11 +11,11 @@ import (
 	"headroom/internal/video/media"
 )
 
-// Filters whose output for a frame depends on that frame and its time alone.
+// Filters whose output for a frame depends on that frame and its time alone. A plan makes fps one of them.
 var perFrameFilters = strings.Fields(`
 	ass avgblur bilateral boxblur cas chromakey chromanr colorbalance colorchannelmixer colorcontrast colorcorrect
 	colorkey colorlevels colormatrix colorspace colortemperature convolution copy crop curves deband deblock delogo
-	drawbox drawgrid drawtext edgedetect eq exposure fillborders format gblur geq gradfun hflip hue lenscorrection
+	drawbox drawgrid drawtext edgedetect eq exposure fillborders format fps gblur geq gradfun hflip hue lenscorrection
 	limiter lut lut1d lut3d lutrgb lutyuv median monochrome negate nlmeans null overlay pad perspective removegrain rotate
 	scale setdar setfield setparams setrange setsar smartblur subtitles tonemap transpose unsharp vflip vibrance zscale`)
 
@@ -47,11 +48,15 @@ const (
 	WholeVideo
 )
 
-// CheckFilter refuses a chain that would break the frame-for-frame match of source and output.
+// CheckFilter refuses a chain whose frames a plan cannot foresee.
 func CheckFilter(chain string) error {
-	for _, f := range splitFilters(chain) {
-		if slices.Contains(retimingFilters, f.name) {
-			return fmt.Errorf("the filter %s adds, drops or moves frames, and Headroom keeps every frame at its time; run that step with ffmpeg first", f.name)
+	before, _, after := SplitAtRate(chain)
+	for _, f := range slices.Concat(splitFilters(before), splitFilters(after)) {
+		if f.name == "fps" {
+			return errors.New("`recipe.video.filter` takes one fps filter, with only a rate, in a chain with no labels; or pass `recipe.video.fps`")
+		} else if slices.Contains(retimingFilters, f.name) {
+			return fmt.Errorf("the filter %s adds, drops or moves frames, which a plan cannot foresee; "+
+				"use `recipe.start`, `recipe.end`, `recipe.video.fps` or `recipe.video.detelecine`, or run that step with ffmpeg first", f.name)
 		}
 	}
 	return nil

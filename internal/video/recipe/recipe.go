@@ -23,13 +23,18 @@ func (v Video) Rate() codec.Rate {
 	return codec.Rate{CRF: v.CRF, Bitrate: v.Bitrate, MaxBitrate: v.MaxBitrate, Quality: v.Quality}
 }
 
-// Chain is the filters that run before scaling: the deinterlacer, if asked for, and then the user's.
-func (v Video) Chain() string {
-	if !v.Deinterlace {
-		return Spliced(v.Filter)
+// Deinterlacer is the filter that v asks for, if any.
+func (v Video) Deinterlacer() string {
+	if v.FieldRate {
+		return "bwdif=mode=send_field"
+	} else if v.Deinterlace {
+		return "bwdif=mode=send_frame:deint=interlaced"
 	}
-	return strings.TrimSuffix("bwdif=mode=send_frame:deint=interlaced,"+Spliced(v.Filter), ",")
+	return ""
 }
+
+// Chain is the filters that run before scaling: the deinterlacer, if asked for, and then the user's.
+func (v Video) Chain() string { return strings.Trim(v.Deinterlacer()+","+Spliced(v.Filter), ",") }
 
 // Tuning is the encoder's settings at an effort, in a version of its library. At effort 0 they are the preset's.
 func (v Video) Tuning(c *codec.Codec, effort int, version string) codec.Tuning {
@@ -71,14 +76,19 @@ func (r Recipe) Normalized() (Recipe, error) {
 			errQuality = fmt.Errorf("`recipe.video.targetQuality`: %w", errQuality)
 		}
 	}
-	v.Hardware = strings.ToLower(v.Hardware)
+	if v.Hardware = strings.ToLower(v.Hardware); strings.EqualFold(v.Codec, CopyVideo) {
+		v.Codec = CopyVideo
+	}
 	errEffort := v.checkEffort()
 	if v.Effort == codec.DefaultEffort {
 		v.Effort = 0
 	}
 	if err := cmp.Or(errStreaming, errQuality, errEffort, oneOf("Headroom", "hardware", v.Hardware, HardwareChoices()), v.checkRate(), v.checkShape(), CheckFilter(v.Filter), r.Audio.normalize(),
+		r.checkRange(), v.normalizeTiming(), v.normalizePicture(),
 		r.Audio.Tracks.normalize("`recipe.audio.tracks`"), r.Subtitles.normalize("`recipe.subtitles`")); err != nil || v.Codec == "" {
 		return r, err
+	} else if v.Copies() {
+		return r, r.checkCopy()
 	}
 	c, err := codec.Find(v.Codec)
 	if err != nil {

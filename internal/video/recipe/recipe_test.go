@@ -3,6 +3,7 @@ package recipe
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,7 @@ import (
 func TestNormalizedSpelling(t *testing.T) {
 	got, err := Recipe{Video: Video{Codec: "LibX265", Preset: "Slow", PixelFormat: "yuv420p10"}, Audio: Audio{Codec: "libopus"}}.Normalized()
 	want := Recipe{Version: Version, Video: Video{Codec: "hevc", Preset: "slow", PixelFormat: "yuv420p10le"}, Audio: Audio{Codec: "opus"}}
-	if err != nil || got != want {
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -33,7 +34,7 @@ func TestRefusals(t *testing.T) {
 		"cannot hold":                 {Video: Video{Codec: "h264", Profile: "main", PixelFormat: "yuv420p10le"}},
 		"key=value":                   {Video: Video{Params: "fast"}},
 		"needs `recipe.video.keyint`": {Video: Video{FixedKeyint: true}},
-		"the filter fps":              {Video: Video{Filter: "crop=10:10, fps=30"}},
+		"the filter select":              {Video: Video{Filter: "crop=10:10, select=1"}},
 		"encodes no audio":            {Audio: Audio{Codec: "copy", Channels: 2}},
 		"no audio codec":              {Audio: Audio{Codec: "wma"}},
 		"runs from 1 to 8":            {Audio: Audio{Channels: 9}},

@@ -1,0 +1,9 @@
+package planner
+
+import "context"
+
+// describePicture adds what the recipe's crop needs to know of a source.
+func (Planner) describePicture(context.Context, reading) error { return nil }
+
+// prepareOverlays gives a plan's commands what they draw over the video, from files on this machine.
+func (Planner) prepareOverlays(context.Context, *Planned) error { return nil }

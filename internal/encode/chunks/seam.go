@@ -29,8 +29,8 @@ func agree(a, b sums, frames []int) bool {
 	return true
 }
 
-// brokenSeam is the first chunk that does not start with the frames that the one before it decoded past its end, or 0. The first
-// was decoded from the start of the file, so without one all hold the source's frames.
+// brokenSeam is the first chunk that does not start with the frames that the one before it decoded past its end, or 0.
+// Without one, all hold the source's frames if the first does.
 func (s Set) brokenSeam() int {
 	for i := 1; i < len(s.chunks); i++ {
 		if !agree(s.chunks[i-1].Seams, s.chunks[i].Seams, s.plan.SeamFrames(plan.Task{First: s.plan.Tasks[i].First})) {
@@ -43,11 +43,17 @@ func (s Set) brokenSeam() int {
 // proveSeams encodes again, from further back, the chunks that start at a false keyframe. An index can name one,
 // and ffmpeg then decodes rubbish without failing.
 func (w *work) proveSeams(ctx context.Context) error {
-	if err := w.sumOldChunks(ctx); err != nil || w.brokenSeam() == 0 {
+	if err := w.sumOldChunks(ctx); err != nil {
 		return err
 	}
+	broken := w.brokenSeam()
+	if broken == 0 {
+		if right, err := w.startsRight(ctx); right || err != nil {
+			return err
+		}
+	}
 	w.Notify.Printf(diag.SlowPath, "decoding it once from its start, because a seek to %s gives other frames than playing does",
-		media.FormatTime(w.At(w.Tasks[w.brokenSeam()].First)))
+		media.FormatTime(w.At(w.Tasks[broken].First)))
 	const what = "decoding it from its start"
 	whole := attempt{Encoder: w.Encoder, key: "whole"}
 	if err := whole.retry(ctx, what, func() error { return w.FFmpeg.SumAll(whole.sumsPath()).Run(ctx, ffmpeg.Anywhere, nil) }); err != nil {
@@ -63,6 +69,20 @@ func (w *work) proveSeams(ctx context.Context) error {
 		}
 	}
 	return w.round(ctx, w.where(func(c chunk) bool { return c.played != nil }))
+}
+
+// startsRight checks the first chunk of a range, which has no chunk before it to be held against.
+func (w *work) startsRight(ctx context.Context) (right bool, err error) {
+	first := plan.Task{Frames: 1, Seeks: w.Tasks[0].Seeks}
+	if len(first.Seeks) == 0 || w.FFmpeg.StartsAtKeyframe(ctx, first) {
+		return true, nil
+	}
+	err = w.run(ctx, []pool.Task{{Memory: w.Memory, Run: func(ctx context.Context, on *pool.Worker) error {
+		seen, err := attempt{Encoder: w.Encoder, on: on, key: "start"}.inspect(ctx, w.FromFarBack(first))
+		right = agree(seen.Seams, w.chunks[0].Seams, w.SeamFrames(plan.Task{}))
+		return err
+	}}})
+	return right, err
 }
 
 // reseek goes further and further back, until a task gives the frames that playing the file does.
@@ -123,7 +143,7 @@ func (a attempt) findDamage(ctx context.Context, task plan.Task, complaint strin
 	// A recording stops wherever the recorder did, often within a frame, so its last frames do not count.
 	const reordered = 8
 	last := task.First + task.Frames - 1
-	if a.Source.Broadcast() || a.Remuxed {
+	if trim := a.Timing.Trim; (a.Source.Broadcast() || a.Remuxed) && (trim == nil || !trim.Stops) {
 		last = min(last, a.Frames()-1-reordered)
 	}
 	if complaint == "" || last < task.First {

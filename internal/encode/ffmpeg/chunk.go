@@ -98,14 +98,20 @@ func (j Job) opening(t plan.Task, attempt, decoders int) []string {
 	filters := strconv.Itoa(min(decoders, j.Plan.Threads))
 	args := slices.Concat(withWarnings, []string{"-max_error_rate", "1", "-filter_threads", filters, "-threads", strconv.Itoa(decoders)})
 	if attempt < len(t.Seeks) {
-		args = append(args, "-noaccurate_seek", "-seek_timestamp", "1", "-ss", seconds(t.Seeks[attempt]))
+		args = append(args, seekOptions(t.Seeks[attempt])...)
 	}
 	if j.Build.lavf >= lavf71 {
 		// The plan's size is the coded one: older versions know nothing of a container's cropping.
 		args = append(args, "-apply_cropping", "codec")
 	}
+	if plan.HoldsFrames(j.Plan.Edits(plan.Task{Frames: 1}, j.Plan.Renditions[0], ""), j.Plan.Source.Video) {
+		args = append(args, keepFilters...)
+	}
 	return append(args, timedInput(j.Plan.Source, j.Source, 0)...)
 }
+
+// keepFilters stops ffmpeg from making its filters anew where the frames change their size, which loses those that a filter holds.
+var keepFilters = []string{"-reinit_filter", "0"}
 
 func chunkOutput(times, path string) []string {
 	return []string{"-bsf:v", times, "-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"}

@@ -108,11 +108,11 @@ var broken = regexp.MustCompile(`partial file|File ended prematurely|Packet corr
 	`first byte of an EBML number|indicated by an EBML number|exceeds containing master|Unknown-sized element|Invalid length 0x`)
 
 // readPackets has ffprobe read the file through, once. It may start before the header is in.
-func (t Tool) readPackets(ctx context.Context, path string, begin beginning) error {
+func (t Tool) readPackets(ctx context.Context, path string, begin beginning, options []string) error {
 	var words string
 	at := int64(media.NoTimestamp)
 	args := []string{"-v", "level+warning", "-of", "csv", "-show_entries", packetEntries}
-	err := t.reading(path, args).lines(ctx, Anywhere, func(line string) (bool, error) {
+	err := t.reading(path, args, options).lines(ctx, Anywhere, func(line string) (bool, error) {
 		c, err := begin()
 		if err != nil {
 			return false, err

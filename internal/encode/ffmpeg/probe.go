@@ -20,6 +20,8 @@ type Probed struct {
 	Retiming *media.Retiming
 	// End is where the header of an MP4 or Matroska file says that it ends, or 0. Others leave that to a guess.
 	End time.Duration
+	// Partial says that only the packets around a range were listed.
+	Partial bool
 
 	header *header
 }
@@ -145,7 +147,7 @@ func (t Tool) takeCensus(ctx context.Context, path string, begin beginning) (*ce
 }
 
 // countPackets reads the packets and the header side by side. A header that is refused, or takes too long, ends both.
-func (t Tool) countPackets(ctx context.Context, path string, begin beginning) (*census, error) {
+func (t Tool) countPackets(ctx context.Context, path string, begin beginning, options ...string) (*census, error) {
 	reading, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
@@ -153,7 +155,7 @@ func (t Tool) countPackets(ctx context.Context, path string, begin beginning) (*
 			cancel(err)
 		}
 	}()
-	errPackets := t.readPackets(reading, path, begin)
+	errPackets := t.readPackets(reading, path, begin, options)
 	c, err := begin()
 	if err != nil {
 		return nil, err

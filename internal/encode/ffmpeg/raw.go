@@ -14,12 +14,12 @@ import (
 	"headroom/internal/video/plan"
 )
 
-// decoder opens the file to decode all of it, at the times and in the size that an encode would.
+// decoder opens the file to decode all of its range, at the times and in the size that an encode would.
 func (in Input) decoder() []string {
-	var args []string
+	args := toRange(in.Source)
 	// Only the versions that apply a container's cropping report it, and only they know the option.
 	if slices.Contains(in.Source.Video.Extras, "crop") {
-		args = []string{"-apply_cropping", "codec"}
+		args = append(args, "-apply_cropping", "codec")
 	}
 	return append(args, timedInput(in.Source, in.Path, 0)...)
 }
@@ -47,7 +47,11 @@ var shownScan = regexp.MustCompile(`showinfo.* i:([PTB]) iskey:`)
 // It returns the decoder's first complaint, if it had one.
 func (t Tool) Pictures(ctx context.Context, in Input, filter string, frames io.Writer, flagged func(Scan)) (string, error) {
 	video := in.Source.Video
-	log, err := t.ffmpeg(informing, decodeAll, in.decoder(), []string{"-map", "0:" + strconv.Itoa(video.Stream),
+	options := decodeAll
+	if plan.HoldsFrames(filter, video) {
+		options = slices.Concat(options, keepFilters)
+	}
+	log, err := t.ffmpeg(informing, options, in.decoder(), []string{"-map", "0:" + strconv.Itoa(video.Stream),
 		"-vf", filter + ",showinfo=checksum=0", "-fps_mode", "passthrough",
 		"-enc_time_base", video.TimeBase.Fine().String(), "-f", "rawvideo", "pipe:1"},
 	).inform(ctx, frames, shownScan, func(match []string) { flagged(Scan(match[1][0])) })

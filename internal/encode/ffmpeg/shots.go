@@ -12,9 +12,12 @@ import (
 // Shots decodes a video, and lists the timestamps of the frames that differ from the one before as the first of a shot does.
 func (t Tool) Shots(ctx context.Context, path string, source media.Source) (times []int64, _ error) {
 	// A flash that passes for a cut costs a keyframe, and a cut that is missed an uneven quality. So the threshold is low.
-	const cuts = "scale=128:72:flags=fast_bilinear,format=gray,select='gt(scene,0.1)'"
+	cuts := "scale=128:72:flags=fast_bilinear,format=gray,select='gt(scene,0.1)'"
+	if r := source.Range; r != nil {
+		cuts = "trim=end=" + seconds(r.To) + "," + cuts
+	}
 	var listing strings.Builder
-	err := t.ffmpeg(quiet, []string{"-max_error_rate", "1", "-skip_loop_filter", "all"}, timedInput(source, path, 0),
+	err := t.ffmpeg(quiet, []string{"-max_error_rate", "1", "-skip_loop_filter", "all"}, toRange(source), timedInput(source, path, 0),
 		[]string{"-map", "0:" + strconv.Itoa(source.Video.Stream), "-vf", cuts, "-fps_mode", "passthrough",
 			"-enc_time_base", source.Video.TimeBase.String(), "-c:v", "rawvideo", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
 	if err != nil {

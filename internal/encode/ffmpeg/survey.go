@@ -93,7 +93,7 @@ func (t Tool) ReadFields(ctx context.Context, path string, source *media.Source)
 	return err
 }
 
-// Survey decodes a whole video, for one whose size, shape, colours or interlacing changes midway.
+// Survey decodes a whole video, or its range, for one whose size, shape, colours or interlacing changes midway.
 func (t Tool) Survey(ctx context.Context, path string, source *media.Source) error {
 	return t.survey(ctx, Input{path, *source}, &source.Video)
 }
@@ -114,7 +114,19 @@ const mostReshapes = 1000
 
 func (t Tool) survey(ctx context.Context, in Input, video *media.Video, options ...string) error {
 	var survey media.Survey
-	if err := t.eachFrame(ctx, in, append(options, "-threads", "0"), func(f frameFacts) { survey.Add(f.Coding, f.size, f.fieldOrder) }); err != nil {
+	r := in.Source.Range
+	if r != nil {
+		interval := "%" + seconds(r.To+after)
+		if r.Seek != nil {
+			interval = seconds(*r.Seek) + interval
+		}
+		options = append(options, "-read_intervals", interval)
+	}
+	if err := t.eachFrame(ctx, in, append(options, "-threads", "0"), func(f frameFacts) {
+		if r == nil || f.At >= r.From-time.Microsecond && f.At < r.To { // ffprobe prints times to the microsecond
+			survey.Add(f.Coding, f.size, f.fieldOrder)
+		}
+	}); err != nil {
 		return fmt.Errorf("looking at its frames: %w", err)
 	}
 	if survey.Apply(video); len(video.Reshapes) > mostReshapes {

@@ -28,7 +28,12 @@ type reading struct {
 
 // probe reads a source's header and packets.
 func (p Planner) probe(ctx context.Context) (*ffmpeg.Probed, error) {
-	probed, err := p.Tool.ProbeAfter(ctx, p.Header, p.Source.Input, p.Recipe.Video.Stream)
+	from, to := p.Recipe.Range()
+	return p.probeRange(ctx, from, to)
+}
+
+func (p Planner) probeRange(ctx context.Context, from, to time.Duration) (*ffmpeg.Probed, error) {
+	probed, err := p.Tool.ProbeRange(ctx, p.Header, p.Source.Input, p.Recipe.Video.Stream, from, to)
 	if err != nil {
 		return nil, diag.Wrap(diag.SourceUnreadable, err)
 	}
@@ -52,15 +57,27 @@ func (p Planner) read(ctx context.Context, probed *ffmpeg.Probed, chosen encoder
 			return read, err
 		}
 	}
+	if p.Recipe.Trims() {
+		p.forgetOutsideRange(read.Probed)
+	}
 	if err := p.Admit(read.Source); err != nil {
 		return read, err
 	}
-	if read.Index.Doubt = whyDecode(read.Probed, doubted); read.Index.Doubt != "" {
+	if why := whyDecode(read.Probed, doubted); why != "" {
+		if read.Partial { // the decoder's frames are held against all the packets
+			if read.Probed, err = p.probeRange(ctx, 0, 0); err != nil {
+				return read, err
+			}
+		}
+		read.Index.Doubt = why
 		read.decoded, read.slowPath = true, cmp.Or(read.slowPath, read.Index.Doubt)
 		p.Notify.Printf(diag.SlowPath, "decoding it once to list its frames, because %s", read.Index.Doubt)
 		if err := p.Tool.Reindex(ctx, read.input, read.Probed); err != nil {
 			return read, err
 		}
+	}
+	if read.Source.Range, err = p.wanted(chosen).Range(read.Source, read.Index); err != nil {
+		return read, err
 	}
 	if err := p.describeFrames(ctx, read, chosen.Build, doubted.format); err != nil {
 		return read, err
@@ -69,6 +86,16 @@ func (p Planner) read(ctx context.Context, probed *ffmpeg.Probed, chosen encoder
 		read.Index.Shots, err = p.Tool.Shots(ctx, read.input, read.Source)
 	}
 	return read, err
+}
+
+// forgetOutsideRange drops what is wrong with the parts of a source that the recipe leaves out.
+func (p Planner) forgetOutsideRange(probed *ffmpeg.Probed) {
+	source := &probed.Source
+	from, to := p.Recipe.Range()
+	probed.Index.Doubt = probed.Index.DoubtFrom(source.Video.TimeBase.Ticks(source.Start + from))
+	if source.Damage != nil && to != 0 && source.Damage.At > source.Start+to+media.LongestDelay {
+		source.Damage = nil
+	}
 }
 
 // whyDecode is empty where a source's packets tell its frames.

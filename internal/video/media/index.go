@@ -40,11 +40,15 @@ type Index struct {
 	// Doubt says why the packets may not match the pictures one for one. It is empty where they do.
 	Doubt string
 
+	// Entered says that it starts in the middle of its stream.
+	Entered bool
 	// Untimed says that the packets' times, if they have any, are not those of their pictures.
 	Untimed bool
 	// Rewind is the furthest that a keyframe lies before a frame stored ahead of it.
 	Rewind int64
 
+	// ragged is a doubt that ends at the first keyframe.
+	ragged  string
 	started bool
 	latest  int64
 }
@@ -56,9 +60,9 @@ func (x *Index) Add(p Packet) {
 		x.Doubt, x.Untimed = "some packets have no timestamp", true
 		return
 	case !x.started && !p.Key:
-		x.Doubt = "it does not start with a keyframe"
+		x.ragged = "it does not start with a keyframe"
 	case len(x.Keyframes) > 0 && !p.Hidden && p.PTS < x.Keyframes[0].PTS:
-		x.Doubt = "its first frames depend on earlier ones that it lacks"
+		x.ragged = "its first frames depend on earlier ones that it lacks"
 	}
 	if !x.started {
 		x.started, x.latest = true, p.PTS
@@ -81,7 +85,7 @@ func (x *Index) Add(p Packet) {
 // Finish puts the frames in the order shown.
 func (x *Index) Finish() {
 	slices.SortFunc(x.Frames, func(a, b Frame) int { return cmp.Compare(a.PTS, b.PTS) })
-	if !x.rising() {
+	if x.Doubt = cmp.Or(x.Doubt, x.ragged); !x.rising() {
 		x.Doubt = "some packets share a timestamp"
 	}
 	for i := 1; i < len(x.Keyframes); i++ {
@@ -89,6 +93,14 @@ func (x *Index) Finish() {
 			x.Doubt = "its clock runs backwards"
 		}
 	}
+}
+
+// DoubtFrom is the Doubt of the frames from a time on.
+func (x *Index) DoubtFrom(pts int64) string {
+	if x.Doubt == x.ragged && len(x.Keyframes) > 0 && pts >= x.Keyframes[0].PTS {
+		return ""
+	}
+	return x.Doubt
 }
 
 // Decoded is the index of a stream whose decoder showed frames at these times, which rise. Where each is

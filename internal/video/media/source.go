@@ -29,8 +29,18 @@ type Source struct {
 	Deep bool `json:"deep,omitempty"`
 	// Damage is the first fault found in the container, if any.
 	Damage *Damage `json:"damage,omitempty"`
+	// Range is set where only some of the video is wanted.
+	Range *Range `json:"range,omitempty"`
 	// Numbers is set where this describes a copy of the user's file. It gives each stream's number in that file.
 	Numbers []int `json:"numbers,omitempty"`
+}
+
+// Range is some frames of a video, by their times on the file's clock.
+type Range struct {
+	From time.Duration `json:"from_ns"`
+	To   time.Duration `json:"to_ns"`
+	// Seek, if set, is a place well before them from which they can be decoded.
+	Seek *time.Duration `json:"seek_ns,omitempty"`
 }
 
 // Chapter is a named stretch of a file.

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"headroom/internal/video/media"
@@ -28,6 +30,23 @@ func (p *Plan) FrameRates() (average, peak media.Rational) {
 		peak = roundedRate(busiest)
 	}
 	return roundedRate(min(p.fps(), peak.Float())), peak
+}
+
+// usualRate is a steady video's own. For any other it is the common rate that the gaps between its frames come nearest to,
+// so that a phone's 30 stays 30, and a screen recording that mostly stands still keeps its motion.
+func (p *Plan) usualRate() media.Rational {
+	if average, peak := p.FrameRates(); average == peak && p.steadyAt(peak.Float()) {
+		return peak
+	}
+	gaps := make([]time.Duration, p.Frames())
+	for i := range gaps {
+		gaps[i] = p.At(i+1) - p.At(i)
+	}
+	slices.Sort(gaps)
+	usual := math.Log(gaps[len(gaps)/3].Seconds())
+	return media.Rational{Num: slices.MinFunc([]int64{24, 25, 30, 50, 60, 120, 240}, func(a, b int64) int {
+		return cmp.Compare(math.Abs(usual+math.Log(float64(a))), math.Abs(usual+math.Log(float64(b))))
+	}), Den: 1}
 }
 
 // standardRate is the nearest that is whole, or is one of NTSC's, which are a thousandth less than a multiple of six.

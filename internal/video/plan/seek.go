@@ -14,7 +14,7 @@ import (
 func seeks(source media.Source, index *media.Index, frame int) []time.Duration {
 	var times []time.Duration
 	nearest := index.KeyframeFor(frame)
-	for k := nearest; k > 0 && k >= nearest-1; k-- {
+	for k := nearest; (k > 0 || k == 0 && index.Entered) && k >= nearest-1; k-- {
 		times = append(times, seekTime(source, index.Keyframes[k]))
 	}
 	return times
@@ -32,6 +32,20 @@ func seekTime(source media.Source, key media.Keyframe) time.Duration {
 		// MPEG-TS and others seek by decoding time, and would overshoot the keyframe's own.
 		return base.Duration(key.DTS)
 	}
+}
+
+// Range describes the frames that a recipe keeps of a source, unless it keeps all.
+func (j Job) Range(source media.Source, index *media.Index) (*media.Range, error) {
+	first, end, trim, err := j.Kept(source, index)
+	if trim == nil {
+		return nil, err
+	}
+	base := source.Video.TimeBase
+	r := &media.Range{From: base.Duration(index.Frames[first].PTS), To: base.Duration(index.Frames[end-1].PTS + 1)}
+	if near := seeks(source, index, first); len(near) > 0 && near[len(near)-1]-farBack > source.Start {
+		r.Seek = new(near[len(near)-1] - farBack)
+	}
+	return r, nil
 }
 
 // farBack is longer than all but the rarest keyframe intervals.

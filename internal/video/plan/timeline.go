@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"headroom/internal/video/media"
+	"headroom/internal/video/recipe"
 )
 
 // Times holds each frame's timestamp, and then the end of the last frame.
@@ -120,6 +121,12 @@ func (p *Plan) Edits(t Task, r Rendition, overlays string) string {
 		return chain(fmt.Sprintf(`setpts=max(0\,PTS-(%d))`, zero), filters)
 	}
 	return filters
+}
+
+// HoldsFrames reports whether a chain has a filter that keeps frames back, and all its filters can take frames of changing size.
+// Those by which ffmpeg turns a video upright cannot.
+func HoldsFrames(chain string, v media.Video) bool {
+	return !v.Turned && !v.Reversed && slices.ContainsFunc(recipe.FilterNames(chain), recipe.KeepsFramesBack)
 }
 
 // Origin is the time on the source's clock that becomes the output's zero.

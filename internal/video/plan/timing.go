@@ -35,6 +35,8 @@ type Trim struct {
 	From time.Duration `json:"from_ns"`
 	// To is where the other tracks are cut, or Open.
 	To time.Duration `json:"to_ns"`
+	// Stops says that the video goes on after it.
+	Stops bool `json:"stops,omitempty"`
 }
 
 // Open is the To of a range that runs to the end of every track.
@@ -63,7 +65,7 @@ func (j Job) Kept(source media.Source, index *media.Index) (first, end int, _ *T
 		return 0, 0, nil, diag.Errorf(diag.InvalidRecipe, "the range ends at %s, and its video starts at %s; give a later `recipe.end`",
 			media.FormatTime(to), media.FormatTime(base.Duration(frames[0].PTS-zero)))
 	}
-	trim := &Trim{From: base.Duration(start), To: Open}
+	trim := &Trim{From: base.Duration(start), To: Open, Stops: end < len(frames)}
 	switch {
 	case first == end || first > 0 && base.Duration(frames[first].PTS-start) > longHold:
 		first-- // it is on the screen as the range starts
@@ -125,6 +127,9 @@ func (p *Plan) detelecine() error {
 
 // askedRate is the one that the recipe sets, if it sets one.
 func (p *Plan) askedRate() media.Rational {
+	if p.Job.Recipe.Video.FPS == recipe.SourceRate {
+		return p.usualRate()
+	}
 	_, rate, _ := recipe.SplitAtRate(p.Job.Recipe.Video.Filter)
 	return cmp.Or(rate, p.Job.Recipe.Video.FPS.Rational())
 }
@@ -140,7 +145,7 @@ func (p *Plan) separateFields() error {
 	if recipe.SendsFields(after) {
 		return errors.New("`recipe.video.filter` makes a frame of each field after its fps filter; deinterlace first")
 	}
-	p.Timing.Fields = recipe.SendsFields(before) || interlaced && (v.FieldRate || p.askedRate().Float() > 1.1*p.fps())
+	p.Timing.Fields = recipe.SendsFields(before) || interlaced && (v.FieldRate || v.FPS != recipe.SourceRate && p.askedRate().Float() > 1.1*p.fps())
 	return nil
 }
 
@@ -150,7 +155,7 @@ func (p *Plan) changeRate() error {
 		return nil
 	}
 	average, peak := p.FrameRates()
-	if most := v.MaxFPS.Rational(); most.Known() && peak.Float() > most.Float()*1.0001 {
+	if most := v.MaxFPS.Rational(); most.Known() && cmp.Or(rate, peak).Float() > most.Float()*1.0001 {
 		// 59.94 halves to 29.97, where 30 would break step every 17 seconds.
 		if rate = most; most.Den == 1 && most.Num%6 == 0 && average == peak && peak.Den == 1001 {
 			rate = media.Rational{Num: 1000 * most.Num, Den: 1001}

@@ -114,8 +114,8 @@ type Video struct {
 	FieldRate bool `json:"field_rate,omitempty" help:"deinterlace to a frame for each field: 50i becomes 50p"`
 	// Detelecine turns film that was telecined to 29.97 frames a second back into 23.976.
 	Detelecine bool `json:"detelecine,omitempty" help:"turn telecined film, as on an NTSC DVD, back into its 23.976 frames a second"`
-	// FPS is a constant frame rate to drop or repeat frames for, such as 30 or 30000/1001.
-	FPS FrameRate `json:"fps,omitempty" kind:"fps" short:"r" help:"drop or repeat frames for this constant <rate>, such as 30 or 29.97"`
+	// FPS is a constant frame rate to drop or repeat frames for, such as 30 or 30000/1001, or source for about its own.
+	FPS FrameRate `json:"fps,omitempty" kind:"fps" short:"r" help:"drop or repeat frames for this constant <rate>, such as 30 or 29.97, or source for about its own"`
 	// MaxFPS is fps for a source that is faster, and leaves any other alone.
 	MaxFPS FrameRate `json:"max_fps,omitempty" kind:"fps" ffmpeg:"fpsmax" help:"as --fps for a source that is over this <rate>; leave any other alone"`
 	// Crop is auto to remove black bars, or the part to keep as width:height:x:y.

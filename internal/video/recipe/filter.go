@@ -22,6 +22,11 @@ var perFrameFilters = strings.Fields(`
 // Filters that also read the frames just before and after.
 var neighbourFilters = strings.Fields(`atadenoise bwdif estdif hqdn3d w3fdif yadif`)
 
+// KeepsFramesBack reports whether a filter gives a frame only once it has seen a later one.
+func KeepsFramesBack(name string) bool {
+	return name == "fps" || slices.Contains(neighbourFilters, name)
+}
+
 // Filters that add, drop or move frames.
 var retimingFilters = strings.Fields(`
 	decimate detelecine fps framerate framestep interlace loop minterpolate mpdecimate pullup reverse select

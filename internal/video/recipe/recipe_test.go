@@ -34,7 +34,7 @@ func TestRefusals(t *testing.T) {
 		"cannot hold":                 {Video: Video{Codec: "h264", Profile: "main", PixelFormat: "yuv420p10le"}},
 		"key=value":                   {Video: Video{Params: "fast"}},
 		"needs `recipe.video.keyint`": {Video: Video{FixedKeyint: true}},
-		"the filter select":              {Video: Video{Filter: "crop=10:10, select=1"}},
+		"the filter select":           {Video: Video{Filter: "crop=10:10, select=1"}},
 		"encodes no audio":            {Audio: Audio{Codec: "copy", Channels: 2}},
 		"no audio codec":              {Audio: Audio{Codec: "wma"}},
 		"runs from 1 to 8":            {Audio: Audio{Channels: 9}},

@@ -64,7 +64,10 @@ func ParseEnd(text string) (time.Duration, error) {
 // FrameRate is frames a second, as in 30, 29.97 or 30000/1001. Normalized, it is a fraction.
 type FrameRate string
 
-// Rational is the value of a normalized rate, and unknown for an empty one.
+// SourceRate is the FPS that makes a variable rate constant, at about what it was.
+const SourceRate FrameRate = "source"
+
+// Rational is the value of a normalized rate that is a number.
 func (f FrameRate) Rational() media.Rational { return media.ParseRational(string(f)) }
 
 // mostFPS keeps frames a millisecond apart, which is Matroska's tick.
@@ -103,11 +106,17 @@ func (f *FrameRate) normalize(field string) error {
 }
 
 func (v *Video) normalizeTiming() error {
-	if err := cmp.Or(v.FPS.normalize("`recipe.video.fps`"), v.MaxFPS.normalize("`recipe.video.maxFps`")); err != nil {
+	var errFPS error
+	if strings.EqualFold(string(v.FPS), string(SourceRate)) {
+		v.FPS = SourceRate
+	} else {
+		errFPS = v.FPS.normalize("`recipe.video.fps`")
+	}
+	if err := cmp.Or(errFPS, v.MaxFPS.normalize("`recipe.video.maxFps`")); err != nil {
 		return err
 	}
 	switch _, rate, _ := SplitAtRate(v.Filter); {
-	case v.FPS != "" && v.MaxFPS != "":
+	case v.FPS != "" && v.FPS != SourceRate && v.MaxFPS != "":
 		return errors.New("`recipe.video.fps` sets the frame rate, and `recipe.video.maxFps` caps it; give one of them")
 	case rate.Known() && (v.FPS != "" || v.MaxFPS != ""):
 		return errors.New("`recipe.video.filter` sets the frame rate already; leave out its fps, or `recipe.video.fps` and `recipe.video.maxFps`")

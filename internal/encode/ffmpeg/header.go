@@ -165,8 +165,11 @@ func (h *header) source(main *probeStream, tallies map[int]*tally) (media.Source
 		track.Undecodable = track.Kind == media.Audio && (s.Codec == "" || s.SampleFormat == "" || s.SampleFormat == "unknown")
 		if t := tallies[s.Index]; t != nil && t.end != media.NoTimestamp && s.TimeBase.Known() {
 			track.Packets, track.Bytes, track.End = t.packets, t.bytes, s.TimeBase.Duration(t.end)
-			if track.Kind == media.Audio && t.first != media.NoTimestamp {
-				track.Early = max(0, source.Start-s.TimeBase.Duration(t.first))
+			if track.Begin = source.Start; t.first != media.NoTimestamp {
+				track.Begin = s.TimeBase.Duration(t.first)
+			}
+			if track.Kind == media.Audio {
+				track.Early = max(0, source.Start-track.Begin)
 			}
 		}
 		source.Tracks = append(source.Tracks, track)

@@ -13,10 +13,23 @@ import (
 // chapterSlack allows for a muxer that moves its streams by an encoder's delay, and leaves the chapters.
 const chapterSlack = 100 * time.Millisecond
 
+// chapters are those to expect, on the source's clock.
+func (r *Reference) chapters() []media.Chapter {
+	if r.Trim != nil {
+		return r.Source.ChaptersWithin(r.Trim.From, r.Trim.To)
+	}
+	return r.Source.ChapterList
+}
+
+// chapterCount also counts those of a version 1 plan, which lists none.
+func (r *Reference) chapterCount() int {
+	return r.Source.Chapters - len(r.Source.ChapterList) + len(r.chapters())
+}
+
 // compareChapters looks for each of the source's chapters, at its time and by its name.
 // The output may have more, such as one that fills the time before a late first chapter.
 func compareChapters(ref *Reference, out *File) []Fault {
-	want, got := ref.Source.ChapterList, out.Source.ChapterList
+	want, got := ref.chapters(), out.Source.ChapterList
 	if len(got) < len(want) || ref.announced(loss.Chapters, loss.WholeFile) { // Quick counts them
 		return nil
 	}

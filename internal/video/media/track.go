@@ -45,7 +45,10 @@ type Track struct {
 	Early time.Duration `json:"early_ns,omitempty"`
 	// TurnedDown is by how many decibels an encode of audio is quieter than its source. Only the encode finds that out.
 	TurnedDown float64 `json:"-"`
-	// End is when the last packet ends, on the file's clock.
+	// Levelled is set where an encode has brought audio to a loudness.
+	Levelled *Levelling `json:"-"`
+	// Begin is when the first packet starts, and End when the last one ends, on the file's clock.
+	Begin  time.Duration `json:"begin_ns,omitempty"`
 	End    time.Duration `json:"end_ns"`
 	Labels Labels        `json:"labels"`
 }

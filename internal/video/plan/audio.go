@@ -170,6 +170,15 @@ func (p *Plan) AudioBitrate(t Track, channels int) int64 {
 	return min(p.Job.Recipe.Audio.Bitrate, recipe.MostBitrate(t.Convert, channels, cmp.Or(t.SampleRate, MixRate)))
 }
 
+// AudioRate is about the bitrate that an encoded track will have.
+func (p *Plan) AudioRate(t Track) int64 {
+	asked := p.Job.Recipe.Audio
+	if asked.Bitrate = cmp.Or(asked.Bitrate, t.Bitrate); t.Stereo {
+		asked.Channels = 2
+	}
+	return asked.Rate(t.Convert, t.Channels, t.SampleRate)
+}
+
 // checkAudioBitrate refuses a bitrate that no track can have. One that suits the widest track is lowered for the others.
 func (p *Plan) checkAudioBitrate() error {
 	asked := p.Job.Recipe.Audio.Bitrate

@@ -20,6 +20,31 @@ type Track struct {
 	// Mix is set for the audio of a ladder, and Sidecar for its subtitles, which are files of their own.
 	Mix     *Mix `json:"mix,omitempty"`
 	Sidecar bool `json:"sidecar,omitempty"`
+	// Cut marks a copy of the packets that lie in a trim.
+	Cut bool `json:"cut,omitempty"`
+	// Stereo marks a mix that is added beside the track which it is made of.
+	Stereo bool `json:"stereo,omitempty"`
+	// Bitrate, if not 0, is the one to encode at where the recipe gives none.
+	Bitrate int64 `json:"bitrate,omitempty"`
+	// File is the name of the subtitle file that it is made of. Its Stream is then none of the source's.
+	File string `json:"file,omitempty"`
+}
+
+// Fate says what a track is, and what becomes of it.
+func (p *Plan) Fate(t Track) string {
+	what := strings.Join(strings.Fields(strings.TrimPrefix(t.Labels.Language, "und")+" "+t.Codec+" "+string(t.Kind)), " ")
+	action := "copied"
+	switch {
+	case t.File != "":
+		return fmt.Sprintf("%s (%s) is added as %s", t.File, what, cmp.Or(t.Convert, t.Codec))
+	case t.Stereo:
+		action = "also added as stereo " + t.Convert
+	case t.Mix != nil:
+		action = "converted to " + MixLayout(t.Mix.Channels) + " " + t.Convert
+	case t.Convert != "":
+		action = "converted to " + t.Convert
+	}
+	return fmt.Sprintf("stream %d (%s) is %s", p.Source.Number(t.Stream), what, action)
 }
 
 // EncodesAudio reports whether the track is audio to be encoded, which is a task of its own.

@@ -1,0 +1,35 @@
+package media
+
+import "time"
+
+// Outside reports whether the track is audio that has ended by one time on the file's clock, or does not begin before another.
+func (t Track) Outside(from, to time.Duration) bool {
+	return t.Kind == Audio && (t.Packets == 0 || t.End <= from || t.Begin >= to)
+}
+
+// Within describes the part of a track between two times, taking its packets to be spread evenly.
+func (t Track) Within(from, to time.Duration) Track {
+	if t.Kind != Audio && t.Kind != Subtitle || t.End <= t.Begin {
+		return t
+	}
+	begin, end := max(t.Begin, from), min(t.End, to)
+	share := max(0, float64(end-begin)) / float64(t.End-t.Begin)
+	t.Packets, t.Bytes = min(t.Packets, 1+int(share*float64(t.Packets))), int64(share*float64(t.Bytes))
+	t.Begin, t.End, t.Early = begin, max(begin, end), 0
+	return t
+}
+
+// ChaptersWithin gives the chapters between two times, cut to those. One that ends in the first moment is left out.
+func (s Source) ChaptersWithin(from, to time.Duration) (list []Chapter) {
+	const moment = 50 * time.Millisecond
+	for _, c := range s.ChapterList {
+		// A trim moves to the next frame, so it may reach a moment into the chapter that was to end it.
+		if c.Start < from && c.End <= from+moment || c.Start > from && c.Start >= to-moment {
+			continue
+		}
+		c.Start = max(c.Start, from)
+		c.End = max(c.Start, min(c.End, to))
+		list = append(list, c)
+	}
+	return list
+}

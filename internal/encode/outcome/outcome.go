@@ -5,6 +5,7 @@
 package outcome
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -36,6 +37,27 @@ type Details struct {
 	Quality *Quality `json:"quality,omitempty"`
 	// Stream comes with a ladder.
 	Stream *Stream `json:"stream,omitempty"`
+	// Previews come with a poster or sprites.
+	Previews *Previews `json:"previews,omitempty"`
+}
+
+// Previews are the pictures that were written beside an output. Like a Stream, it has names and no paths.
+type Previews struct {
+	// Poster is a JPEG of one frame.
+	Poster string `json:"poster,omitempty"`
+	// Sprites is the WebVTT that says which thumbnail stands for which time.
+	Sprites string `json:"sprites,omitempty"`
+	// Sheets are the JPEGs that hold the thumbnails.
+	// +listType=atomic
+	Sheets []string `json:"sheets,omitempty"`
+}
+
+// Names lists the files, with the WebVTT after the sheets that it refers to. Nil has none.
+func (p *Previews) Names() []string {
+	if p == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Concat(p.Sheets, []string{p.Sprites, p.Poster}), func(name string) bool { return name == "" })
 }
 
 // Scores compare the frames with the source's.

@@ -23,6 +23,8 @@ type Capacity struct {
 	Sources int
 	// Tuning gives what was measured to suit the job.
 	Tuning func(job.Work) job.Tuning
+	// Siblings is set where the source has several outputs.
+	Siblings *Siblings
 }
 
 // devices is what GPUs allow: so many sessions on each, of which a worker holds one for each rendition.

@@ -103,7 +103,7 @@ func describe(made manifest.Presentation, manifests []string) *outcome.Stream {
 // checkUnchanged makes sure that the source is still the one that was encoded.
 func (t Target) checkUnchanged(ctx context.Context) error {
 	now, err := t.Site.Storage.Locate(ctx, t.Source.Name)
-	if now.Identity.Sample = t.Source.Identity.Sample; err == nil && now.Info != nil { // every read of an object has named its ETag
+	if now.Identity.Sample = t.Source.Identity.Sample; err == nil && (now.Info != nil || now.Identity.Revision == "") { // every read has named an ETag, if there is one
 		now.Identity.Sample, err = t.Site.Storage.Sample(ctx, t.Source.Name)
 	}
 	switch {

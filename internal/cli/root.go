@@ -108,5 +108,5 @@ func Main(args []string) int {
 	debug.SetGCPercent(30)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return execute(ctx, args, os.Stdout, os.Stderr)
+	return execute(ctx, hideSecrets(args), os.Stdout, os.Stderr)
 }

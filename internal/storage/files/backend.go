@@ -1,12 +1,14 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 
 	"headroom/internal/storage/bucket"
+	"headroom/internal/storage/web"
 	"headroom/internal/text/diag"
 )
 
@@ -36,14 +38,39 @@ type Backend interface {
 
 // Backend is the one that holds a name.
 func (s *System) Backend(name string) Backend {
-	if IsRemote(name) {
+	if IsWeb(name) {
+		return website{s.web}
+	} else if IsRemote(name) {
 		return s3{s.client}
 	}
 	return disk{}
 }
 
-// IsRemote reports whether a name is that of an object or a prefix in S3.
-func IsRemote(name string) bool { return bucket.IsURL(name) }
+// IsRemote reports whether a name is that of an object or a prefix in S3, or of a file on the web.
+func IsRemote(name string) bool { return bucket.IsURL(name) || IsWeb(name) }
+
+// IsWeb reports whether a name starts with http:// or https://. Such a file can only be read, and only once it is introduced.
+func IsWeb(name string) bool { return web.IsURL(name) }
+
+// ranger is a Backend whose files ffmpeg reads through the relay.
+type ranger interface {
+	copyRange(ctx context.Context, w io.Writer, file File, from, length int64) error
+}
+
+// openRanges gives a file's bytes, with a request for each read.
+func openRanges(ctx context.Context, b ranger, file File) content {
+	size := file.Identity.Size
+	read := readerAt(func(p []byte, from int64) (int, error) {
+		var filled bytes.Buffer
+		err := b.copyRange(ctx, &filled, file, from, int64(len(p)))
+		return copy(p, filled.Bytes()), err
+	})
+	return content{file, io.NewSectionReader(read, 0, size), func(w io.Writer) error { return b.copyRange(ctx, w, file, 0, size) }, func() {}}
+}
+
+type readerAt func([]byte, int64) (int, error)
+
+func (r readerAt) ReadAt(p []byte, from int64) (int, error) { return r(p, from) }
 
 // content is an open file. Several goroutines may call ReadAt.
 type content struct {

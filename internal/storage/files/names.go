@@ -39,7 +39,9 @@ func Absolute(name string) string {
 
 // Real is the one name of the place that a path or a URL leads to, as far as that exists.
 func Real(name string) string {
-	if IsRemote(name) {
+	if IsWeb(name) {
+		return name
+	} else if IsRemote(name) {
 		return "s3" + name[len("s3"):]
 	}
 	if !filepath.IsAbs(name) && runtime.GOOS != "windows" { // Abs would take "link/.." for the directory of the link

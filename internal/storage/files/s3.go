@@ -61,9 +61,11 @@ func (b s3) stat(ctx context.Context, name string) (File, error) {
 }
 
 func (b s3) open(ctx context.Context, file File) (content, error) {
-	o := objectOf(file)
-	copyTo := func(w io.Writer) error { return b.client.CopyRange(ctx, w, o, 0, o.Size) }
-	return content{file, io.NewSectionReader(b.client.Open(ctx, o), 0, o.Size), copyTo, func() {}}, nil
+	return openRanges(ctx, b, file), nil
+}
+
+func (b s3) copyRange(ctx context.Context, w io.Writer, file File, from, length int64) error {
+	return b.client.CopyRange(ctx, w, objectOf(file), from, length)
 }
 
 func (b s3) publish(ctx context.Context, _ *Readers, draft, final string, overwrite bool) error {

@@ -44,7 +44,7 @@ func Sample(content io.ReaderAt, size int64, places Places) (string, error) {
 	return fmt.Sprintf("%016x", xxhash.Sum64(data)), nil
 }
 
-// Sample is the function of that name for a source, on a disk or in S3.
+// Sample is the function of that name for a source, wherever it lies.
 func (s *System) Sample(ctx context.Context, name string) (string, error) {
 	c, err := open(ctx, s.Backend(name), name)
 	if err != nil {

@@ -1,6 +1,6 @@
 // Package files publishes, copies, lists and removes files by name. A file appears whole or not at all.
 //
-// The functions work on a disk. The methods of System also take s3:// URLs.
+// The functions work on a disk. The methods of System also take s3:// URLs, and read https:// ones.
 package files
 
 import (
@@ -14,12 +14,14 @@ import (
 
 	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/relay"
+	"headroom/internal/storage/web"
 	"headroom/internal/video/media"
 )
 
-// System is the disks, and one S3 server.
+// System is the disks, one S3 server, and the web.
 type System struct {
 	client *bucket.Client
+	web    *web.Client
 	relay  *relay.Relay
 
 	// mu guards the outcome of TryWrite.
@@ -29,15 +31,17 @@ type System struct {
 }
 
 // Lazy is a System that looks for S3's keys when it first needs them. It has no relay, so ffmpeg cannot read its objects.
-func Lazy(config bucket.Config) *System { return &System{client: bucket.Lazy(config)} }
+func Lazy(config bucket.Config) *System { return &System{client: bucket.Lazy(config), web: web.New()} }
 
-// Connect finds S3's keys and starts the relay, if one of the names is in S3.
+// Connect starts the relay if one of the names is remote, and finds S3's keys if one is there.
 func Connect(config bucket.Config, names ...string) (s *System, err error) {
 	if s = Lazy(config); !slices.ContainsFunc(names, IsRemote) {
 		return s, nil
 	}
-	if s.client, err = bucket.Connect(config); err != nil {
-		return nil, err
+	if slices.ContainsFunc(names, bucket.IsURL) {
+		if s.client, err = bucket.Connect(config); err != nil {
+			return nil, err
+		}
 	}
 	if s.relay, err = relay.New(); err != nil {
 		return nil, err
@@ -50,6 +54,20 @@ func (s *System) Close() {
 	if s.relay != nil {
 		s.relay.Close()
 	}
+	s.web.Close()
+}
+
+// Introduce gives the names to know some sources by. The query and the password of a URL on the web stay with the System.
+func (s *System) Introduce(sources []string) (names []string, err error) {
+	for _, name := range sources {
+		if IsWeb(name) {
+			if name, err = s.web.Introduce(name); err != nil {
+				return nil, err
+			}
+		}
+		names = append(names, name)
+	}
+	return names, nil
 }
 
 // Relay is how ffmpeg reads objects, or nil.
@@ -89,11 +107,12 @@ func (s *System) Objects(ctx context.Context, prefix string) (found []File, _ er
 
 // relayed gives an Input to a file that ffmpeg cannot open by its name.
 func (s *System) relayed(file File) File {
-	if o := objectOf(file); file.Input == "" && s.relay != nil {
+	if b, remote := s.Backend(file.Name).(ranger); remote && s.relay != nil {
+		found := file
 		fetch := func(ctx context.Context, w io.Writer, from, length int64) error {
-			return s.client.CopyRange(ctx, w, o, from, length)
+			return b.copyRange(ctx, w, found, from, length)
 		}
-		file.Input = s.relay.Add(relay.File{Extension: path.Ext(o.URL), Size: o.Size, Copy: fetch})
+		file.Input = s.relay.Add(relay.File{Extension: path.Ext(file.Name), Size: file.Identity.Size, Copy: fetch})
 	}
 	return file
 }

@@ -9,3 +9,6 @@ type Copy struct {
 
 // rebuildCopy is Rebuild for a plan that copies.
 func (p *Plan) rebuildCopy() error { return nil }
+
+// Copied reports whether a task's frames are copied.
+func (p *Plan) Copied(Task) bool { return false }

@@ -21,6 +21,8 @@ type Container struct {
 	Manifest string
 	// Video and Audio list the codecs it carries, the default first.
 	Video, Audio []string
+	// Copied lists the further video codecs that it carries, which Headroom copies and does not encode.
+	Copied []string
 	// TextSubtitles is the codec that text subtitles are converted to, unless Subtitles lists theirs.
 	TextSubtitles string
 	Subtitles     []string
@@ -48,6 +50,7 @@ var pcm = []string{"pcm_s16le", "pcm_s16be", "pcm_s24le", "pcm_s24be", "pcm_s32l
 var Containers = []*Container{
 	{
 		Name: "mp4", Muxer: "mp4", Video: []string{"h264", "hevc", "av1", "vp9"},
+		Copied:        strings.Fields("vvc mpeg4 mpeg2video mpeg1video mjpeg"),
 		Audio:         []string{"aac", "mp3", "ac3", "eac3", "opus", "flac", "alac"},
 		TextSubtitles: "mov_text", Subtitles: []string{"mov_text"}, CoverArt: true,
 		Tags: strings.Fields(`album album_artist artist comment compilation composer copyright creation_time date description disc
@@ -56,16 +59,19 @@ var Containers = []*Container{
 	},
 	{
 		Name: "mkv", Muxer: "matroska", Video: []string{"h264", "hevc", "av1", "vp9"},
+		Copied: strings.Fields(`vvc vp8 theora mpeg4 mpeg2video mpeg1video h263 flv1 vc1 wmv1 wmv2 wmv3 msmpeg4v2 msmpeg4v3
+			prores dnxhd cfhd dvvideo mjpeg jpeg2000 ffv1 huffyuv ffvhuff utvideo magicyuv v210 dirac`),
 		Audio:         slices.Concat([]string{"aac", "mp3", "mp2", "ac3", "eac3", "dts", "truehd", "opus", "vorbis", "flac", "alac"}, pcm),
 		TextSubtitles: "subrip", Attachments: true,
 		Subtitles: []string{"subrip", "ass", "ssa", "webvtt", "hdmv_pgs_subtitle", "dvd_subtitle", "dvb_subtitle"},
 	},
 	{
-		Name: "webm", Muxer: "webm", Video: []string{"vp9", "av1"}, Audio: []string{"opus", "vorbis"},
+		Name: "webm", Muxer: "webm", Video: []string{"vp9", "av1"}, Copied: []string{"vp8"}, Audio: []string{"opus", "vorbis"},
 		TextSubtitles: "webvtt", Subtitles: []string{"webvtt"},
 	},
 	{
 		Name: "mov", Muxer: "mov", Video: []string{"h264", "hevc"},
+		Copied:        strings.Fields("mpeg4 mpeg2video mpeg1video h263 prores dnxhd cfhd dvvideo mjpeg jpeg2000 v210 png qtrle hap svq1 svq3"),
 		Audio:         slices.Concat([]string{"aac", "mp3", "ac3", "eac3", "alac"}, pcm),
 		TextSubtitles: "mov_text", Subtitles: []string{"mov_text"},
 		Languages: strings.Fields(`alb amh ara arm asm aym aze baq bel ben bul bur cat ces chi dan dut dzo eng epo est fin fra geo ger gre grn guj heb

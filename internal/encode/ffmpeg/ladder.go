@@ -78,7 +78,7 @@ func (j Job) isoTimescale() (timescale int64) {
 
 // Filtered is the size that a filter chain makes of a video's pictures.
 func (t Tool) Filtered(ctx context.Context, v media.Video, chain string) (size media.Size, _ error) {
-	graph := fmt.Sprintf("nullsrc=s=%dx%d:d=1,%s,%s", v.Width, v.Height, plan.Decoded(v), recipe.Spliced(chain))
+	graph := fmt.Sprintf("nullsrc=s=%dx%d:d=1,%s,%s", v.Cropped().Width, v.Cropped().Height, plan.Decoded(v), recipe.Spliced(chain))
 	var listing strings.Builder
 	if err := t.ffmpeg(quiet, []string{"-filter_complex", graph, "-frames:v", "1", "-c:v", "wrapped_avframe", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing); err != nil {
 		return size, fmt.Errorf("trying `recipe.video.filter`: %w", err)

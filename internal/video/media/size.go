@@ -12,8 +12,8 @@ type Size struct {
 	PixelAspect Rational `json:"pixel_aspect"`
 }
 
-// Picture is the size that the video has after the user's filter.
-func (v Video) Picture() Size { return cmp.Or(v.Filtered, Size{v.Width, v.Height, v.PixelAspect}) }
+// Picture is the size that the video has after the crop and the user's filter.
+func (v Video) Picture() Size { return cmp.Or(v.Filtered, v.Cropped()) }
 
 // Coded is the size that the video is stored at, before it is turned upright.
 func (v Video) Coded() Size {

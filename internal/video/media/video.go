@@ -28,7 +28,10 @@ type Video struct {
 	Captions bool `json:"captions,omitempty"`
 	// Extras names what else the container says of the picture, such as a crop.
 	Extras []string `json:"extras,omitempty"`
-	// Filtered is the size that the user's filter makes of it.
+	// Crop is the part that is kept, if the recipe has a crop. Bars is set where that is auto.
+	Crop Area `json:"crop,omitzero"`
+	Bars Bars `json:"bars,omitzero"`
+	// Filtered is the size that the user's filter makes of that.
 	Filtered Size `json:"filtered,omitzero"`
 	// Surveyed says that the size and the interlacing come from decoding every frame, because they change midway.
 	Surveyed bool `json:"surveyed,omitempty"`

@@ -1,0 +1,38 @@
+package media
+
+import "fmt"
+
+// Area is a part of an upright frame, in pixels.
+type Area struct {
+	Width  int `json:"width"`
+	Height int `json:"height"`
+	X      int `json:"x"`
+	Y      int `json:"y"`
+}
+
+// String is in the order of ffmpeg's crop filter.
+func (a Area) String() string { return fmt.Sprintf("%d:%d:%d:%d", a.Width, a.Height, a.X, a.Y) }
+
+// Bars is what a search for black bars has found.
+type Bars struct {
+	// Certain says that every frame was searched. Otherwise the chunks watch for a picture outside Lit.
+	Certain bool `json:"certain,omitempty"`
+	Lit     Area `json:"lit,omitzero"`
+	// Mean is the most luma that a line of a bar may have on average, and Peak that of one pixel, in 8 bits.
+	Mean int `json:"mean,omitempty"`
+	Peak int `json:"peak,omitempty"`
+}
+
+// Whole is all of a frame.
+func (v Video) Whole() Area { return Area{Width: v.Width, Height: v.Height} }
+
+// Crops reports whether a part of the frame is cut off.
+func (v Video) Crops() bool { return v.Crop != Area{} && v.Crop != v.Whole() }
+
+// Cropped is the size of what the crop keeps.
+func (v Video) Cropped() Size {
+	if v.Crops() {
+		return Size{v.Crop.Width, v.Crop.Height, v.PixelAspect}
+	}
+	return Size{v.Width, v.Height, v.PixelAspect}
+}

@@ -90,7 +90,7 @@ func (s *source) joiner(ctx context.Context, dir *workdir.Dir) *join.Joiner {
 
 func (s *source) readInventory(ctx context.Context, p planner.Planned, joiner *join.Joiner) *losses.Reading {
 	reach := inventory.Whole
-	if s.Site.Mode == job.DryRun && !s.Site.Replace {
+	if (s.Site.Mode == job.DryRun || s.Site.Recipe.Trims()) && !s.Site.Replace {
 		reach = inventory.Start
 	}
 	reading := losses.Read(ctx, s.Source.Input, p, reach)

@@ -29,7 +29,11 @@ func (a attempt) runPasses(ctx context.Context, task plan.Task, rates []codec.Ra
 				return listing, err
 			}
 		}
-		listing, err = a.follow(ctx, commands.Chunk(task, rates, seek, a.draft(), a.sumsPath()))
+		command := commands.Chunk(task, rates, seek, a.draft(), a.sumsPath())
+		if !first {
+			command = a.withStills(command, task)
+		}
+		listing, err = a.follow(ctx, command)
 		if first && err == nil {
 			err = os.WriteFile(finished(kind), nil, 0o666)
 		}

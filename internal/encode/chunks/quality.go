@@ -36,6 +36,11 @@ func (w *work) learnAndEncode(ctx context.Context) error {
 
 // encodeAtRates is encode for rates that may be qualities to meet. All renditions look for their CRFs in the same encodes.
 func (a attempt) encodeAtRates(ctx context.Context, task plan.Task, rates []codec.Rate, lessons []plan.Lesson) (made encoded, err error) {
+	defer func() {
+		if err == nil {
+			err = a.storeStills(ctx, task)
+		}
+	}()
 	searches, rates := map[int]*plan.Search{}, slices.Clone(rates)
 	for i, rate := range rates {
 		if rate.Quality != nil {

@@ -1,0 +1,197 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"headroom/internal/video/codec"
+	"headroom/internal/video/media"
+	"headroom/internal/video/recipe"
+)
+
+// Stills are some of the output's frames, each to become a JPEG. Which ones follows from the timeline, and never from the tasks.
+type Stills struct {
+	// Frames rise, and none comes twice.
+	Frames []int
+	// Small asks for thumbnails, in place of the output's size.
+	Small bool
+}
+
+// ThumbnailSide is the longer side of a thumbnail, in pixels.
+const ThumbnailSide = 160
+
+// MostThumbnails is for a whole video.
+const MostThumbnails = 2000
+
+// Thumbnail is the frame that stands for a time of the output.
+type Thumbnail struct {
+	From, To time.Duration
+	Frame    int
+}
+
+// thumbnailInterval gives a short video about a thumbnail for each few pixels of a seek bar, and a long one the usual 10 seconds.
+func thumbnailInterval(length time.Duration) time.Duration {
+	for _, interval := range []time.Duration{time.Second, 2 * time.Second, 5 * time.Second} {
+		if length <= 120*interval {
+			return interval
+		}
+	}
+	return max(10*time.Second, (length/MostThumbnails + time.Second).Truncate(time.Second))
+}
+
+// Thumbnails cover the output from its start to the end of its video. Each shows the middle of its time.
+func (p *Plan) Thumbnails() (all []Thumbnail) {
+	end := p.Lead() + p.At(p.Frames())
+	interval := thumbnailInterval(end)
+	for from := time.Duration(0); from == 0 || from+interval/4 < end; from += interval {
+		all = append(all, Thumbnail{from, from + interval, p.frameAt((from+min(from+interval, end))/2 - p.Lead())})
+	}
+	all[len(all)-1].To = end
+	return all
+}
+
+// frameAt is the one on the screen so long after the first.
+func (p *Plan) frameAt(at time.Duration) int {
+	return max(0, sort.Search(p.Frames(), func(frame int) bool { return p.At(frame) > at })-1)
+}
+
+// spread lists up to so many frames, at even times between two fractions of the video.
+func (p *Plan) spread(count int, from, to float64) Stills {
+	var frames []int
+	for i := range count {
+		frames = append(frames, p.frameAt(time.Duration(float64(p.At(p.Frames()))*(from+(to-from)*(float64(i)+0.5)/float64(count)))))
+	}
+	return Stills{Frames: slices.Compact(frames)}
+}
+
+// PosterFrames are those that a poster is chosen from. They keep clear of the titles and of the ending.
+func (p *Plan) PosterFrames() Stills { return p.spread(12, 0.1, 0.7) }
+
+// MorePosterFrames are looked at where none of those has a picture.
+func (p *Plan) MorePosterFrames() Stills { return p.spread(48, 0, 1) }
+
+// ThumbnailFrames are those of the Thumbnails.
+func (p *Plan) ThumbnailFrames() Stills {
+	s := Stills{Small: true}
+	for _, t := range p.Thumbnails() {
+		s.Frames = append(s.Frames, t.Frame)
+	}
+	s.Frames = slices.Compact(s.Frames)
+	return s
+}
+
+// Stills lists what the recipe's poster and sprites need.
+func (p *Plan) Stills() (all []Stills) {
+	if p.Job.Recipe.Poster {
+		all = append(all, p.PosterFrames())
+	}
+	if p.Job.Recipe.Sprites {
+		all = append(all, p.ThumbnailFrames())
+	}
+	return all
+}
+
+// In gives those of a task.
+func (s Stills) In(t Task) Stills {
+	s.Frames = s.Frames[sort.SearchInts(s.Frames, t.First):sort.SearchInts(s.Frames, t.First+t.Frames)]
+	return s
+}
+
+// StillsKey names the stills that come with a task's chunk, at whatever rate.
+func (p *Plan) StillsKey(t Task, s Stills) string {
+	return digest(p.ChunkKey(t, make([]codec.Rate, len(t.Rates))), s) + ".mjpg"
+}
+
+// Shooting gives the task that spans some stills, the rendition that makes sRGB JPEGs of its frames,
+// and the filter that picks the stills from those.
+func (p *Plan) Shooting(s Stills) (span Task, r Rendition, pick string) {
+	span, r = Task{First: s.Frames[0], Frames: s.Frames[len(s.Frames)-1] - s.Frames[0] + 1}, p.Renditions[0]
+	var windows, times []string
+	for _, frame := range s.Frames {
+		first, last := p.Window(Task{First: frame, Frames: 1})
+		windows = append(windows, fmt.Sprintf("between(pts,%d,%d)", p.Input[first], p.Input[last]))
+		times = append(times, fmt.Sprintf("eq(pts,%d)", p.output.Times[frame]))
+	}
+	v := p.video()
+	if reach, _ := recipe.FilterReach(v.Chain()); reach == recipe.WholeVideo {
+		span.First, span.Frames = 0, span.First+span.Frames
+	} else if !p.Timing.Retimes() { // the edits are spared the frames in between
+		r.Steady = chain("select='"+anyOf(windows)+"'", r.Steady)
+	}
+	if p.Source.Video.Interlaced() && !recipe.Deinterlaces(v.Chain()) && !p.Timing.Film {
+		r.Finish = chain("estdif=mode=frame:deint=interlaced", r.Finish) // it needs no neighbours
+	}
+	r.Finish = chain(r.Finish, p.toJPEG(r, s.Small))
+	return span, r, "select='" + anyOf(times) + "'"
+}
+
+// anyOf adds up expressions by halves, since ffmpeg limits the nesting.
+func anyOf(terms []string) string {
+	if len(terms) <= 8 {
+		return strings.Join(terms, "+")
+	}
+	return "(" + anyOf(terms[:len(terms)/2]) + ")+(" + anyOf(terms[len(terms)/2:]) + ")"
+}
+
+// toJPEG takes a rendition's frames to square pixels, and to the BT.601 in full range that JPEG has no tag for and always means.
+func (p *Plan) toJPEG(r Rendition, small bool) string {
+	size := "w='max(2,2*round(ih*dar/2))':h=ih"
+	if small {
+		size = fmt.Sprintf("w='max(2,2*round(%d*min(1,dar)))':h='max(2,2*round(%[1]d/max(1,dar)))'", ThumbnailSide/2)
+	}
+	size += ":flags=bicubic+accurate_rnd+full_chroma_int"
+	shown := p.Source.Video
+	shown.Colour = r.Colour.Assumed(shown.Coded())
+	filters := "scale=" + size
+	if r.Colour.HighDynamicRange() {
+		filters = toneMap(shown, "", size, "gbrp")
+	} else if r.Colour != (media.Colour{}) || !recipe.Recolours(p.Job.Recipe.Video.Filter) { // else only the frames know their matrix
+		filters += fmt.Sprintf(":in_color_matrix=%s:in_range=%s", cmp.Or(scalerMatrices[shown.Colour.Matrix], "auto"), cmp.Or(r.Colour.Range, "tv"))
+	}
+	return chain(filters, "format=gbrp", "scale=out_color_matrix=bt470:out_range=pc:flags=accurate_rnd", "format=yuv420p", "setsar=1")
+}
+
+// Decodings lists the tasks that give some stills by decoding least, each with its seeks. Stills at keyframes make tasks of their own,
+// for a decoder that can skip all other frames.
+func (p *Plan) Decodings(s Stills, index *media.Index, skips bool) (all []Decoding) {
+	const most = 50 // so that several workers have some
+	last := -1
+	for _, frame := range s.Frames {
+		from, to := p.Window(Task{First: frame, Frames: 1})
+		at := index.FrameAt(p.Input[from])
+		key := index.KeyframeFor(at)
+		keyed := skips && from == to && !p.Timing.Retimes() && key >= 0 && index.Keyframes[key].PTS == p.Input[from]
+		if n := len(all) - 1; n < 0 || all[n].Keyframes != keyed || keyed && len(all[n].Frames) == most || !keyed && key != last {
+			all = append(all, Decoding{Stills{Small: s.Small}, seeks(p.Source, index, at), keyed})
+		}
+		all[len(all)-1].Frames, last = append(all[len(all)-1].Frames, frame), key
+	}
+	return all
+}
+
+// Decoding is one run of the decoder for some stills.
+type Decoding struct {
+	Stills
+	// Seeks are as in a task.
+	Seeks []time.Duration
+	// Keyframes says that it needs no other frames.
+	Keyframes bool
+}
+
+// AtKeyframes moves each of some frames to the nearest keyframe that is at most so far away.
+func (p *Plan) AtKeyframes(frames []int, index *media.Index, reach time.Duration) []int {
+	keys, moved := keyframes(p.outputIndex(index)), slices.Clone(frames)
+	for i, frame := range frames {
+		nearest := reach
+		for _, key := range around(keys, frame, 1) {
+			if off := (p.At(key) - p.At(frame)).Abs(); off < nearest {
+				moved[i], nearest = key, off
+			}
+		}
+	}
+	return moved
+}

@@ -73,7 +73,7 @@ func (disk) stat(_ context.Context, name string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	return File{name, media.Identity{Size: info.Size(), Revision: strconv.FormatInt(info.ModTime().UnixNano(), 10)}, info, name}, nil
+	return File{name, media.Identity{Size: info.Size(), Revision: strconv.FormatInt(info.ModTime().UnixNano(), 10)}, info, name, info.ModTime()}, nil
 }
 
 func (disk) open(_ context.Context, file File) (content, error) {

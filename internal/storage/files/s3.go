@@ -17,7 +17,7 @@ import (
 type s3 struct{ client *bucket.Client }
 
 func fileOf(o bucket.Object) File {
-	return File{Name: o.URL, Identity: media.Identity{Size: o.Size, Revision: o.ETag}}
+	return File{Name: o.URL, Identity: media.Identity{Size: o.Size, Revision: o.ETag}, Modified: o.Modified}
 }
 
 func objectOf(f File) bucket.Object {

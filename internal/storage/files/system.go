@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/relay"
@@ -82,6 +83,8 @@ type File struct {
 	Info fs.FileInfo
 	// Input is what ffmpeg opens.
 	Input string
+	// Modified is when it was last written, or zero where a web server does not say.
+	Modified time.Time
 }
 
 // Locate fails with fs.ErrNotExist where there is no such file.

@@ -34,8 +34,8 @@ func (b website) Fetch(ctx context.Context, name, to string) error {
 }
 
 func (b website) stat(ctx context.Context, name string) (File, error) {
-	o, err := b.client.Stat(ctx, name)
-	return File{Name: name, Identity: media.Identity{Size: o.Size, Revision: o.Revision}}, err
+	o, modified, err := b.client.Stat(ctx, name)
+	return File{Name: name, Identity: media.Identity{Size: o.Size, Revision: o.Revision}, Modified: modified}, err
 }
 
 func (b website) open(ctx context.Context, file File) (content, error) {

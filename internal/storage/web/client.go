@@ -67,10 +67,10 @@ type Object struct {
 }
 
 // Stat fails with fs.ErrNotExist where there is no such file. It asks for the first byte, since a signature for GET allows no HEAD.
-func (c *Client) Stat(ctx context.Context, name string) (o Object, _ error) {
+func (c *Client) Stat(ctx context.Context, name string) (o Object, modified time.Time, _ error) {
 	file, err := c.find(name)
 	if err != nil {
-		return o, err
+		return o, modified, err
 	}
 	err = c.retry(ctx, file, func() error {
 		got, err := c.get(ctx, file, 0, 1)
@@ -78,13 +78,13 @@ func (c *Client) Stat(ctx context.Context, name string) (o Object, _ error) {
 			return err
 		}
 		defer got.Close()
-		if o = (Object{name, got.size, got.revision}); got.ranged {
+		if o, modified = (Object{name, got.size, got.revision}), got.modified; got.ranged {
 			_, _ = io.CopyN(io.Discard, got, 2) // which frees the connection for the next request
 		}
 		file.spool.needed.Store(!got.ranged)
 		return nil
 	})
-	return o, err
+	return o, modified, err
 }
 
 // CopyRange writes some of a file's bytes, taking up a broken transfer where it stopped. It fails with bucket.ErrChanged

@@ -19,6 +19,7 @@ type answer struct {
 	address    *url.URL
 	from, size int64
 	revision   string
+	modified   time.Time
 	// ranged says that the server heeded the range.
 	ranged bool
 
@@ -69,6 +70,7 @@ func (c *Client) ask(ctx context.Context, address *url.URL, from, end int64) (*a
 func (a *answer) readHeader(response *http.Response, asked int64) error {
 	header, status := response.Header, response.StatusCode
 	a.revision = cmp.Or(strings.Trim(strings.TrimPrefix(header.Get("ETag"), "W/"), `"`), header.Get("Last-Modified"))
+	a.modified, _ = http.ParseTime(header.Get("Last-Modified"))
 	said := strings.TrimSpace(fmt.Sprint("status ", status, " ", http.StatusText(status)))
 	switch {
 	case status == http.StatusNotFound, status == http.StatusGone:

@@ -21,6 +21,9 @@ type Spec struct {
 	Recipe recipe.Recipe
 	// Encoder defines the one that the recipe names, if it names one.
 	Encoder *codec.Named
+	// Products, if there are any, are made of each source in place of Recipe. The first of the Rules to match a source says otherwise.
+	Products []Product
+	Rules    []Rule
 	Files
 	Policy
 	Resources
@@ -36,6 +39,8 @@ type Files struct {
 	Sources []string
 	// Output is a file, or a directory to write a file for each source into. A job that replaces or samples needs none.
 	Output string
+	// MoreOutputs are further files to make of the one source.
+	MoreOutputs []string
 	// Container is the kind of file to write into a directory.
 	Container string
 	// WorkDir is where the work directories go; by default each lies beside its output.

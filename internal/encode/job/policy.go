@@ -18,6 +18,8 @@ type Policy struct {
 	KeepDamaged, Force bool
 	// SkipSameCodec leaves alone the sources whose video is in the codec asked for.
 	SkipSameCodec bool
+	// RetryRefused tries again the files of a library that an earlier run has refused.
+	RetryRefused bool
 	// Replace removes each source once its output has passed a full check, if that is smaller by MinSaving percent.
 	// It refuses a source that holds something the output would not, unless that is of a kind in AcceptLosses.
 	Replace      bool

@@ -61,6 +61,8 @@ var (
 	AlreadyEncoded = skip("already-encoded", "Headroom made the source, with other settings.")
 	SmallSaving    = skip("small-saving", "The output saves too little to replace the source.")
 	SidecarDiffers = skip("sidecar-differs", "Another file has the place of a sidecar's copy.")
+	Excluded       = skip("excluded", "A rule leaves it alone, by its path, its age or what it holds.")
+	RefusedBefore  = skip("refused-before", "An earlier run refused it, and neither it nor the recipe has changed since.")
 	Ignored        = skip("ignored", "It is a link, a part of a bundle, or another entry that a library leaves alone.")
 )
 

@@ -116,7 +116,9 @@ func (s *session) copySidecars(ctx context.Context) (copied int, left []Result) 
 
 // foreseeEncoder has the encoder tried while a source is read. Only an HDR source, or one to be replaced, can make that the wrong one.
 func (s *session) foreseeEncoder(ctx context.Context, it intake.Item) {
-	if c, err := s.Codec(it.Container, media.Video{}); err == nil {
-		s.encoders.Foresee(ctx, c)
+	if it.Container == nil { // it gets no output
+		return
+	} else if c, err := it.Site.Codec(it.Container, media.Video{}); err == nil {
+		s.encoders(it.Site.Recipe).Foresee(ctx, c)
 	}
 }

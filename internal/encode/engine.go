@@ -8,6 +8,7 @@ package encode
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ import (
 	"headroom/internal/machine/pool"
 	"headroom/internal/storage/bucket"
 	"headroom/internal/text/diag"
+	"headroom/internal/video/recipe"
 )
 
 // Options say what an engine runs on.
@@ -101,7 +103,7 @@ type session struct {
 	host     *host.Host
 	pool     *pool.Pool
 	client   *pool.Client
-	encoders *encoder.Chooser
+	encoders func(recipe.Recipe) *encoder.Chooser
 	events   *events
 	tuning   func(job.Work) job.Tuning
 }
@@ -137,15 +139,25 @@ func (e *Engine) run(ctx context.Context, spec job.Spec, cluster bool, told *eve
 		return Report{}, err
 	}
 	defer site.Storage.Close()
-	if s.Batch, err = intake.Pair(ctx, site); err != nil {
+	s.tool = e.toolFor(site)
+	if s.Batch, err = intake.Pair(ctx, site, s.tool.ProbeHeader); err != nil {
 		return Report{}, err
 	}
-	s.tool = e.toolFor(site)
-	s.encoders = encoder.NewChooser(s.tool, spec.Recipe)
+	s.encoders = choosers(s.tool)
 	defer progress.Tick(func() { told.tell(Event{Kind: Progress}) })()
 	report, err := work(s, ctx)
 	report.Encoded = told.tracker.Status().Encoded
 	return report, err
+}
+
+// choosers gives the recipes that encode video alike one Chooser, so that a library has each encoder tried once.
+func choosers(tool ffmpeg.Tool) func(recipe.Recipe) *encoder.Chooser {
+	var known sync.Map
+	return func(r recipe.Recipe) *encoder.Chooser {
+		key, _ := json.Marshal([]any{r.Unplaced().Video, r.Streaming}) // plain data
+		chooser, _ := known.LoadOrStore(string(key), encoder.NewChooser(tool, r))
+		return chooser.(*encoder.Chooser)
+	}
 }
 
 // toolFor keeps even the processes that need no slot to a job's CPUs and its priority.

@@ -42,6 +42,8 @@ type Event struct {
 	Kind   Kind
 	Status progress.Status
 	Source string
+	// Output tells the outputs of a source apart, where it has several.
+	Output string
 	Stage  Stage
 	Note   diag.Notice
 	Result *Result

@@ -11,6 +11,7 @@ import (
 	"headroom/internal/machine/placement"
 	"headroom/internal/text/diag"
 	"headroom/internal/video/plan"
+	"headroom/internal/video/rule"
 )
 
 // Report is how a job went.
@@ -24,12 +25,14 @@ type Report struct {
 	Slots []placement.Slot
 }
 
-// Result is how one source went, here or in a cluster.
+// Result is how one output of a source went, here or in a cluster.
 type Result struct {
 	Source, Output string
 	// Err is why there is no output, and Skipped why none was needed. The fields below are set as far as the source got.
 	Err     error
 	Skipped diag.Notice
+	// Rule says which has taken the source, if the job has any.
+	Rule *rule.Verdict
 	outcome.Summary
 	Notes []diag.Notice
 	// WorkerMemory is a high estimate of the bytes that one worker, of so many threads, needs.
@@ -47,7 +50,7 @@ type Result struct {
 
 // NewResult is that of an item on which no work has been done.
 func NewResult(it intake.Item) Result {
-	r := Result{Source: it.Source.Name, Output: it.Output, Summary: outcome.Summary{SourceBytes: it.Source.Identity.Size, Bytes: it.FinishedBytes}}
+	r := Result{Source: it.Source.Name, Output: it.Output, Rule: it.Rule, Summary: outcome.Summary{SourceBytes: it.Source.Identity.Size, Bytes: it.FinishedBytes}}
 	r.End(it.Err)
 	return r
 }

@@ -24,7 +24,7 @@ import (
 
 func (s *source) planner(dir *workdir.Dir) planner.Planner {
 	return planner.Planner{
-		Spec: s.Site.Spec, Tool: s.session.tool, Encoders: s.session.encoders, Storage: s.Site.Storage, Dir: dir, Notify: s.notify,
+		Spec: s.Site.Spec, Tool: s.session.tool, Encoders: s.session.encoders(s.Site.Recipe), Storage: s.Site.Storage, Dir: dir, Notify: s.notify,
 		Source: s.Source, Header: s.Header, Container: s.Container, Capacity: s.capacity,
 	}
 }

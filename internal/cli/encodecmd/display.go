@@ -1,6 +1,7 @@
 package encodecmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func (d *display) listen(e encode.Event) {
 	case e.Kind == encode.Noted && e.Source == "":
 		d.say("note: " + message)
 	case e.Kind == encode.Noted:
-		d.say("note: " + e.Source + ": " + message)
+		d.say("note: " + cmp.Or(e.Output, e.Source) + ": " + message)
 	case e.Kind == encode.Ended:
 		d.ended(*e.Result, e.Status.Files > 1)
 	case e.Kind == encode.Waiting:

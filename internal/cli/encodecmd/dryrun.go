@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -74,14 +73,7 @@ func printPlan(w io.Writer, r encode.Result) {
 		}
 	}
 	for _, track := range p.Tracks {
-		action := "copied"
-		if track.Mix != nil {
-			action = "converted to " + plan.MixLayout(track.Mix.Channels) + " " + track.Convert
-		} else if track.Convert != "" {
-			action = "converted to " + track.Convert
-		}
-		what := strings.Join(strings.Fields(strings.TrimPrefix(track.Labels.Language, "und")+" "+track.Codec+" "+string(track.Kind)), " ")
-		fmt.Fprintf(w, "  stream %d (%s) is %s\n", p.Source.Number(track.Stream), show.Printable(what), action)
+		fmt.Fprintf(w, "  %s\n", show.Printable(p.Fate(track)))
 	}
 	if r.Reused > 0 {
 		fmt.Fprintf(w, "  %d of the chunks are stored already\n", r.Reused)

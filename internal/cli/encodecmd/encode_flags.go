@@ -26,7 +26,8 @@ func Flags(cmd *cobra.Command, r *job.Spec, engine *encode.Options) *setting.Rec
 	flags.SortFlags = false
 	flags.SetNormalizeFunc(setting.Normalize)
 
-	flags.VarP((*outputFlag)(&r.Output), "output", "o", "the `path` to write: .mp4, .mkv, .webm or .mov; .m3u8 or .mpd for a stream; or a directory")
+	flags.VarP(outputFlag{&r.Files}, "output", "o",
+		"the `path` to write: .mp4, .mkv, .webm or .mov; .m3u8 or .mpd for a stream; or a directory. Several files share one decode")
 	flags.StringVar(&r.Container, "container", "", "the `kind` of file to write into a directory (default mkv)")
 	flags.BoolVarP(&r.Overwrite, "overwrite", "y", false, "replace an output that exists")
 	verifyFlag(cmd, &r.FullCheck)
@@ -58,18 +59,22 @@ func Flags(cmd *cobra.Command, r *job.Spec, engine *encode.Options) *setting.Rec
 	return options
 }
 
-// outputFlag refuses a second value, by which ffmpeg's users mean a second output.
-type outputFlag string
+// outputFlag adds an output each time that it is given.
+type outputFlag struct{ *job.Files }
 
-func (o *outputFlag) String() string { return string(*o) }
+func (o outputFlag) String() string { return o.Output }
 
-func (*outputFlag) Type() string { return "string" }
+func (outputFlag) Type() string { return "string" }
 
-func (o *outputFlag) Set(path string) error {
-	if *o != "" && string(*o) != path {
-		return fmt.Errorf("the output is %s already, and a run has one; run once for each, or pass --ladder for several sizes", *o)
+func (o outputFlag) Set(path string) error {
+	switch {
+	case o.Output == "":
+		o.Output = path
+	case path == "":
+		return errors.New("an output needs a name")
+	case !slices.Contains(o.Outputs(), path):
+		o.MoreOutputs = append(o.MoreOutputs, path)
 	}
-	*o = outputFlag(path)
 	return nil
 }
 

@@ -12,8 +12,10 @@ import (
 // event is a line of --progress json. Event says which of the other fields it has.
 type event struct {
 	// Event is progress, stage, note, waiting, transfer, output, skipped or failure.
-	Event    string         `json:"event"`
-	Source   string         `json:"source,omitempty"`
+	Event  string `json:"event"`
+	Source string `json:"source,omitempty"`
+	// Path says which output a stage or a note is about, where the source has several.
+	Path     string         `json:"path,omitempty"`
 	Progress *eventProgress `json:"progress,omitempty"`
 	Stage    encode.Stage   `json:"stage,omitempty"`
 	Note     *diag.Notice   `json:"note,omitempty"`
@@ -40,7 +42,7 @@ func newProgress(s progress.Status) *eventProgress {
 }
 
 func newEvent(e encode.Event) event {
-	line := event{Source: e.Source}
+	line := event{Source: e.Source, Path: e.Output}
 	switch r := e.Result; {
 	case e.Kind == encode.Entered:
 		line.Event, line.Stage = "stage", e.Stage

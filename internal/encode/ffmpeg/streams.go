@@ -16,6 +16,7 @@ type probeStream struct {
 	Type         string            `json:"codec_type"`
 	Codec        string            `json:"codec_name"`
 	Tag          string            `json:"codec_tag_string"`
+	Bitrate      string            `json:"bit_rate"`
 	Samples      int               `json:"nb_frames,string"`
 	SampleRate   int               `json:"sample_rate,string"`
 	SampleFormat string            `json:"sample_fmt"`

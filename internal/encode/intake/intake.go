@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
+	"headroom/internal/encode/asset"
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/publish"
@@ -15,27 +17,31 @@ import (
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 	"headroom/internal/text/redact"
+	"headroom/internal/video/rule"
 )
 
 // Batch is all that a job has to do.
 type Batch struct {
 	*publish.Site
-	// Items are in the order of the job's sources.
+	// Items are in the order of the job's sources. Those of one source follow each other.
 	Items    []Item
 	Sidecars []Item
 }
 
-// Item is a file of a job, and its place.
+// Item is a file of a job, and the place of one of its outputs. Its Site has the recipe of that output.
 type Item struct {
 	publish.Target
 	// Err is a job.Skip or a job.Refusal, unless the item needs work.
 	Err error
-	// Header is the source's, where Triage has read it.
+	// Header is the source's, where a rule or Triage has had it read.
 	Header ffmpeg.Summary
+	// Rule says which has taken the source, if the job has any.
+	Rule *rule.Verdict
 
 	// found says that a walk found the source. copyTo is its place in the mirror, should it be no video.
 	found  bool
 	copyTo string
+	assets *asset.Finder
 }
 
 var anyURL = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
@@ -48,18 +54,24 @@ func Connect(spec job.Spec, config bucket.Config, cluster bool) (*publish.Site, 
 	if err := checkPlaces(spec, cluster); err != nil {
 		return nil, job.Refuse(diag.InvalidRequest, err)
 	}
-	storage, err := files.Connect(config, append([]string{spec.Output, spec.WorkDir}, spec.Sources...)...)
+	names := slices.Concat(written(spec), spec.Sources)
+	for product := range spec.Recipes() {
+		names = append(names, product.Recipe.Files()...)
+	}
+	storage, err := files.Connect(config, names...)
 	return &publish.Site{Spec: spec, Storage: storage, Tree: publish.NewTree(), Cluster: cluster}, job.Refuse(diag.InvalidRequest, err)
 }
 
+func written(spec job.Spec) []string { return append(spec.Outputs(), spec.WorkDir) }
+
 func checkPlaces(spec job.Spec, cluster bool) error {
-	for _, name := range []string{spec.Output, spec.WorkDir} {
+	for _, name := range written(spec) {
 		if foreignURL(name) {
 			return fmt.Errorf("%s: Headroom writes files, and objects in S3; write a file, and upload that", redact.Name(name))
 		}
 	}
 	switch {
-	case spec.Replace && slices.ContainsFunc(append([]string{spec.Output, spec.WorkDir}, spec.Sources...), files.IsRemote):
+	case spec.Replace && slices.ContainsFunc(append(written(spec), spec.Sources...), files.IsRemote):
 		return errors.New("`replace` swaps files on a disk; with S3, write to another prefix, and remove the sources afterwards")
 	case files.IsRemote(spec.WorkDir) && !cluster:
 		return errors.New("`workDir` is a directory on this machine; only the output and the sources can be in S3")
@@ -69,14 +81,23 @@ func checkPlaces(spec job.Spec, cluster bool) error {
 	return nil
 }
 
-// Expand is Pair for a job that other machines will do. It reads no media.
+// Expand is Pair for a job that other machines will do. It reads no media but the headers that rules ask for, with the ffprobe on PATH.
 func Expand(ctx context.Context, spec job.Spec, config bucket.Config) ([]Item, error) {
 	site, err := Connect(spec, config, false)
 	if err != nil {
 		return nil, err
 	}
 	defer site.Storage.Close()
-	b, err := Pair(ctx, site)
+	site.Cluster = true
+	find := sync.OnceValues(func() (ffmpeg.Tool, error) { return ffmpeg.Find("") })
+	b, err := Pair(ctx, site, func(ctx context.Context, input string) (ffmpeg.Summary, error) {
+		tool, err := find()
+		if err != nil {
+			return ffmpeg.Summary{}, diag.Errorf(diag.FFmpegUnusable, "the rules need its header, which is read on this machine: %w", err)
+		}
+		tool.Relay = site.Storage.Relay()
+		return tool.ProbeHeader(ctx, input)
+	})
 	for i := range b.Items {
 		if it := &b.Items[i]; it.Err == nil {
 			it.Err = job.Refuse(diag.OutputConflict, it.CheckOutsideTree())

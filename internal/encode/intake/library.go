@@ -14,6 +14,7 @@ import (
 	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
+	"headroom/internal/video/recipe"
 )
 
 // isLibrary reports whether a source is a directory, or a prefix that holds objects.
@@ -62,30 +63,84 @@ func (p *pairing) addLibrary(ctx context.Context, root string) error {
 		p.leave(root, job.Skipf(diag.NoVideo, "it holds no videos"))
 		return nil
 	}
+	videos := make([]*video, len(entries))
+	for i, e := range entries {
+		if e.Video && (!p.Replace || library.Bundle(files.Absolute(e.Path)) == "") && e.Skip == "" {
+			videos[i] = &video{File: files.File{Name: e.Path}, root: root, below: e.Name}
+		}
+	}
+	p.examine(ctx, present(videos))
+	m := mirrored{dir: mirror, entries: entries, names: map[*recipe.Container][]string{}, kinds: map[string]*recipe.Container{}}
+	for _, v := range present(videos) {
+		if len(v.variants) > 0 {
+			m.kinds[v.below] = v.variants[0].container
+		}
+	}
 	// A directory of ladders is served to anyone, so nothing else of the library goes there.
-	copies := mirror != "" && !p.container.Streams()
-	for i, name := range library.Mirror(entries, "."+p.container.Name) {
-		folder := files.Model{Path: files.Beside(entries[i].Path, ""), Depth: strings.Count(filepath.ToSlash(name), "/")}
-		switch e := entries[i]; {
+	copies := mirror != "" && !p.streams
+	for i, e := range entries {
+		switch {
+		case videos[i] != nil:
+			p.add(videos[i], func(it *Item, v variant) {
+				if it.found, it.copyTo = true, ""; mirror != "" {
+					it.Output, it.Folder = m.output(i, v)
+				}
+				if copies && v == videos[i].variants[0] {
+					it.copyTo = files.Below(mirror, e.Name)
+				}
+			})
+		case p.spares(ctx, root, e.Name, e.Path):
 		case e.Err != nil:
 			p.leave(e.Path, job.Refuse(diag.SourceUnreadable, e.Err))
 		case e.Skip != "":
 			p.leave(e.Path, job.Skipf(diag.Ignored, "%s", e.Skip))
-		case e.Video && p.Replace && library.Bundle(files.Absolute(e.Path)) != "":
+		case e.Video:
 			p.leave(e.Path, job.Skipf(diag.Ignored, "it is a part of %s, which would no longer open; name the file itself to replace it all the same",
 				library.Bundle(files.Absolute(e.Path))))
-		case e.Video && mirror == "":
-			p.add(ctx, e.Path, "").found = true
-		case e.Video:
-			it := p.add(ctx, e.Path, files.Below(mirror, name))
-			if it.found, it.Folder = true, folder; copies {
-				it.copyTo = files.Below(mirror, e.Name)
-			}
 		case copies:
-			sidecar := p.item(e.Path, files.Below(mirror, name))
-			sidecar.Folder = folder
+			sidecar := p.item(e.Path, files.Below(mirror, m.sidecar(i)))
+			sidecar.Folder = m.folder(i)
 			p.Sidecars = append(p.Sidecars, sidecar)
 		}
 	}
 	return nil
+}
+
+// mirrored names the entries of a library in its mirror.
+type mirrored struct {
+	dir     string
+	entries []library.Entry
+	// names has theirs for each kind of output, and kinds has that of each video's first output.
+	names map[*recipe.Container][]string
+	kinds map[string]*recipe.Container
+}
+
+func (m mirrored) name(entry int, kind *recipe.Container) string {
+	if m.names[kind] == nil {
+		m.names[kind] = library.Mirror(m.entries, "."+kind.Name)
+	}
+	return m.names[kind][entry]
+}
+
+func (m mirrored) folder(entry int) files.Model {
+	e := m.entries[entry]
+	return files.Model{Path: files.Beside(e.Path, ""), Depth: strings.Count(filepath.ToSlash(e.Name), "/")}
+}
+
+func (m mirrored) output(entry int, v variant) (string, files.Model) {
+	name, deeper := v.below(library.Stem(m.name(entry, v.container)))
+	folder := m.folder(entry)
+	if deeper {
+		folder = files.Model{Path: m.entries[entry].Path, Depth: folder.Depth + 1}
+	}
+	return files.Below(m.dir, name), folder
+}
+
+// sidecar follows the video that it is named for.
+func (m mirrored) sidecar(entry int) string {
+	own := m.entries[entry].Name
+	if kind := m.kinds[library.Stem(own)]; kind != nil {
+		return m.name(entry, kind)
+	}
+	return own
 }

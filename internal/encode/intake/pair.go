@@ -10,29 +10,41 @@ import (
 	"path/filepath"
 	"slices"
 
+	"headroom/internal/encode/asset"
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/library"
 	"headroom/internal/encode/publish"
-	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 	"headroom/internal/text/redact"
 	"headroom/internal/video/media"
 	"headroom/internal/video/recipe"
+	"headroom/internal/video/rule"
 )
 
 // pairing is a Batch in the making.
 type pairing struct {
 	Batch
-	container *recipe.Container
+	probe  Probe
+	assets *asset.Finder
+	rules  []rule.Rule
+	// choices has one for each rule, and then that of the sources which none takes. streams says that one of them holds a ladder.
+	choices []choice
+	streams bool
 	// objects are the sources in S3, and listings those below each prefix.
 	objects  map[string]files.File
 	listings map[string][]string
 }
 
-// Pair gives each source its output. What is wrong with one source is its item's error.
-func Pair(ctx context.Context, site *publish.Site) (Batch, error) {
-	p := pairing{Batch: Batch{Site: site}, objects: map[string]files.File{}, listings: map[string][]string{}}
+// Pair gives each source its outputs, and each of those its recipe. What is wrong with one source is its item's error.
+// It reads a header only where a rule asks for what that holds.
+func Pair(ctx context.Context, site *publish.Site, probe Probe) (Batch, error) {
+	p := pairing{
+		Batch: Batch{Site: site}, probe: probe, assets: asset.NewFinder(site.Storage), objects: map[string]files.File{}, listings: map[string][]string{},
+	}
+	for _, r := range site.Rules {
+		p.rules = append(p.rules, r.Rule)
+	}
 	if err := p.pair(ctx); err != nil {
 		return Batch{Site: site}, job.Refuse(diag.InvalidRequest, err)
 	}
@@ -56,16 +68,16 @@ func (p *pairing) pair(ctx context.Context) (err error) {
 			return diag.Errorf(diag.SourceUnreadable, "%s: %w", source, err)
 		}
 	}
-	if p.container, p.Library, err = destination(p.Spec, len(p.Sources) > 1 || libraries[0], files.IsDir(p.Output)); err != nil {
+	if err := cmp.Or(p.settle(len(p.Sources) > 1 || libraries[0]), p.checkAssets(ctx)); err != nil {
 		return err
 	}
-	_, err = p.Codec(p.container, media.Video{})
-	if err = cmp.Or(err, diag.Wrap(diag.InvalidRecipe, p.Recipe.Fits(p.container))); err != nil {
-		return err
+	named := make([]*video, len(p.Sources))
+	for i, source := range p.Sources {
+		if !libraries[i] && !foreignURL(source) {
+			named[i] = &video{File: files.File{Name: source}, root: files.Beside(source, ""), below: filepath.Base(source)}
+		}
 	}
-	if p.Replace && p.container.Streams() {
-		return errors.New("`replace` swaps one file for another, and a stream is many; write it with `output`, and remove the source afterwards")
-	}
+	p.examine(ctx, present(named))
 	top := p.modelOfOutput()
 	for i, source := range p.Sources {
 		switch {
@@ -75,36 +87,39 @@ func (p *pairing) pair(ctx context.Context) (err error) {
 			if err := p.addLibrary(ctx, source); err != nil {
 				return err
 			}
-		case p.Library:
-			p.add(ctx, source, files.Below(p.Output, library.Stem(filepath.Base(source))+"."+p.container.Name)).Folder = top
 		default:
-			p.add(ctx, source, p.Output).Folder = top
+			p.add(named[i], func(it *Item, v variant) {
+				if it.Output, it.Folder = v.site.Output, top; p.Library {
+					name, _ := v.below(library.Stem(filepath.Base(source)))
+					it.Output = files.Below(p.Output, name)
+				}
+			})
 		}
 	}
 	return nil
 }
 
-// destination is the kind of file to write, and whether the output is a directory. Many says that there are several sources,
-// and isDir that a directory has the output's name.
-func destination(spec job.Spec, many, isDir bool) (_ *recipe.Container, directory bool, err error) {
-	output, extension := spec.Output, filepath.Ext(spec.Output)
-	named, err := recipe.FindContainer(extension)
-	switch {
-	case output == "", isDir, bucket.IsPrefix(output), os.IsPathSeparator(output[len(output)-1]), many && err != nil:
-		named, err = recipe.FindContainer(cmp.Or(spec.Container, spec.Recipe.UsualContainer()))
-		return named, true, err
-	case len(spec.Sources) > 1:
-		err = fmt.Errorf("%d sources cannot all become %s; give `output` a directory", len(spec.Sources), output)
-	case many:
-		err = fmt.Errorf("%s is a directory, and cannot become the one file %s; give `output` a directory", spec.Sources[0], output)
-	case extension == "":
-		err = fmt.Errorf("%s has no extension; end it in .mp4, .mkv, .webm, .mov, .m3u8 or .mpd, or in / for a directory", output)
-	case spec.Container != "":
-		if asked, _ := recipe.FindContainer(spec.Container); asked != named {
-			err = fmt.Errorf("`container` %s disagrees with %s; leave it out unless `output` is a directory", spec.Container, output)
+func present(videos []*video) []*video {
+	return slices.DeleteFunc(slices.Clone(videos), func(v *video) bool { return v == nil })
+}
+
+// checkAssets refuses a missing logo once, and not for each source. It also keeps outputs off the files that recipes name.
+func (p *pairing) checkAssets(ctx context.Context) error {
+	for _, c := range p.choices {
+		for _, v := range c.variants {
+			r := v.site.Recipe
+			r.SubtitleFiles = slices.DeleteFunc(slices.Clone(r.SubtitleFiles), func(name string) bool { return name == recipe.Auto })
+			for _, name := range r.Files() {
+				p.Tree.AddSource(files.File{Name: name}, job.Spec{})
+			}
+			if p.Cluster {
+				continue
+			} else if _, err := p.assets.Resolve(ctx, r, ""); err != nil {
+				return err
+			}
 		}
 	}
-	return named, false, err
+	return nil
 }
 
 // modelOfOutput is what the directory of the named files' outputs is made like. It is open to all if any of them is.
@@ -116,7 +131,7 @@ func (p *pairing) modelOfOutput() files.Model {
 }
 
 func (p *pairing) item(source, output string) Item {
-	return Item{Target: publish.Target{Site: p.Site, Source: files.File{Name: source}, Output: output, Container: p.container}}
+	return Item{Target: publish.Target{Site: p.Site, Source: files.File{Name: source}, Output: output}, assets: p.assets}
 }
 
 // leave adds an item that gets no output.
@@ -126,21 +141,26 @@ func (p *pairing) leave(source string, why error) {
 	p.Items = append(p.Items, it)
 }
 
-// add adds a video. With no output named, the output takes the source's place.
-func (p *pairing) add(ctx context.Context, source, output string) *Item {
-	it := p.item(source, output)
-	if it.Beside = output == "" || p.Output == ""; it.Beside {
-		it.Output, it.Container = inPlace(p.Spec, p.container, source)
+// add adds an item for each output of a video, or one if it can have none. name gives each its place.
+// Without one, the output takes the source's.
+func (p *pairing) add(v *video, name func(*Item, variant)) {
+	it := p.item(v.Name, "")
+	it.Source, it.Header, it.Rule, it.Err = v.File, v.header, v.verdict, v.err
+	if len(v.variants) == 0 {
+		p.Items = append(p.Items, it)
 	}
-	var err error
-	if it.Source = p.objects[source]; it.Source.Name == "" {
-		it.Source, err = p.Storage.Locate(ctx, source)
+	for i, variant := range v.variants {
+		// Only a cluster may be able to read what cannot be found here.
+		if i > 0 && it.Err != nil && !(p.Cluster && diag.Of(it.Err).Code == diag.SourceNotFound) {
+			break
+		}
+		it.Site, it.Container, it.Output = variant.site, variant.container, ""
+		name(&it, variant)
+		if it.Beside = it.Output == "" || p.Output == ""; it.Beside {
+			it.Output, it.Container = inPlace(variant.site.Spec, variant.container, v.Name)
+		}
+		p.Items = append(p.Items, it)
 	}
-	it.Source.Name = source
-	p.Tree.AddSource(it.Source, p.Spec)
-	it.Err = job.Refuse(diag.SourceUnreadable, checkSource(it.Source, err))
-	p.Items = append(p.Items, it)
-	return &p.Items[len(p.Items)-1]
 }
 
 // inPlace is the output that takes a source's place. It keeps the name where it can, so that the swap is one rename.

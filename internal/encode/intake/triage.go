@@ -49,7 +49,7 @@ func (b Batch) Triage(ctx context.Context, tool ffmpeg.Tool, atOnce int) {
 	b.tidyFinished()
 }
 
-// Identified completes the source's identity.
+// Identified completes the source's identity, and the recipe with the files that it names.
 func (it Item) Identified(ctx context.Context) Item {
 	var err error
 	if it.Err == nil {
@@ -57,12 +57,18 @@ func (it Item) Identified(ctx context.Context) Item {
 	}
 	if err != nil {
 		it.Err = job.Refuse(diag.SourceUnreadable, fmt.Errorf("cannot read it: %w", err))
+	} else if r := it.Site.Recipe; it.Err == nil && len(r.Files())+len(r.SubtitleFiles) > 0 {
+		own := *it.Site
+		own.Recipe, err = it.assets.Resolve(ctx, r, it.Source.Name)
+		it.Site, it.Err = &own, job.Refuse(diag.InvalidRecipe, err)
 	}
 	return it
 }
 
-func (it Item) judgeSource(ctx context.Context, tool ffmpeg.Tool) (ffmpeg.Summary, error) {
-	header, err := tool.ProbeHeader(ctx, it.Source.Input)
+func (it Item) judgeSource(ctx context.Context, tool ffmpeg.Tool) (header ffmpeg.Summary, err error) {
+	if header = it.Header; header.Codec == "" {
+		header, err = tool.ProbeHeader(ctx, it.Source.Input)
+	}
 	if err == nil {
 		err = it.judgeHeader(header)
 	}

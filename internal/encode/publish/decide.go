@@ -35,7 +35,9 @@ func (s *Site) decide(out situation) (verdict, error) {
 	}
 	same := out.sameSource && out.sameRecipe
 	// A library or a cluster skips what is finished even when it may overwrite. So does a run that was killed after publishing.
-	skips := (s.Library || s.Cluster) && (!s.Overwrite || !recipe.ReadsFiles(s.Recipe.Video.Filter)) || !s.Overwrite && out.workLeft
+	// So does one that may have only the poster or the sprites left to make.
+	previews := s.Recipe.Poster || s.Recipe.Sprites
+	skips := (s.Library || s.Cluster) && (!s.Overwrite || !recipe.ReadsFiles(s.Recipe.Video.Filter)) || !s.Overwrite && (out.workLeft || previews)
 	switch {
 	case s.Replace && out.stamped && out.doubt() != "":
 		return keep, conflict("%s %s, and `replace` never overwrites that; rename or remove it", out.Name, out.doubt())

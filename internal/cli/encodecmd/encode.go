@@ -81,7 +81,7 @@ func Encode() *cobra.Command {
 			if err := o.recipe.Load(); err != nil {
 				return diag.Wrap(diag.InvalidRecipe, err)
 			}
-			if o.sample {
+			if o.job.CopiesMustSave = cmd.Flags().Changed("min-saving"); o.sample {
 				o.job.Mode = job.Sample
 			} else if o.dryRun {
 				o.job.Mode = job.DryRun
@@ -96,6 +96,7 @@ func Encode() *cobra.Command {
 		},
 	}
 	o.recipe = Flags(cmd, &o.job, &o.engine)
+	sourcesFromFlag(cmd, &o.job.Sources)
 	flags := cmd.Flags()
 	flags.BoolVar(&o.sample, "sample", false, "encode a few short chunks, and predict the time and the size; needs no -o")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the plan, the slots and the commands; write nothing")

@@ -46,7 +46,7 @@ type Item struct {
 
 var anyURL = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 
-// foreignURL reports whether a name is the URL of something that is not in S3.
+// foreignURL reports whether a name is the URL of something that is neither in S3 nor on the web.
 func foreignURL(name string) bool { return anyURL.MatchString(name) && !files.IsRemote(name) }
 
 // Connect makes ready for S3, if the job names it. Cluster says that its work directory is one that several machines share.
@@ -59,6 +59,11 @@ func Connect(spec job.Spec, config bucket.Config, cluster bool) (*publish.Site, 
 		names = append(names, product.Recipe.Files()...)
 	}
 	storage, err := files.Connect(config, names...)
+	if err == nil { // from here on, no name holds a URL's secrets
+		if spec.Sources, err = storage.Introduce(spec.Sources); err != nil {
+			storage.Close()
+		}
+	}
 	return &publish.Site{Spec: spec, Storage: storage, Tree: publish.NewTree(), Cluster: cluster}, job.Refuse(diag.InvalidRequest, err)
 }
 
@@ -66,11 +71,13 @@ func written(spec job.Spec) []string { return append(spec.Outputs(), spec.WorkDi
 
 func checkPlaces(spec job.Spec, cluster bool) error {
 	for _, name := range written(spec) {
-		if foreignURL(name) {
+		if foreignURL(name) || files.IsWeb(name) {
 			return fmt.Errorf("%s: Headroom writes files, and objects in S3; write a file, and upload that", redact.Name(name))
 		}
 	}
 	switch {
+	case spec.Replace && slices.ContainsFunc(spec.Sources, files.IsWeb):
+		return errors.New("`replace` swaps files on a disk, and a URL can only be read; write a copy with `output`")
 	case spec.Replace && slices.ContainsFunc(append(written(spec), spec.Sources...), files.IsRemote):
 		return errors.New("`replace` swaps files on a disk; with S3, write to another prefix, and remove the sources afterwards")
 	case files.IsRemote(spec.WorkDir) && !cluster:

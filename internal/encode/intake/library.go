@@ -19,7 +19,9 @@ import (
 
 // isLibrary reports whether a source is a directory, or a prefix that holds objects.
 func (p *pairing) isLibrary(ctx context.Context, source string) (bool, error) {
-	if !files.IsRemote(source) {
+	if files.IsWeb(source) {
+		return false, nil
+	} else if !files.IsRemote(source) {
 		return files.IsDir(source), nil
 	}
 	if object, err := p.Storage.Locate(ctx, source); !errors.Is(err, fs.ErrNotExist) {

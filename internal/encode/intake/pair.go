@@ -82,7 +82,7 @@ func (p *pairing) pair(ctx context.Context) (err error) {
 	for i, source := range p.Sources {
 		switch {
 		case foreignURL(source):
-			p.leave(redact.Name(source), job.Refuse(diag.InvalidRequest, errors.New("sources must be files, or objects in S3; download it first")))
+			p.leave(redact.Name(source), job.Refuse(diag.InvalidRequest, errors.New("sources must be files, objects in S3, or https:// URLs; download it first")))
 		case libraries[i]:
 			if err := p.addLibrary(ctx, source); err != nil {
 				return err

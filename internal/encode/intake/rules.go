@@ -76,6 +76,9 @@ func (p *pairing) choose(ctx context.Context, v *video) {
 			v.choice = p.choices[verdict.Index]
 		}
 	}
+	if len(v.variants) == 1 {
+		v.variants = []variant{v.variants[0].keeping(name)}
+	}
 	v.err = cmp.Or(job.Refuse(diag.SourceUnreadable, unusable), job.Refuse(diag.InvalidRequest, v.err))
 }
 

@@ -159,6 +159,15 @@ func (v variant) check(mixed, several bool) error {
 	return err
 }
 
+// keeping has a copy of the video stay in its source's kind of file, unless another is asked for.
+func (v variant) keeping(source string) variant {
+	own, err := recipe.FindContainer(filepath.Ext(source))
+	if s := v.site; err == nil && s.Library && s.Container == "" && s.Recipe.Video.Copies() && !own.Streams() && !v.container.Streams() {
+		v.container = own
+	}
+	return v
+}
+
 func (v variant) describe() string {
 	if v.site.Library {
 		return v.name + "." + v.container.Name

@@ -25,6 +25,8 @@ type Policy struct {
 	Replace      bool
 	AcceptLosses loss.Accepted
 	MinSaving    float64
+	// CopiesMustSave holds an output whose video is copied to MinSaving too. It seldom saves anything.
+	CopiesMustSave bool
 }
 
 // Admit refuses a source whose output would not be right.

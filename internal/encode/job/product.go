@@ -3,6 +3,7 @@ package job
 import (
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 
 	"headroom/internal/video/codec"
@@ -61,7 +62,11 @@ func (s *Spec) Recipes() iter.Seq[*Product] {
 // Making is the job of making one product alone, normalized.
 func (s Spec) Making(p Product) (Spec, error) {
 	s.Recipe, s.Encoder, s.named, s.Products, s.Rules, s.MoreOutputs = p.Recipe, p.Encoder, nil, nil, nil, nil
-	return s.Normalized()
+	s, err := s.Normalized()
+	if s.Recipe.Video.Copies() && !s.CopiesMustSave {
+		s.MinSaving = math.Inf(-1)
+	}
+	return s, err
 }
 
 // Outputs lists all that the job names, or an empty one if it names none.

@@ -25,7 +25,7 @@ func (s *session) runAll(ctx context.Context) (report Report, _ error) {
 	// The largest go first, so that the small ones fill the end. Those that need no work are told of at once.
 	var order []*source
 	for _, src := range sources {
-		if src.Err == nil {
+		if src.Err == nil || src.mayLackPreviews() {
 			order = append(order, src)
 		} else {
 			src.end(src.Err)
@@ -55,10 +55,11 @@ func (s *session) sources(supply placement.Supply, machines int) (all []*source)
 	for _, it := range s.Items {
 		total, capacity.Sources = total+weight(it), capacity.Sources+int(min(weight(it), 1))
 	}
+	claims := s.claimPreviews()
 	for _, it := range s.Items {
 		capacity.Part = float64(weight(it)) / float64(total)
 		all = append(all, &source{
-			Item: it, session: s, capacity: capacity, meter: s.events.tracker.Add(weight(it)), queued: func() {}, result: NewResult(it),
+			Item: it, session: s, capacity: capacity, claims: claims, meter: s.events.tracker.Add(weight(it)), queued: func() {}, result: NewResult(it),
 		})
 	}
 	return all

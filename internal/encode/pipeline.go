@@ -19,6 +19,9 @@ func (s *source) transcode(ctx context.Context, dir *workdir.Dir, findPlan planF
 	joiner := s.joiner(ctx, dir)
 	defer joiner.Close()
 
+	if err := s.judgePreviews(ctx); err != nil {
+		return err
+	}
 	planned, err := s.plan(ctx, dir, findPlan)
 	if err != nil {
 		return err
@@ -44,11 +47,14 @@ func (s *source) transcode(ctx context.Context, dir *workdir.Dir, findPlan planF
 	if err := s.verify(ctx, checker, draft); err != nil {
 		return err
 	}
-	return s.publish(ctx, draft)
+	return s.withPreviews(ctx, dir, planned, draft, s.publish)
 }
 
 // describe is a dry run: it plans, and lists the commands that transcode would run.
 func (s *source) describe(ctx context.Context, dir *workdir.Dir) error {
+	if err := s.judgePreviews(ctx); err != nil {
+		return err
+	}
 	planned, err := s.plan(ctx, dir, s.planAloud)
 	if err != nil {
 		return err
@@ -87,6 +93,8 @@ func (s *source) runAlone(ctx context.Context) error {
 	switch site := s.Site; {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case s.Err != nil:
+		return s.previewFinished(ctx, s.WorkDir())
 	case site.Mode == job.DryRun:
 		return s.describe(ctx, workdir.Peek(s.WorkDir()))
 	case site.Mode == job.Sample:

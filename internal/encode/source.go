@@ -9,7 +9,9 @@ import (
 	"headroom/internal/encode/intake"
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/planner"
+	"headroom/internal/encode/preview"
 	"headroom/internal/encode/progress"
+	"headroom/internal/encode/publish"
 	"headroom/internal/encode/workdir"
 	"headroom/internal/machine/placement"
 	"headroom/internal/machine/pool"
@@ -29,6 +31,9 @@ type source struct {
 	shape  placement.Shape
 	queue  *pool.Queue
 	queued func()
+	// claims are the job's, on the names of previews, and previews are the kinds that this output is to get.
+	claims   publish.Claims
+	previews []preview.Kind
 
 	result Result
 	// noting guards the result's notes, which tasks add to.

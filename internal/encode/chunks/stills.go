@@ -2,7 +2,6 @@ package chunks
 
 import (
 	"context"
-	"os"
 	"slices"
 
 	"headroom/internal/encode/ffmpeg"
@@ -37,7 +36,7 @@ func (e Encoder) storeStills(ctx context.Context, task plan.Task) error {
 	for _, s := range e.stillsOf(task) {
 		key := e.StillsKey(task, s)
 		if jpegs, _ := ffmpeg.ReadStills(e.Dir.DraftOf(key)); len(jpegs) != len(s.Frames) {
-			_ = os.Remove(e.Dir.DraftOf(key)) // what stays goes with the directory
+			e.Dir.Drop(key) // an earlier try may have been decoded from a false keyframe
 		} else if err := e.Dir.Store(ctx, key, new(store.Receipt)); err != nil {
 			return err
 		}

@@ -30,6 +30,8 @@ type Receipt struct {
 	Channels int `json:"channels,omitempty"`
 	// TurnedDown is by how many decibels audio was made quieter, so that it did not clip.
 	TurnedDown float64 `json:"turned_down_db,omitempty"`
+	// Levelled is set for audio that was brought to a loudness.
+	Levelled *media.Levelling `json:"levelled,omitempty"`
 	// Scores has one for each rendition, where the CRFs were chosen to meet a quality.
 	Scores []codec.Scored `json:"scores,omitempty"`
 	// Probed has the CRF that a probe foresaw for each of them, where there was one.

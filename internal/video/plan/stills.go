@@ -27,10 +27,26 @@ const ThumbnailSide = 160
 // MostThumbnails is for a whole video.
 const MostThumbnails = 2000
 
-// Thumbnail is the frame that stands for a time of the output.
-type Thumbnail struct {
+// Slot is a time of the output, and the frame that stands for it.
+type Slot struct {
 	From, To time.Duration
 	Frame    int
+}
+
+// StillsAt are the frames of some slots.
+func StillsAt(slots []Slot, small bool) Stills {
+	s := Stills{Small: small}
+	for _, slot := range slots {
+		s.Frames = append(s.Frames, slot.Frame)
+	}
+	slices.Sort(s.Frames)
+	s.Frames = slices.Compact(s.Frames)
+	return s
+}
+
+// slot has the frame that is on the screen in its middle.
+func (p *Plan) slot(from, to time.Duration) Slot {
+	return Slot{from, to, max(0, sort.Search(p.Frames(), func(frame int) bool { return p.Lead()+p.At(frame) > (from+to)/2 })-1)}
 }
 
 // thumbnailInterval gives a short video about a thumbnail for each few pixels of a seek bar, and a long one the usual 10 seconds.
@@ -43,54 +59,41 @@ func thumbnailInterval(length time.Duration) time.Duration {
 	return max(10*time.Second, (length/MostThumbnails + time.Second).Truncate(time.Second))
 }
 
-// Thumbnails cover the output from its start to the end of its video. Each shows the middle of its time.
-func (p *Plan) Thumbnails() (all []Thumbnail) {
+// Thumbnails cover the output from its start to the end of its video.
+func (p *Plan) Thumbnails() (all []Slot) {
 	end := p.Lead() + p.At(p.Frames())
 	interval := thumbnailInterval(end)
 	for from := time.Duration(0); from == 0 || from+interval/4 < end; from += interval {
-		all = append(all, Thumbnail{from, from + interval, p.frameAt((from+min(from+interval, end))/2 - p.Lead())})
+		all = append(all, p.slot(from, min(from+interval, end)))
 	}
 	all[len(all)-1].To = end
 	return all
 }
 
-// frameAt is the one on the screen so long after the first.
-func (p *Plan) frameAt(at time.Duration) int {
-	return max(0, sort.Search(p.Frames(), func(frame int) bool { return p.At(frame) > at })-1)
-}
-
-// spread lists up to so many frames, at even times between two fractions of the video.
-func (p *Plan) spread(count int, from, to float64) Stills {
-	var frames []int
+// spread divides the video between two percentages into so many slots.
+func (p *Plan) spread(count, from, to time.Duration) (all []Slot) {
+	at := func(i time.Duration) time.Duration {
+		return p.Lead() + p.At(p.Frames())/100*(from*count+(to-from)*i)/count
+	}
 	for i := range count {
-		frames = append(frames, p.frameAt(time.Duration(float64(p.At(p.Frames()))*(from+(to-from)*(float64(i)+0.5)/float64(count)))))
+		all = append(all, p.slot(at(i), at(i+1)))
 	}
-	return Stills{Frames: slices.Compact(frames)}
+	return all
 }
 
-// PosterFrames are those that a poster is chosen from. They keep clear of the titles and of the ending.
-func (p *Plan) PosterFrames() Stills { return p.spread(12, 0.1, 0.7) }
+// PosterSlots are those that a poster is chosen from. They keep clear of the titles and of the ending.
+func (p *Plan) PosterSlots() []Slot { return p.spread(12, 10, 70) }
 
-// MorePosterFrames are looked at where none of those has a picture.
-func (p *Plan) MorePosterFrames() Stills { return p.spread(48, 0, 1) }
-
-// ThumbnailFrames are those of the Thumbnails.
-func (p *Plan) ThumbnailFrames() Stills {
-	s := Stills{Small: true}
-	for _, t := range p.Thumbnails() {
-		s.Frames = append(s.Frames, t.Frame)
-	}
-	s.Frames = slices.Compact(s.Frames)
-	return s
-}
+// MorePosterSlots are looked at where none of those has a picture.
+func (p *Plan) MorePosterSlots() []Slot { return p.spread(48, 0, 100) }
 
 // Stills lists what the recipe's poster and sprites need.
 func (p *Plan) Stills() (all []Stills) {
 	if p.Job.Recipe.Poster {
-		all = append(all, p.PosterFrames())
+		all = append(all, StillsAt(p.PosterSlots(), false))
 	}
 	if p.Job.Recipe.Sprites {
-		all = append(all, p.ThumbnailFrames())
+		all = append(all, StillsAt(p.Thumbnails(), true))
 	}
 	return all
 }
@@ -159,6 +162,12 @@ func (p *Plan) toJPEG(r Rendition, small bool) string {
 // for a decoder that can skip all other frames.
 func (p *Plan) Decodings(s Stills, index *media.Index, skips bool) (all []Decoding) {
 	const most = 50 // so that several workers have some
+	if p.Decoded {  // the packets do not tell its frames
+		for _, t := range p.Tasks {
+			all = append(all, Decoding{Stills: s.In(t), Seeks: t.Seeks})
+		}
+		return slices.DeleteFunc(all, func(d Decoding) bool { return len(d.Frames) == 0 })
+	}
 	last := -1
 	for _, frame := range s.Frames {
 		from, to := p.Window(Task{First: frame, Frames: 1})
@@ -182,14 +191,17 @@ type Decoding struct {
 	Keyframes bool
 }
 
-// AtKeyframes moves each of some frames to the nearest keyframe that is at most so far away.
-func (p *Plan) AtKeyframes(frames []int, index *media.Index, reach time.Duration) []int {
-	keys, moved := keyframes(p.outputIndex(index)), slices.Clone(frames)
-	for i, frame := range frames {
-		nearest := reach
-		for _, key := range around(keys, frame, 1) {
-			if off := (p.At(key) - p.At(frame)).Abs(); off < nearest {
-				moved[i], nearest = key, off
+// AtKeyframes gives each slot that holds a keyframe the nearest one for its frame, since that is the cheapest to decode.
+func (p *Plan) AtKeyframes(slots []Slot, index *media.Index) []Slot {
+	if p.Decoded {
+		return slots
+	}
+	keys, moved := keyframes(p.outputIndex(index)), slices.Clone(slots)
+	for i, slot := range slots {
+		nearest := p.Frames()
+		for _, key := range around(keys, slot.Frame, 1) {
+			if at, off := p.Lead()+p.At(key), max(key-slot.Frame, slot.Frame-key); at >= slot.From && at < slot.To && off < nearest {
+				moved[i].Frame, nearest = key, off
 			}
 		}
 	}

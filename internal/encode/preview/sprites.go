@@ -1,0 +1,80 @@
+package preview
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"image"
+	"image/draw"
+	"image/jpeg"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"headroom/internal/video/plan"
+)
+
+const (
+	columns    = 10
+	perSheet   = columns * columns
+	mostSheets = plan.MostThumbnails / perSheet
+)
+
+// sprites gives the WebVTT, and then its sheets.
+func (m Maker) sprites(ctx context.Context) ([][]byte, error) {
+	slots := m.FFmpeg.Plan.Thumbnails()
+	thumbnails, err := m.pictures(ctx, slots, true)
+	if err != nil {
+		return nil, err
+	}
+	made, index := [][]byte{nil}, fmt.Appendf(nil, "WEBVTT\n\nNOTE %s\n", m.Stamp+unsummed)
+	for some := range slices.Chunk(thumbnails, perSheet) {
+		sheet, places, err := tile(some)
+		if err != nil {
+			return nil, err
+		}
+		// A cue's text is a URL, and markup too: only letters, digits and -_.~ are safe in both.
+		name := strings.ReplaceAll(url.QueryEscape(filepath.Base(Sprites.Paths(m.Output)[len(made)])), "+", "%20")
+		for i, at := range places {
+			index = fmt.Appendf(index, "\n%s --> %s\n%s#xywh=%d,%d,%d,%d\n",
+				clock(slots[i].From), clock(slots[i].To), name, at.Min.X, at.Min.Y, at.Dx(), at.Dy())
+		}
+		made, slots = append(made, markJPEG(sheet, m.Stamp)), slots[len(some):]
+	}
+	made[0] = summed(index)
+	return made, nil
+}
+
+func clock(at time.Duration) string {
+	return fmt.Sprintf("%02d:%s", at/time.Hour, time.Time{}.Add(at).Format("04:05.000"))
+}
+
+// tile lays JPEGs of one size out in rows, and says where each is.
+func tile(thumbnails [][]byte) (_ []byte, places []image.Rectangle, _ error) {
+	var sheet *image.RGBA
+	for i, thumbnail := range thumbnails {
+		picture, err := jpeg.Decode(bytes.NewReader(thumbnail))
+		if err != nil {
+			return nil, nil, err
+		}
+		size := picture.Bounds().Size()
+		if sheet == nil {
+			sheet = image.NewRGBA(image.Rect(0, 0, size.X*min(columns, len(thumbnails)), size.Y*((len(thumbnails)-1)/columns+1)))
+		}
+		places = append(places, picture.Bounds().Add(image.Pt(size.X*(i%columns), size.Y*(i/columns))))
+		draw.Draw(sheet, places[i], picture, image.Point{}, draw.Src)
+	}
+	var coded bytes.Buffer
+	err := jpeg.Encode(&coded, sheet, &jpeg.Options{Quality: 80})
+	return coded.Bytes(), places, err
+}
+
+// Count is how many of its Paths a kind takes, by its first file.
+func (k Kind) Count(first []byte) int {
+	if k == Poster {
+		return 1
+	}
+	return 1 + (bytes.Count(first, []byte("#xywh="))+perSheet-1)/perSheet
+}

@@ -149,7 +149,8 @@ func (c Checker) reference(rendition int) *verify.Reference {
 		Losses: slices.Concat(c.Losses, c.Known), Coarse: coarse(c.Plan, c.FFmpeg.Codec),
 	}
 	if asked.Filter == "" { // which may crop or turn the frame
-		ref.Video.Width, ref.Video.Height, ref.Video.PixelAspect = source.Width, source.Height, source.PixelAspect
+		size := source.Cropped()
+		ref.Video.Width, ref.Video.Height, ref.Video.PixelAspect = size.Width, size.Height, size.PixelAspect
 	}
 	if !c.Job.Streams() { // whose manifests label its tracks
 		ref.Video.Labels = source.Labels

@@ -63,7 +63,7 @@ func (c Checker) compareLadder(ctx context.Context, dir string, made manifest.Pr
 			return nil, err
 		}
 		got := media.Track{Kind: media.Audio, Codec: track.Convert, Channels: t.Channels, Layout: plan.MixLayout(t.Channels), End: t.Duration()}
-		faults, err := verify.AudioApart(ctx, tool, ref, out, whole, track.Track, got)
+		faults, err := verify.AudioApart(ctx, tool, ref, out, whole, c.Made.Expected()[i], got)
 		if err = errors.Join(err, faultsError(faults)); err != nil {
 			return nil, err
 		}

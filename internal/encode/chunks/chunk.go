@@ -149,6 +149,8 @@ func (a attempt) readSums(listing *ffmpeg.Listing) (sums, error) {
 func (e Encoder) checkSteady(listing ffmpeg.Listing) error {
 	if listing.Changed && !e.Source.Video.Surveyed {
 		return planner.ErrUnsteady
+	} else if listing.InBars {
+		return planner.ErrBars
 	}
 	return nil
 }

@@ -24,6 +24,8 @@ type Listing struct {
 	Complaint string
 	// Changed says that a frame was larger than the plan expects, of another shape, or interlaced.
 	Changed bool
+	// InBars says that a frame had picture in the bars that are cropped.
+	InBars bool
 
 	base  media.Rational
 	times []int64
@@ -82,7 +84,7 @@ func (l *Listing) read(line string) {
 
 // ReadLog takes what the decoder logged.
 func (l *Listing) ReadLog(log string) {
-	l.Complaint, l.Changed = Complaint(log), changed.MatchString(log)
+	l.Complaint, l.Changed, l.InBars = Complaint(log), changed.MatchString(log), inBars.MatchString(log)
 }
 
 // Packets is the number read so far.

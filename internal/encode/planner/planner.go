@@ -37,6 +37,9 @@ type Planner struct {
 	Header    ffmpeg.Summary
 	Container *recipe.Container
 	Capacity  Capacity
+
+	// everyFrame has the search for bars leave no frame out.
+	everyFrame bool
 }
 
 // Planned is a plan, with what it takes to carry it out here.
@@ -90,17 +93,20 @@ func (p Planner) Stored(ctx context.Context) (Planned, error) {
 // ErrUnsteady means that a source's size, shape, colours or interlacing is not what its first frames showed.
 var ErrUnsteady = errors.New("its video changes format midway")
 
-// doubts are the reasons for decoding a source before it is planned: to list its frames, and to see how their format changes.
-type doubts struct{ packets, format bool }
+// doubts are the reasons for decoding a source before it is planned: to list its frames, to see how their format changes,
+// and to find the bars that all of them have.
+type doubts struct{ packets, format, bars bool }
 
-func doubtsOf(p *plan.Plan) doubts { return doubts{p.Decoded, p.Source.Video.Surveyed} }
+func doubtsOf(p *plan.Plan) doubts {
+	return doubts{p.Decoded, p.Source.Video.Surveyed, p.Source.Video.Bars.Certain}
+}
 
 func (d doubts) or(other doubts) doubts {
-	return doubts{d.packets || other.packets, d.format || other.format}
+	return doubts{d.packets || other.packets, d.format || other.format, d.bars || other.bars}
 }
 
 func doubtsAfter(p *plan.Plan, failure error) doubts {
-	return doubtsOf(p).or(doubts{errors.As(failure, new(plan.Mismatch)), errors.Is(failure, ErrUnsteady)})
+	return doubtsOf(p).or(doubts{errors.As(failure, new(plan.Mismatch)), errors.Is(failure, ErrUnsteady), errors.Is(failure, ErrBars)})
 }
 
 // Misled reports whether a failure shows that the source's packets or its first frames misled a plan.
@@ -140,7 +146,7 @@ func (p Planner) wanted(chosen encoder.Choice) plan.Job {
 
 // make plans anew, for the workers of an earlier plan if there is one, and stores that.
 func (p Planner) make(ctx context.Context, doubted doubts, earlier *Planned) (made Planned, err error) {
-	probed, err := p.probe(ctx)
+	probed, err := p.probeOnce(ctx)
 	if err != nil {
 		return made, err
 	}
@@ -154,6 +160,7 @@ func (p Planner) make(ctx context.Context, doubted doubts, earlier *Planned) (ma
 		made.Shape, _ = p.size(chosen, probed, nil)
 		return made, p.Admit(probed.Source)
 	}
+	p.everyFrame = doubted.bars
 	read, err := p.read(ctx, probed, chosen, doubted)
 	if err != nil {
 		return made, err

@@ -43,6 +43,9 @@ func (s Set) brokenSeam() int {
 // proveSeams encodes again, from further back, the chunks that start at a false keyframe. An index can name one,
 // and ffmpeg then decodes rubbish without failing.
 func (w *work) proveSeams(ctx context.Context) error {
+	if w.Copy != nil { // the ends of a cut start at keyframes whose kind the plan has read
+		return nil
+	}
 	if err := w.sumOldChunks(ctx); err != nil {
 		return err
 	}

@@ -21,7 +21,9 @@ type Job struct {
 	Source, Rest string
 	// Device is the one to encode on, if the codec needs one.
 	Device string
-	// Overlays is the filter chain that draws over the output's frames, which are timed from the plan's Origin.
+	// Drawn is what is drawn over the output's frames.
+	Drawn Drawn
+	// Overlays is a filter chain that comes just before that.
 	Overlays string
 	// Pass is the one that Chunk makes.
 	Pass codec.Pass
@@ -37,6 +39,16 @@ func (j Job) rest() string { return cmp.Or(j.Rest, j.Source) }
 // times and no decoding times, to the file at path, and lists each packet on standard output for a Listing.
 // The file at sums is for ReadSums and Recoded.
 func (j Job) Chunk(t plan.Task, rates []codec.Rate, attempt int, path, sums string) Command {
+	device, _ := j.Codec.DeviceArgs(j.Device)
+	command := j.Tool.ffmpeg(device, j.decoding(t, attempt, sums), j.chunkOutputs(t, rates, path, "pipe:1"))
+	if command.Env = WorkerEnv(); j.Codec.Hardware != "" {
+		command.Env = []string{deviceEnv}
+	}
+	return reporting(command, sums)
+}
+
+// chunkOutputs are the options that follow the source's. The listing is a URL, escaped for tee.
+func (j Job) chunkOutputs(t plan.Task, rates []codec.Rate, path, listing string) []string {
 	p, top := j.Plan, j.Plan.Renditions[0]
 	pictures, encoders := j.videoArgs(j.filters(t, top), j.Codec.Upload(top.PixelFormat)), j.encoderArgs(t, top, rates[0])
 	if len(p.Renditions) > 1 {
@@ -45,13 +57,7 @@ func (j Job) Chunk(t plan.Task, rates []codec.Rate, attempt int, path, sums stri
 			encoders = append(encoders, forStream(i, j.encoderArgs(t, r, rates[i]))...)
 		}
 	}
-	device, _ := j.Codec.DeviceArgs(j.Device)
-	command := j.Tool.ffmpeg(device, j.decoding(t, attempt, sums), pictures,
-		[]string{"-fps_mode", "passthrough", "-enc_time_base", p.TimeBase.String()}, encoders, chunkOutput(fromZero(t), path))
-	if command.Env = WorkerEnv(); j.Codec.Hardware != "" {
-		command.Env = []string{deviceEnv}
-	}
-	return reporting(command, sums)
+	return slices.Concat(pictures, []string{"-fps_mode", "passthrough", "-enc_time_base", p.TimeBase.String()}, encoders, listedOutput(fromZero(t), path, listing))
 }
 
 // videoArgs pick the source's video, and pass it through some filter chains.
@@ -113,8 +119,10 @@ func (j Job) opening(t plan.Task, attempt, decoders int) []string {
 // keepFilters stops ffmpeg from making its filters anew where the frames change their size, which loses those that a filter holds.
 var keepFilters = []string{"-reinit_filter", "0"}
 
-func chunkOutput(times, path string) []string {
-	return []string{"-bsf:v", times, "-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]pipe:1"}
+func chunkOutput(times, path string) []string { return listedOutput(times, path, "pipe:1") }
+
+func listedOutput(times, path, listing string) []string {
+	return []string{"-bsf:v", times, "-f", "tee", "[f=nut]" + teeEscape(fileURL(path)) + "|[f=framecrc:flush_packets=1]" + listing}
 }
 
 // picked is the filter chain that gives a range of the source's frames, as they are decoded.
@@ -137,7 +145,7 @@ func (j Job) watched(t plan.Task) string {
 
 // filters is the chain from the decoder to a rendition's encoder.
 func (j Job) filters(t plan.Task, r plan.Rendition) string {
-	chain := []string{j.watched(t), r.Steady, j.Plan.Edits(t, r, j.Overlays), r.Finish}
+	chain := []string{j.watched(t), r.Steady, j.Plan.Edits(t, r, strings.Trim(j.Overlays+","+j.overlays(t), ",")), r.Finish}
 	return strings.Join(slices.DeleteFunc(chain, func(filters string) bool { return filters == "" }), ",")
 }
 

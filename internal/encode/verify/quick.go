@@ -24,7 +24,7 @@ func Quick(ref *Reference, out *File) []Fault {
 	for _, f := range slices.Concat(compareTimes(ref, out), compareFormat(ref.Video, out.Source.Video), compareHDR(ref.Video.HDR, out)) {
 		faults = append(faults, f.in(ref.Source.Number(ref.Source.Video.Stream)))
 	}
-	if want, got := ref.Source.Chapters, out.Source.Chapters; got < want {
+	if want, got := ref.chapterCount(), out.Source.Chapters; got < want {
 		faults = append(faults, fault(Metadata, "it has %d of the source's %d chapters", got, want))
 	}
 	return append(faults, compareTracks(ref, out)...)

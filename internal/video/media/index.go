@@ -40,6 +40,8 @@ type Index struct {
 	// Doubt says why the packets may not match the pictures one for one. It is empty where they do.
 	Doubt string
 
+	// Hidden counts the packets that an edit list cuts off.
+	Hidden int
 	// Entered says that it starts in the middle of its stream.
 	Entered bool
 	// Untimed says that the packets' times, if they have any, are not those of their pictures.
@@ -77,7 +79,9 @@ func (x *Index) Add(p Packet) {
 		}
 		x.Keyframes = append(x.Keyframes, Keyframe{p.PTS, p.DTS})
 	}
-	if !p.Hidden {
+	if p.Hidden {
+		x.Hidden++
+	} else {
 		x.Frames = append(x.Frames, Frame{p.PTS, p.Size, int32(min(max(p.Duration, 0), math.MaxInt32))})
 	}
 }
@@ -107,7 +111,7 @@ func (x *Index) DoubtFrom(pts int64) string {
 // the time of a packet it keeps the keyframes. Otherwise ffmpeg made some up, would make up others after
 // a seek, and so must always decode from the start: the index then has no keyframes, and is Untimed.
 func (x *Index) Decoded(times []int64) *Index {
-	decoded := &Index{Keyframes: x.Keyframes, Frames: make([]Frame, len(times)), Untimed: x.Untimed}
+	decoded := &Index{Keyframes: x.Keyframes, Frames: make([]Frame, len(times)), Untimed: x.Untimed, Hidden: x.Hidden}
 	for i, pts := range times {
 		if at := x.FrameAt(pts); at < len(x.Frames) && x.Frames[at].PTS == pts && !decoded.Untimed {
 			decoded.Frames[i] = x.Frames[at]

@@ -29,7 +29,9 @@ type Encoder struct {
 
 // Find gives the encoder's rules.
 func (e Encoder) Find() (*codec.Codec, error) {
-	if e.Named != nil {
+	if e.Codec == codec.Copy.Name {
+		return codec.Copy, nil
+	} else if e.Named != nil {
 		return e.Named.Resolve()
 	}
 	c, err := codec.Find(e.Codec)

@@ -54,6 +54,8 @@ type Plan struct {
 	// Input is the source's frames that lie in the range, on its own clock. Output gives what Timing makes of them.
 	Input  Times  `json:"times"`
 	Timing Timing `json:"timing,omitzero"`
+	// Copy is set where the recipe leaves the video as it is coded.
+	Copy *Copy `json:"copy,omitempty"`
 
 	output Timeline
 }
@@ -87,6 +89,8 @@ type Shape struct {
 	Workers, Threads int
 	// Chunk, if not 0, is the length of a chunk where the recipe gives none, and the video has one for each worker.
 	Chunk time.Duration
+	// Cuts, if not nil, are the times of the source at which a plan that shares its decoding is cut.
+	Cuts []time.Duration
 	// Alone says that no other source keeps the pool busy when this one ends.
 	Alone bool
 }
@@ -179,7 +183,7 @@ func (p *Plan) addTasks(c *codec.Codec, index *media.Index, shape Shape) {
 	default:
 		cuts = cutter.forWorkers(shape.Workers)
 	}
-	if p.Job.Streams() || video.Quality != nil {
+	if cuts = p.follow(cutter, cuts, shape.Cuts); p.Job.Streams() || video.Quality != nil {
 		cuts = withoutSlivers(cuts)
 	}
 	for i, first := range cuts[:len(cuts)-1] {

@@ -33,6 +33,9 @@ func (p *Plan) Rebuild() error {
 	if min(v.Width, v.Height, v.Picture().Width, v.Picture().Height, p.Threads) < 1 {
 		return fmt.Errorf("%dx%d on %d threads cannot be encoded", v.Width, v.Height, p.Threads)
 	}
+	if p.Job.Recipe.Video.Copies() {
+		return p.rebuildCopy()
+	}
 	fresh := Plan{Job: p.Job, Source: p.Source, Threads: p.Threads, Effort: p.Effort, Short: p.Short, Input: p.Input, Timing: p.Timing, output: p.output}
 	err := cmp.Or(fresh.addRenditions(c), fresh.addTracks(container))
 	if err == nil && len(fresh.Renditions) != len(p.Renditions) {

@@ -87,7 +87,7 @@ func (p *Plan) TrackBytes(counts func(Track) bool) (bytes int64) {
 		case t.Mix != nil:
 			bytes += int64(float64(t.Mix.Bitrate) * t.Mix.Length.Seconds() / 8)
 		case t.EncodesAudio():
-			bytes += int64(float64(p.Job.Recipe.Audio.Rate(t.Convert, t.Channels, t.SampleRate)) * (t.End - p.Origin()).Seconds() / 8)
+			bytes += int64(float64(p.AudioRate(t)) * (t.End - p.Origin()).Seconds() / 8)
 		default:
 			bytes += t.Bytes
 		}

@@ -13,7 +13,7 @@ const (
 // Stamp is the text that marks an output as made from this source by this recipe. It is a stored format,
 // and fits the 31 bytes that MP4 has for the name of an encoder.
 func (j Job) Stamp() string {
-	asked := []any{j.Recipe.Video, j.Recipe.Audio, j.Recipe.Subtitles}
+	asked := []any{j.Recipe.Unplaced().Video, j.Recipe.Audio, j.Recipe.Subtitles}
 	if streaming := j.Recipe.Streams(); !streaming.IsZero() {
 		asked = append(asked, streaming)
 	}

@@ -236,6 +236,9 @@ func oneOf[T ~string](owner, what string, value T, known []T) error {
 
 // CodecFor is the codec that v names, or the default for this container and source.
 func (v Video) CodecFor(container *Container, highDynamicRange bool) (*codec.Codec, error) {
+	if v.Copies() {
+		return codec.Copy, container.checkCopy()
+	}
 	name := v.Codec
 	if name == "" {
 		name = container.Video[0]

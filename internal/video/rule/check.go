@@ -72,8 +72,12 @@ func (m Match) traits(above []Rule) [][]trait {
 		each(m.Paths, func(g Glob, other Match) bool {
 			return len(other.Paths) == 0 || slices.ContainsFunc(other.Paths, func(wider Glob) bool { return wider.covers(g) })
 		}),
-		each(m.Codecs, func(name string, other Match) bool { return len(other.Codecs) == 0 || slices.Contains(other.Codecs, name) }),
-		each(m.Languages, func(code string, other Match) bool { return len(other.Languages) == 0 || slices.Contains(other.Languages, code) }),
+		each(m.Codecs, func(name string, other Match) bool {
+			return len(other.Codecs) == 0 || slices.Contains(other.Codecs, name)
+		}),
+		each(m.Languages, func(code string, other Match) bool {
+			return len(other.Languages) == 0 || slices.Contains(other.Languages, code)
+		}),
 		each(either(m.HDR), func(is bool, other Match) bool { return other.HDR == nil || *other.HDR == is }),
 		each(either(m.Interlaced), func(is bool, other Match) bool { return other.Interlaced == nil || *other.Interlaced == is }),
 	}

@@ -84,11 +84,16 @@ func addSideData(v *media.Video, list []sideData) {
 		case d.Type == "Content light level metadata":
 			hdr.Light = &media.Light{MaxContent: d.MaxContent, MaxAverage: d.MaxAverage}
 		case strings.Contains(d.Type, "HDR10+"):
-			name(&hdr.Dynamic, "HDR10+")
+			name(&hdr.Dynamic, media.HDR10Plus)
 		case strings.Contains(d.Type, "Vivid"):
 			name(&hdr.Dynamic, "HDR Vivid")
 		case strings.HasPrefix(d.Type, "DOVI") || strings.HasPrefix(d.Type, "Dolby Vision"):
-			name(&hdr.Dynamic, "Dolby Vision")
+			name(&hdr.Dynamic, media.DolbyVision)
+			if strings.HasPrefix(d.Type, "DOVI") {
+				hdr.Dolby.Profile, hdr.Dolby.Base = d.DolbyProfile, d.DolbyBase
+			} else if d.Type == "Dolby Vision Metadata" { // which the decoder has made sense of
+				hdr.Dolby.Frames = true
+			}
 			// Profiles 10 and 20 come both with and without a picture that stands by itself.
 			if d.DolbyProfile == 5 || d.DolbyProfile >= 10 && d.DolbyBase == 0 {
 				hdr.DolbyOnly = d.DolbyProfile

@@ -98,19 +98,6 @@ func (c *Client) CopyRange(ctx context.Context, w io.Writer, o Object, from, len
 	return nil
 }
 
-// Open gives an object's bytes, with a request for each read.
-func (c *Client) Open(ctx context.Context, o Object) io.ReaderAt {
-	return readerAt(func(p []byte, from int64) (int, error) {
-		filled := bytes.NewBuffer(nil)
-		err := c.CopyRange(ctx, filled, o, from, int64(len(p)))
-		return copy(p, filled.Bytes()), err
-	})
-}
-
-type readerAt func([]byte, int64) (int, error)
-
-func (r readerAt) ReadAt(p []byte, from int64) (int, error) { return r(p, from) }
-
 // ownWriter keeps its errors from being taken for S3's.
 type ownWriter struct{ io.Writer }
 

@@ -30,6 +30,11 @@ var syntaxes = map[string]syntax{
 	"dvvideo":    {"rawvideo", splitDIFBlocks, (*bitstream).dvUnit, 0},
 }
 
+// MayCaption reports whether a codec's frames can hold closed captions.
+func MayCaption(codec string) bool {
+	return slices.Contains([]string{"h264", "hevc", "mpeg2video", "av1"}, codec)
+}
+
 // bitstream lists the video's frames. A nil one takes none.
 type bitstream struct {
 	*Inventory
@@ -191,6 +196,7 @@ func (b *bitstream) mpeg2Unit(unit []byte) {
 	case bytes.HasPrefix(data, []byte("JP3D")):
 		b.passed(loss.Projection, stereo, 0)
 	case len(data) > 4 && data[0] == 3 && data[1]&0x7f == 1: // SCTE 20, whose characters do not lie on whole bytes
+		b.Captioned = true
 		b.passed(loss.Captions, captions, 0)
 	case !b.atscData(data) && !isBanner(data) && len(data) > 0:
 		b.unknown("MPEG-2 user data %s", quoted(string(data[:min(4, len(data))])))

@@ -23,6 +23,8 @@ type Inventory struct {
 	Tags     []Tag
 	Chapters int
 	Items    []Item
+	// Captioned says that frames have a place for captions, even if that holds only padding so far.
+	Captioned bool
 	// Recorded is when a camcorder took the first frame, by its own account, or zero.
 	Recorded time.Time
 

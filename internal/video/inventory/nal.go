@@ -129,6 +129,7 @@ func (b *bitstream) atscData(data []byte) bool {
 // captionData counts the pairs of bytes that are no padding, which many broadcasts have nothing but. Each follows a byte of flags.
 func (b *bitstream) captionData(data []byte, valid func(flags byte) bool) {
 	pairs := 0
+	b.Captioned = true
 	for ; len(data) >= 3; data = data[3:] {
 		if valid(data[0]) && (data[1]|data[2])&0x7f != 0 {
 			pairs++

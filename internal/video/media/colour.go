@@ -47,8 +47,27 @@ type HDR struct {
 	// Dynamic names the kinds of per-scene metadata present, such as HDR10+.
 	Dynamic []string `json:"dynamic,omitempty"`
 	// DolbyOnly is the Dolby Vision profile of a picture whose colours are wrong without its metadata, or 0.
-	DolbyOnly int `json:"dolby_only,omitempty"`
+	DolbyOnly int   `json:"dolby_only,omitempty"`
+	Dolby     Dolby `json:"dolby,omitzero"`
 }
+
+// The kinds of dynamic metadata that can be carried into a new encoding.
+const (
+	HDR10Plus   = "HDR10+"
+	DolbyVision = "Dolby Vision"
+)
+
+// Dolby is what a stream says of its Dolby Vision.
+type Dolby struct {
+	// Base is the record's word for what the picture is without the metadata: 1 for HDR10, and 4 for HLG.
+	Profile int `json:"profile,omitempty"`
+	Base    int `json:"base,omitempty"`
+	// Frames says that the first frames have their RPUs.
+	Frames bool `json:"frames,omitempty"`
+}
+
+// Margins are the widths of the black bars around a picture.
+type Margins struct{ Left, Right, Top, Bottom int }
 
 // Display is the mastering display: CIE 1931 x and y, and luminance in cd/m².
 type Display struct {

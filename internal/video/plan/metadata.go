@@ -1,9 +1,125 @@
 package plan
 
 import (
+	"slices"
+	"sort"
+
 	"headroom/internal/video/codec"
 	"headroom/internal/video/loss"
+	"headroom/internal/video/media"
+	"headroom/internal/video/recipe"
 )
+
+// Carried is what Headroom itself takes from the source's frames, and puts into the encoded ones.
+type Carried struct{ Captions, HDR10Plus, DolbyVision bool }
+
+// Carried follows from the rest of the plan, and so is not stored.
+func (p *Plan) Carried() Carried {
+	if p.Job.Recipe.Video.Copies() {
+		return Carried{}
+	}
+	// The frames of a decoded source cannot be told by the times of its packets.
+	kept := func(kind string) bool {
+		return slices.Contains(p.Source.Video.HDR.Dynamic, kind) && p.whyLost(kind) == "" && !p.Decoded
+	}
+	return Carried{
+		Captions:  p.Source.Video.Captions && p.holdsFrameData() && !p.EncoderKeepsCaptions(),
+		HDR10Plus: kept(media.HDR10Plus), DolbyVision: kept(media.DolbyVision),
+	}
+}
+
+// EncoderKeepsCaptions reports whether ffmpeg passes them on intact.
+func (p *Plan) EncoderKeepsCaptions() bool {
+	return p.Job.Encoder.Codec == codec.H264.Name && !p.Timing.Retimes()
+}
+
+func (p *Plan) holdsFrameData() bool {
+	return slices.Contains([]string{codec.H264.Name, codec.HEVC.Name, codec.AV1.Name}, p.Job.Encoder.Codec)
+}
+
+// Amends reports whether the encoded frames get data, or may have some that is to go: from 7.1 on, ffmpeg writes
+// Dolby Vision's RPUs of its own accord, whatever has become of the picture.
+func (p *Plan) Amends() bool {
+	return p.Carried().Captions || len(p.Source.Video.HDR.Dynamic) > 0 && p.holdsFrameData() && !p.Job.Recipe.Video.Copies()
+}
+
+// whyLost ends the sentence which says that a kind of dynamic metadata is left out. It is empty where that is kept.
+func (p *Plan) whyLost(kind string) string {
+	v, source, r, made := p.Job.Recipe.Video, p.Source.Video, p.Renditions[0], p.Job.Encoder.Codec
+	before, _, after := recipe.SplitAtRate(v.Filter)
+	const onlyCopy = "; `recipe.video.codec` copy keeps it"
+	switch dolby := source.HDR.Dolby; {
+	case kind != media.HDR10Plus && kind != media.DolbyVision, source.Codec != codec.HEVC.Name && source.Codec != codec.AV1.Name:
+		return onlyCopy
+	case kind == media.DolbyVision && (dolby.Profile != 8 || source.Codec != codec.HEVC.Name):
+		return ", because only profile 8 can be carried into a new encoding" + onlyCopy
+	case kind == media.DolbyVision && !dolby.Frames:
+		return ", because its first frames have none"
+	case v.ToneMap || recipe.ChangesTransfer(v.Filter):
+		return ", because the filter may change the colours"
+	case made != codec.HEVC.Name && made != codec.AV1.Name:
+		return "; hevc and av1 keep it"
+	case kind == media.HDR10Plus:
+		return ""
+	case p.Job.Streams() || p.Job.Container == "webm":
+		return "; .mp4, .mov and .mkv keep it"
+	case r.PixelFormat != "yuv420p10le" || (r.Colour.Range == "pc") != (source.Colour.Range == "pc"):
+		return ", because it needs yuv420p10le in the source's range"
+	case before+after != "":
+		return ", because it would not fit what `recipe.video.filter` makes of the picture; `recipe.video.crop` and `recipe.video.height` keep it"
+	}
+	return ""
+}
+
+// CaptionFrames are the source's frames [first, end) whose captions go with a frame of the output: the one that it shows,
+// unless it repeats that, and those that were dropped before it.
+func (p *Plan) CaptionFrames(frame int) (first, end int) {
+	if frame > 0 {
+		first = p.output.Shows(frame-1) + 1
+	}
+	if frame == p.Frames()-1 {
+		return first, p.Input.Frames()
+	}
+	return first, p.output.Shows(frame) + 1
+}
+
+// InputAt is the source's frame with a timestamp, if the plan has it.
+func (p *Plan) InputAt(pts int64) (frame int, found bool) {
+	frame = sort.Search(p.Input.Frames(), func(i int) bool { return p.Input[i] >= pts })
+	return frame, frame < p.Input.Frames() && p.Input[frame] == pts
+}
+
+// FrameSize is about that of the first rendition.
+func (p *Plan) FrameSize() (size media.Size) {
+	size.Width, size.Height = OutputSize(p.video(), p.Source.Video)
+	return size
+}
+
+// MoveBars gives the output's black bars for those of a coded frame of the source.
+func (p *Plan) MoveBars(b media.Margins) media.Margins {
+	v, source, size := p.Job.Recipe.Video, p.Source.Video, p.FrameSize()
+	if v.BurnSubtitles != "" || v.Logo != "" { // a display blacks out the bars, with all that is drawn on them
+		return media.Margins{}
+	}
+	if source.Turned {
+		b = media.Margins{Left: b.Top, Right: b.Bottom, Top: b.Right, Bottom: b.Left}
+	}
+	if source.Reversed {
+		b = media.Margins{Left: b.Right, Right: b.Left, Top: b.Bottom, Bottom: b.Top}
+	}
+	kept := source.Whole()
+	if source.Crops() {
+		kept = source.Crop
+	}
+	// Rounding down leaves no picture under a bar.
+	scaled := func(bar, from, to int) int { return min(max(0, bar), from) * to / from }
+	return media.Margins{
+		Left:   scaled(b.Left-kept.X, kept.Width, size.Width),
+		Right:  scaled(b.Right-(source.Width-kept.X-kept.Width), kept.Width, size.Width),
+		Top:    scaled(b.Top-kept.Y, kept.Height, size.Height),
+		Bottom: scaled(b.Bottom-(source.Height-kept.Y-kept.Height), kept.Height, size.Height),
+	}
+}
 
 // noteLosses names the metadata that the source's picture has and the output's will not.
 func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, mapped bool) {
@@ -16,8 +132,8 @@ func (p *Plan) noteLosses(c *codec.Codec, settings codec.Settings, mapped bool) 
 		p.lose(loss.HDR, source.Stream, "the HDR10 mastering metadata is left out, because the encoder's args lack {masterDisplay} or {maxCLL}")
 	}
 	for _, kind := range source.HDR.Dynamic {
-		if !mapped {
-			p.lose(loss.HDR, source.Stream, "the %s metadata is left out", kind)
+		if why := p.whyLost(kind); why != "" && !mapped {
+			p.lose(loss.HDR, source.Stream, "the %s metadata is left out%s", kind, why)
 		}
 	}
 }

@@ -22,8 +22,23 @@ func (a attempt) convertSubtitles(ctx context.Context, cache *cueCache, track pl
 	if err != nil {
 		return err
 	}
+	if trim := a.Timing.Trim; trim != nil {
+		cues = cues.Within(trim.From, trim.To)
+	}
 	receipt.Lost = lostOf(cues, a.Origin(), track, name)
 	return writeCues(a.draft(), cues.From(a.Origin()), track.Convert)
+}
+
+// cutSubtitles copies those that a trim shows.
+func (a attempt) cutSubtitles(ctx context.Context, track plan.Track) error {
+	lead, err := a.FFmpeg.Tool.FindSubtitleLead(ctx, a.on, a.FFmpeg.TextInput(), track.Track, *a.Timing.Trim)
+	if err != nil {
+		return err
+	}
+	if err := a.FFmpeg.CutSubtitles(track, lead, a.draft()).Run(ctx, a.on, nil); err != nil {
+		return err
+	}
+	return ffmpeg.FinishSubtitles(a.draft(), track.Track, a.Origin()-lead.Since)
 }
 
 // cueCache holds the cues of a job's tracks that are yet to be converted, by stream. A film may have thirty
@@ -39,7 +54,7 @@ func (c *cueCache) take(ctx context.Context, runner ffmpeg.Runner, commands ffmp
 	defer c.mu.Unlock()
 	if _, held := c.unused[stream]; !held {
 		tracks := commands.Plan.Texts()
-		read, err := commands.Tool.ReadSubtitles(ctx, runner, commands.TextInput(), tracks)
+		read, err := commands.Tool.ReadSubtitles(ctx, runner, commands.TextInput(), tracks, commands.Plan.Timing.Trim)
 		if err != nil {
 			return cue.Track{}, err
 		}

@@ -10,6 +10,7 @@ import (
 	"headroom/internal/encode/workdir"
 	"headroom/internal/machine/pool"
 	"headroom/internal/storage/store"
+	"headroom/internal/video/media"
 	"headroom/internal/video/plan"
 )
 
@@ -20,6 +21,8 @@ func (w *work) makeTrack(ctx context.Context, on *pool.Worker, i int) error {
 	if track.Text() {
 		name = fmt.Sprintf("stream %d (%s subtitle)", number, track.Codec)
 		convert = func() error { return a.convertSubtitles(ctx, &w.cues, track, name, receipt) }
+	} else if track.Kind == media.Subtitle {
+		convert = func() error { return a.cutSubtitles(ctx, track) }
 	}
 	err := a.retry(ctx, "converting "+name, convert)
 	if err == nil {
@@ -43,6 +46,9 @@ func (a attempt) convertTrack(ctx context.Context, track plan.Track, receipt *st
 	if complaint := ffmpeg.Complaint(log); err == nil && complaint != "" {
 		// The first and last packets of audio are often cut through.
 		stretch := ffmpeg.Stretch{Stream: track.Stream, From: a.Origin() + time.Second, To: track.End - time.Second}
+		if stretch.From-2*time.Second > a.Source.Start {
+			stretch.Seeks = []time.Duration{stretch.From - 2*time.Second}
+		}
 		receipt.Damage, err = a.FFmpeg.Tool.FindDamage(ctx, a.on, a.FFmpeg.Input(), stretch, complaint)
 	}
 	return err

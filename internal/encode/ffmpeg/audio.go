@@ -18,16 +18,20 @@ import (
 // its log, what it wrote is of no use, and Remix makes the track.
 func (j Job) Track(t plan.Track, path string) Command {
 	switch {
+	case t.Cut && t.Kind == media.Audio:
+		return j.cutAudio(t, path)
+	case t.Cut:
+		return j.CutSubtitles(t, SubtitleLead{j.Plan.Origin() - subtitleLead, j.Plan.Origin()}, path)
 	case t.Text():
 		return j.Tool.SubtitleCommands(j.TextInput(), []media.Track{t.Track})[0]
 	case t.Mix != nil && len(t.Mix.Parts) > 0:
-		graph := joinChannels(t.Mix) + j.conform(t, t.Input(), true)
+		graph := j.joinChannels(t.Mix) + j.conform(t, t.Input(), true)
 		return j.Tool.ffmpeg(j.audioInput(), []string{"-filter_complex", graph}, j.audioOutput(t, t.Input(), path))
 	case !t.EncodesAudio():
 		return j.Tool.ffmpeg(quiet, probedInput(j.Plan.Source, j.rest()), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-c", "copy", "-frames:v", "1", "-f", "rawvideo", fileURL(path)})
 	}
 	from, stated := t.Speakers()
-	filter := fillGaps + j.conform(t, from, stated)
+	filter := j.placed() + j.conform(t, from, stated)
 	if t.TurnedDown > 0 {
 		filter = TurnDown(t.TurnedDown) + "," + filter
 	}
@@ -46,9 +50,9 @@ func (j Job) Remix(t plan.Track, widest media.Layout, path string) Pipeline {
 	if own := t.Input(); slices.Equal(j.Plan.Layout(t, widest), own) {
 		widest = own // so only the wider parts are turned down
 	}
-	filter := "atrim=start=0,aresample=rematrix_maxval=1,aformat=channel_layouts=" + widest.String()
+	filter := "atrim=start=0" + endAt(j.Plan.Timing.Trim, j.Plan.Origin()) + ",aresample=rematrix_maxval=1,aformat=channel_layouts=" + widest.String()
 	decoder := j.Tool.ffmpeg(j.audioInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", filter, "-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
-	input := []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af", fillGaps + j.conform(t, widest, false)} // NUT keeps no layout
+	input := []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af", j.placed() + j.conform(t, widest, false)} // NUT keeps no layout
 	return Pipeline{decoder, j.Tool.ffmpeg(quiet, input, j.audioOutput(t, widest, path))}
 }
 
@@ -115,12 +119,12 @@ func pad(m *plan.Mix) string {
 }
 
 // joinChannels is the filter graph that puts a rendition together from its parts.
-func joinChannels(m *plan.Mix) (graph string) {
+func (j Job) joinChannels(m *plan.Mix) (graph string) {
 	var labels string
 	var order []string
 	layout := media.UsualLayout(len(m.Parts))
 	for i, part := range m.Parts {
-		graph += fmt.Sprintf("[0:%d]%s,pan=mono|c0=c%d%s[part%d];", part.Stream, fillGaps, part.Channel, pad(m), i)
+		graph += fmt.Sprintf("[0:%d]%s,pan=mono|c0=c%d%s[part%d];", part.Stream, j.placed(), part.Channel, pad(m), i)
 		labels, order = labels+fmt.Sprintf("[part%d]", i), append(order, fmt.Sprintf("%d.0-%s", i, layout[i]))
 	}
 	if len(m.Parts) == 1 {
@@ -135,10 +139,18 @@ var changeable = []string{"aac", "aac_latm", "ac3", "eac3", "mp2", "mp3", "dts"}
 // fillGaps makes audio start at the output's zero, with silence in place of a late start or a gap.
 const fillGaps = "aresample=async=1:min_hard_comp=0.02:first_pts=0"
 
-// audioInput opens the source, whole: an audio encoder pads both ends of what it is given, so audio in chunks would click at every join.
+// placed is the filter chain that puts the source's samples at their times in the output, and cuts them to a trim.
+func (j Job) placed() string {
+	if trim := j.Plan.Timing.Trim; trim != nil {
+		return "atrim=start=0," + fillGaps + endAt(trim, trim.From)
+	}
+	return fillGaps
+}
+
+// audioInput opens all that is kept of the source: an audio encoder pads both ends of what it is given, so audio in chunks would click at every join.
 func (j Job) audioInput() []string {
-	return slices.Concat(withWarnings, []string{"-filter_threads", "1"}, timedInput(j.Plan.Source, j.rest(), j.Plan.Origin()),
-		[]string{"-map_metadata", "-1", "-map_chapters", "-1"})
+	return slices.Concat(withWarnings, []string{"-filter_threads", "1"}, toAudio(j.Plan.Source, j.Plan.Timing.Trim),
+		timedInput(j.Plan.Source, j.rest(), j.Plan.Origin()), []string{"-map_metadata", "-1", "-map_chapters", "-1"})
 }
 
 func (j Job) audioOutput(t plan.Track, from media.Layout, path string) []string {

@@ -4,30 +4,24 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"iter"
 	"math/bits"
-	"strconv"
+	"slices"
 	"strings"
 
 	"headroom/internal/video/cue"
-	"headroom/internal/video/media"
 )
 
 // addCueSettings gives the packets of a WebVTT track their names and settings. ffmpeg has those as side data, and only
 // writes that out as it found it: so it copies the track alone to Matroska, whose blocks are read here.
-func (t Tool) addCueSettings(ctx context.Context, runner Runner, in Input, track media.Track, packets []cue.Packet) error {
-	stream, added := strconv.Itoa(track.Stream), track.Codec == media.MatroskaWebVTT
-	var codec []string
-	if added {
-		codec = []string{"-c:" + stream, "text"} // the muxer takes no track without a codec
-	}
+func addCueSettings(ctx context.Context, runner Runner, alone Command, number int, added bool, packets []cue.Packet) error {
 	var copied bytes.Buffer
-	output := []string{"-map", "0:" + stream, "-map_chapters", "-1", "-c", "copy", "-copyinkf", "-f", "matroska", "pipe:1"}
-	if err := t.ffmpeg(quiet, codec, timedInput(in.Source, in.Path, 0), output).Run(ctx, runner, &copied); err != nil {
+	if err := alone.Run(ctx, runner, &copied); err != nil {
 		return err
 	}
 	blocks := matroskaBlocks(copied.Bytes())
 	if len(blocks) != len(packets) {
-		return fmt.Errorf("ffmpeg copied %d of the %d cues of stream %d", len(blocks), len(packets), in.Source.Number(track.Stream))
+		return fmt.Errorf("ffmpeg copied %d of the %d cues of stream %d", len(blocks), len(packets), number)
 	}
 	for i, b := range blocks {
 		p := &packets[i]
@@ -48,32 +42,19 @@ func twoLines(data []byte) (first, second string) {
 
 type matroskaBlock struct{ data, addition []byte }
 
-// matroskaBlocks lists the blocks of a file of one track that ffmpeg has written.
+// matroskaSegment, like the other names of elements here, lacks the mark of its length.
+const matroskaSegment = 0x08538067
+
+// matroskaBlocks lists the blocks of a file that ffmpeg has written.
 func matroskaBlocks(file []byte) (blocks []matroskaBlock) {
 	const (
-		segment, cluster, blockGroup, blockAdditions, blockMore = 0x08538067, 0x0f43b675, 0x20, 0x35a1, 0x26
-		block, simpleBlock, blockAdditional                     = 0x21, 0x23, 0x25
+		cluster, blockGroup, blockAdditions, blockMore = 0x0f43b675, 0x20, 0x35a1, 0x26
+		block, simpleBlock, blockAdditional            = 0x21, 0x23, 0x25
 		// blockHeader is a track's number, a time and flags.
 		blockHeader = 4
 	)
-	// A number's leading zeros count its further bytes. The names above lack that mark too.
-	number := func() (n uint64) {
-		if len(file) == 0 {
-			return 0
-		}
-		width := min(len(file), 1+bits.LeadingZeros8(file[0]))
-		for _, b := range file[:width] {
-			n = n<<8 | uint64(b)
-		}
-		file = file[width:]
-		return n &^ (1 << (7 * width))
-	}
-	for len(file) > 0 {
-		name, size := number(), number()
-		contents := file[:min(size, uint64(len(file)))]
+	for name, contents := range matroskaElements(file, matroskaSegment, cluster, blockGroup, blockAdditions, blockMore) {
 		switch name {
-		case segment, cluster, blockGroup, blockAdditions, blockMore:
-			continue
 		case block, simpleBlock:
 			blocks = append(blocks, matroskaBlock{data: contents[min(blockHeader, len(contents)):]})
 		case blockAdditional:
@@ -81,7 +62,32 @@ func matroskaBlocks(file []byte) (blocks []matroskaBlock) {
 				blocks[len(blocks)-1].addition = contents
 			}
 		}
-		file = file[len(contents):]
 	}
 	return blocks
+}
+
+// matroskaElements gives the name and the contents of each element in the order stored, and walks into the masters.
+func matroskaElements(data []byte, masters ...uint64) iter.Seq2[uint64, []byte] {
+	return func(yield func(uint64, []byte) bool) {
+		for len(data) > 0 {
+			name, rest := matroskaNumber(data)
+			size, rest := matroskaNumber(rest)
+			contents := rest[:min(size, uint64(len(rest)))]
+			if data = rest; !slices.Contains(masters, name) {
+				data = rest[len(contents):]
+			}
+			if !yield(name, contents) {
+				return
+			}
+		}
+	}
+}
+
+// matroskaNumber reads one whose leading zeros count its further bytes.
+func matroskaNumber(data []byte) (n uint64, rest []byte) {
+	if len(data) == 0 {
+		return 0, data
+	}
+	width := min(len(data), 1+bits.LeadingZeros8(data[0]))
+	return unsigned(data[:width]) &^ (1 << (7 * width)), data[width:]
 }

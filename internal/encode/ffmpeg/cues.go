@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"headroom/internal/video/media"
+	"headroom/internal/video/plan"
 )
 
 // Cue is one packet of subtitles.
@@ -17,14 +18,18 @@ type Cue struct {
 	Checksum string
 }
 
-// Cues lists the cues of some subtitle tracks, in one reading of the file.
-func (t Tool) Cues(ctx context.Context, in Input, tracks []media.Track) ([][]Cue, error) {
-	outputs := []string{"-c", "copy"}
+// Cues lists the cues of some subtitle tracks, in one reading of the file: all, or from about one time to another.
+func (t Tool) Cues(ctx context.Context, in Input, tracks []media.Track, within *plan.Trim) ([][]Cue, error) {
+	var seek []string
+	if within != nil {
+		seek = seekTo(in.Source, within.From)
+	}
+	outputs := append(upTo(within, 0), "-c", "copy")
 	for _, track := range tracks {
 		outputs = append(outputs, "-map", "0:"+strconv.Itoa(track.Stream))
 	}
 	var listing strings.Builder
-	err := t.ffmpeg(withWarnings, decodeAll, timedInput(in.Source, in.Path, 0), outputs, []string{"-copyinkf", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
+	err := t.ffmpeg(withWarnings, decodeAll, seek, timedInput(in.Source, in.Path, 0), outputs, []string{"-copyinkf", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
 	return parseCues(listing.String(), len(tracks)), err
 }
 

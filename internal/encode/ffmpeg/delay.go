@@ -68,7 +68,7 @@ func (j Job) primingArgs(stream int, t plan.Track) []string {
 // moves every stream to make room for the priming and the hidden packets of audio. It leaves the chapters where they were.
 func (j Job) matroskaShift() (shift time.Duration) {
 	for _, t := range j.Plan.Tracks {
-		if t.Kind == media.Audio && !t.EncodesAudio() {
+		if t.Kind == media.Audio && !t.Apart() {
 			shift = max(shift, t.Early-t.Delay-(j.Plan.Source.Start-j.Plan.Origin()))
 		}
 	}

@@ -33,7 +33,7 @@ func (j Job) Join(container *recipe.Container, dir, list, path string) Command {
 	p := j.Plan
 	// The source comes first, so its chapters carry over. The labels come before the chunks, so that RunAhead can hold it there.
 	inputs := slices.Concat(quiet, timedInput(p.Source, absolute(j.rest()), p.Origin()),
-		[]string{"-f", "ffmetadata", "-i", "pipe:0", "-itsoffset", seconds(p.Lead())}, chunkInput(list))
+		[]string{"-f", "ffmetadata", "-i", "pipe:0"}, j.videoInput(list))
 	labels := newMetadata()
 	video := labelArgs(labels, 0, p.Source.Video.Labels)
 	for _, t := range p.Source.Tracks {
@@ -44,10 +44,13 @@ func (j Job) Join(container *recipe.Container, dir, list, path string) Command {
 		}
 	}
 	sounds, tracks := j.trackArgs(container, labels)
-	outputs := slices.Concat([]string{"-c", "copy", "-map", strconv.Itoa(chunksInput) + ":0", "-bsf:0", j.lastHold()},
+	outputs := slices.Concat([]string{"-c", "copy"}, j.videoOutput(container),
 		video, []string{"-metadata:s:0", "encoder=" + p.Job.Stamp()}, colourArgs(p.Renditions[0].Colour), tracks, j.chapterArgs(container, labels),
 		// Left to itself, ffmpeg drops the time of the recording, and keeps the brands of the old container.
 		[]string{"-map_metadata", "0", "-metadata", "major_brand=", "-metadata", "minor_version=", "-metadata", "compatible_brands="})
+	if own := p.Source.Timecode(); own != p.Timecode() {
+		outputs = append(outputs, "-metadata", "timecode="+p.Timecode(), "-metadata:s:0", "timecode="+p.Timecode())
+	}
 	timescale := int64(1000) // Matroska's
 	if container.ISO() {
 		timescale = j.isoTimescale()
@@ -81,9 +84,9 @@ func (j Job) trackArgs(container *recipe.Container, labels *metadata) (inputs, o
 		}
 		stream++
 		from := "0:" + strconv.Itoa(t.Stream)
-		if t.EncodesAudio() {
+		if t.EncodesAudio() || t.Cut {
 			input++
-			inputs, from = append(inputs, "-format_whitelist", "mov,ogg,flac", "-i", fileURL(p.TrackKey(t))), strconv.Itoa(input)+":0"
+			inputs, from = append(inputs, "-format_whitelist", "mov,ogg,flac,matroska", "-i", fileURL(p.TrackKey(t))), strconv.Itoa(input)+":0"
 		} else if t.Text() {
 			input++
 			inputs, from = append(inputs, j.textInput(t)...), strconv.Itoa(input)+":0"
@@ -92,7 +95,7 @@ func (j Job) trackArgs(container *recipe.Container, labels *metadata) (inputs, o
 		if t.Kind != media.Attachment {
 			outputs = append(outputs, labelArgs(labels, stream, t.Labels)...)
 		}
-		if t.Convert == "" { // the statistics of a copy still hold; the first to give a tag wins
+		if !t.Apart() { // the statistics of a copy still hold; the first to give a tag wins
 			outputs = append(outputs, "-map_metadata:s:"+strconv.Itoa(stream), "0:s:"+strconv.Itoa(t.Stream))
 		}
 		if !container.ISO() {
@@ -135,6 +138,9 @@ func (j Job) chapterArgs(container *recipe.Container, document *metadata) (args 
 	}
 	if len(chapters) > 0 {
 		return []string{"-map_chapters", strconv.Itoa(labelsInput)}
+	}
+	if j.Plan.Timing.Trim != nil {
+		return []string{"-map_chapters", "-1"}
 	}
 	if container.ISO() { // a version 1 plan lists no chapters
 		for _, n := range j.Plan.Source.Untitled {

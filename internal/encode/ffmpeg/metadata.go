@@ -60,11 +60,11 @@ func (j Job) chapters(container *recipe.Container) (list []media.Chapter) {
 	origin := j.Plan.Origin()
 	if !container.ISO() {
 		shift := j.matroskaShift()
-		if origin -= shift; shift < chapterSlack {
+		if origin -= shift; shift < chapterSlack && j.Plan.Timing.Trim == nil {
 			return nil
 		}
 	}
-	for _, c := range j.Plan.Source.ChapterList {
+	for _, c := range j.Plan.Chapters() {
 		c.Start = max(0, c.Start-origin)
 		c.End = max(c.Start, c.End-origin)
 		list = append(list, c)

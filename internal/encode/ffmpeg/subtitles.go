@@ -76,41 +76,76 @@ func (t Tool) nameSubtitles(ctx context.Context, path string, source *media.Sour
 	return err
 }
 
+const cueEntries = "stream=index,time_base,extradata:packet=stream_index,pts,duration,data:packet_side_data=side_data_type"
+
 // SubtitleCommands are those that ReadSubtitles starts with. ffprobe takes one stream or all of a kind, so one
 // reading serves all, unless pictures are among them, which would be hundreds of megabytes of digits.
 func (t Tool) SubtitleCommands(in Input, tracks []media.Track) (commands []Command) {
-	const entries = "stream=index,time_base,extradata:packet=stream_index,pts,duration,data:packet_side_data=side_data_type"
 	pictures := slices.ContainsFunc(in.Source.Tracks, func(t media.Track) bool { return t.Kind == media.Subtitle && !t.Worded() })
 	if len(tracks) > 1 && !pictures {
-		return []Command{t.dumpCommand(in, "s", entries)}
+		return []Command{t.dumpCommand(in, "s", cueEntries)}
 	}
 	for _, track := range tracks {
-		commands = append(commands, t.dumpCommand(in, strconv.Itoa(track.Stream), entries))
+		commands = append(commands, t.dumpCommand(in, strconv.Itoa(track.Stream), cueEntries))
 	}
 	return commands
 }
 
-// ReadSubtitles gives the cues of each of some Worded tracks, on the file's clock.
-func (t Tool) ReadSubtitles(ctx context.Context, runner Runner, in Input, tracks []media.Track) ([]cue.Track, error) {
+// ReadSubtitles gives the cues of each of some Worded tracks, on the file's clock. With a trim, it may leave out some that lie outside.
+func (t Tool) ReadSubtitles(ctx context.Context, runner Runner, in Input, tracks []media.Track, trim *plan.Trim) (read []cue.Track, err error) {
 	var all dump
-	for _, command := range t.SubtitleCommands(in, tracks) {
-		d, err := readDump(ctx, runner, command)
-		if err != nil {
-			return nil, err
-		}
-		all.Streams, all.Packets = append(all.Streams, d.Streams...), append(all.Packets, d.Packets...)
+	from := in.Source.Start
+	// MP4 has a table of where its cues lie. In Matroska they lie among the video, and ffprobe would seek by one track's alone.
+	if trim != nil && len(tracks) > 0 && strings.HasPrefix(in.Source.Format, "matroska") {
+		from = t.textLead(ctx, in, trim.From, tracks...)
+		all, err = t.dumpExcerpt(ctx, runner, t.excerpt(in, tracks, from, trim), tracks)
+	} else {
+		trim = nil
+		all, err = readDumps(ctx, runner, t.SubtitleCommands(in, tracks))
 	}
-	read := make([]cue.Track, len(tracks))
-	for i, track := range tracks {
+	if err != nil {
+		return nil, err
+	}
+	for _, track := range tracks {
 		header, packets, annotated := all.stream(track.Stream)
-		if annotated && (track.Codec == "webvtt" || track.Codec == media.MatroskaWebVTT) {
-			if err := t.addCueSettings(ctx, runner, in, track, packets); err != nil {
+		if added := track.Codec == media.MatroskaWebVTT; annotated && (added || track.Codec == "webvtt") {
+			alone := t.excerpt(in, []media.Track{track}, from, trim)
+			if err := addCueSettings(ctx, runner, alone, in.Source.Number(track.Stream), added, packets); err != nil {
 				return nil, err
 			}
 		}
-		read[i] = cue.Parse(track.Codec, header, packets)
+		read = append(read, cue.Parse(track.Codec, header, packets))
 	}
 	return read, nil
+}
+
+func readDumps(ctx context.Context, runner Runner, commands []Command) (all dump, _ error) {
+	for _, command := range commands {
+		d, err := readDump(ctx, runner, command)
+		if err != nil {
+			return all, err
+		}
+		all.Streams, all.Packets = append(all.Streams, d.Streams...), append(all.Packets, d.Packets...)
+	}
+	return all, nil
+}
+
+// dumpExcerpt lists what an excerpt of some tracks holds, by their numbers in the source.
+func (t Tool) dumpExcerpt(ctx context.Context, runner Runner, excerpt Command, tracks []media.Track) (d dump, err error) {
+	var copied bytes.Buffer
+	if err := excerpt.Run(ctx, runner, &copied); err != nil || len(matroskaBlocks(copied.Bytes())) == 0 {
+		return d, err
+	}
+	list := t.ffprobe([]string{"-v", "error", "-of", "json=compact=1", "-show_data", "-show_entries", cueEntries}, excerptInput)
+	list.Stdin = &copied
+	d, err = readDump(ctx, runner, list)
+	for i, s := range d.Streams {
+		d.Streams[i].Index = tracks[s.Index].Stream
+	}
+	for i, p := range d.Packets {
+		d.Packets[i].Stream = tracks[p.Stream].Stream
+	}
+	return d, err
 }
 
 // stream also reports whether any packet has side data, whose bytes ffprobe does not print.

@@ -52,7 +52,7 @@ func cargo(p *plan.Plan, intent inventory.Intent, contents *inventory.Inventory)
 	}
 	load.Origin = p.Origin()
 	for _, number := range slices.Insert(intent.Made, 0, contents.Video) {
-		rearranged := number == contents.Video && p.Job.Recipe.Video.Filter != "" || slices.Contains(intent.Recoded, number)
+		rearranged := number == contents.Video && (p.Job.Recipe.Video.Filter != "" || p.Source.Video.Crops()) || slices.Contains(intent.Recoded, number)
 		load.Made = append(load.Made, mp4.Made{ID: contents.Streams[number].ID, Rearranged: rearranged})
 	}
 	for _, number := range intent.Verbatim {

@@ -11,6 +11,7 @@ import (
 
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/video/media"
+	"headroom/internal/video/plan"
 )
 
 // AudioApart compares a track of the source with a file that holds only audio, on the same clock as a video.
@@ -71,17 +72,23 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 	ref, number, own := c.ref, c.ref.Source.Number(p.want.Stream), c.ref.own(p.want)
 	// Both are heard from a while before either starts, and compared from where the source does.
 	from := min(0, ref.Source.Start-ref.start())
+	if ref.Trim != nil {
+		from = ref.Trim.From - ref.start()
+	}
 	zero := min(from, c.out.Source.Start-c.out.start()) - time.Second
+	if ref.Trim != nil && own.Codec == p.got.Codec && p.got.Packets > 0 {
+		from += settling(p.got)
+	}
 	var wanted, made overlap
 	layout, stated := p.got.Speakers()
 	var asItIs string
 	if stated && layout.Placed() {
 		asItIs = ffmpeg.MixTo(layout)
 	}
-	hear := func(in ffmpeg.Input, stream int, mix string, start time.Duration, o *overlap) decoder {
+	hear := func(in ffmpeg.Input, stream int, mix string, start time.Duration, trim *plan.Trim, o *overlap) decoder {
 		h := ffmpeg.Hearing{
 			Stream: stream, Zero: start + zero, Channels: p.got.Channels, Layout: layout, Mix: mix,
-			BassOnly: layout.Placed() && !lossless(p.got.Codec), Drift: r.drift, Packet: o.add,
+			BassOnly: layout.Placed() && !lossless(p.got.Codec), Drift: r.drift, Packet: o.add, Trim: trim,
 		}
 		return func(w io.Writer) (string, error) { return c.tool.Samples(ctx, in, h, w) }
 	}
@@ -91,8 +98,8 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 	kept := codingOf(own, p.got, p.got.End-c.out.Source.Start)
 	var heard hearing
 	want, got, err := decodeBoth(
-		hear(ref.Input, own.Stream, r.mix, ref.start(), &wanted),
-		hear(c.out.input(), p.got.Stream, asItIs, c.out.start()-r.moved, &made),
+		hear(ref.Input, own.Stream, r.mix, ref.start(), ref.Trim, &wanted),
+		hear(c.out.input(), p.got.Stream, asItIs, c.out.start()-r.moved, nil, &made),
 		func(source, output io.Reader) {
 			heard = hearBoth(source, output, p.got.Channels, samples(from-zero), kept)
 		})
@@ -103,7 +110,7 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 	within := ffmpeg.Stretch{Stream: p.got.Stream, From: c.out.Source.Start + time.Second, To: p.got.End - time.Second}
 	faults, err := c.judgeDecoding(ctx, fmt.Sprintf("audio (stream %d)", number), want, got, own.Codec == p.got.Codec, within)
 	for _, s := range heard.wrong {
-		first, last := max(0, from+duration(s.first*window)), max(0, min(own.End-ref.start(), from+duration((s.last+1)*window)))
+		first, last := max(0, from+duration(s.first*window)), max(0, min(min(own.End, ref.end())-ref.start(), from+duration((s.last+1)*window)))
 		faults = append(faults, fault(Audio, "from %s to %s the audio of stream %d %s",
 			media.FormatTime(first), media.FormatTime(last), number, s.how).during(first, last))
 	}
@@ -119,6 +126,13 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 			number, heard.thinFrom/1000, kept.bitrate/1000)
 	}
 	return report, err
+}
+
+// settling is how much of its start a copy that was cut may lack: up to a packet, and what its decoder needs to get going.
+// MP3 keeps a frame's bits in up to a few before it, and TrueHD can be entered at every 128th packet.
+func settling(t media.Track) time.Duration {
+	packets := cmp.Or(map[string]int{"mp3": 5, "truehd": 129, "vorbis": 4, "opus": 4}[t.Codec], 2)
+	return (t.End - t.Begin) * time.Duration(packets) / time.Duration(t.Packets)
 }
 
 // hearing is what the samples of a track tell.

@@ -62,5 +62,10 @@ func compareChapters(ref *Reference, out *File) []Fault {
 			wrong("is missing, or starts at another time")
 		}
 	}
+	if ref.Trim != nil { // one more may fill the time before the first
+		for _, g := range got[min(len(got), len(want)+map[bool]int{false: 1}[holdsLabels(out) || len(want) == 0]):] {
+			faults = append(faults, fault(Metadata, "its chapter %q is not one of those in the range", g.Title))
+		}
+	}
 	return faults[:min(len(faults), mostStretches)]
 }

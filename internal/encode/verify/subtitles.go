@@ -10,6 +10,7 @@ import (
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/video/cue"
 	"headroom/internal/video/media"
+	"headroom/internal/video/plan"
 )
 
 // cueSlack allows for the hundredths of a second that ASS counts in, and for a first picture moved by half a frame.
@@ -20,7 +21,7 @@ func (c comparison) subtitles(ctx context.Context, pairs []pair) ([]Fault, error
 	var worded, drawn [2][]media.Track
 	for _, p := range pairs {
 		switch {
-		case p.want.Kind != media.Subtitle || p.want.Packets == 0:
+		case p.want.Kind != media.Subtitle || p.want.Packets == 0 && c.ref.Trim == nil:
 		case p.want.Worded() && p.got.Worded():
 			worded[0], worded[1] = append(worded[0], p.want), append(worded[1], p.got)
 		default:
@@ -37,11 +38,11 @@ func (c comparison) subtitles(ctx context.Context, pairs []pair) ([]Fault, error
 
 // wordedSubtitles wants the same lines on the screen at every moment, whatever the formats.
 func (c comparison) wordedSubtitles(ctx context.Context, wanted, made []media.Track) (faults []Fault, _ error) {
-	want, err := c.tool.ReadSubtitles(ctx, ffmpeg.Anywhere, c.ref.Input, wanted)
+	want, err := c.tool.ReadSubtitles(ctx, ffmpeg.Anywhere, c.ref.Input, wanted, c.ref.Trim)
 	if err != nil {
 		return nil, fmt.Errorf("reading the source's subtitles: %w", err)
 	}
-	got, err := c.tool.ReadSubtitles(ctx, ffmpeg.Anywhere, c.out.input(), made)
+	got, err := c.tool.ReadSubtitles(ctx, ffmpeg.Anywhere, c.out.input(), made, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reading the output's subtitles: %w", err)
 	}
@@ -52,6 +53,9 @@ func (c comparison) wordedSubtitles(ctx context.Context, wanted, made []media.Tr
 		return times
 	}
 	for i, track := range wanted {
+		if trim := c.ref.Trim; trim != nil {
+			want[i] = want[i].Within(trim.From, trim.To)
+		}
 		own, shown := want[i].From(c.ref.start()).Cues, got[i].From(c.out.start()).Cues
 		if lost := cue.Missing(own, shown, cueSlack); len(lost) > 0 {
 			faults = append(faults, c.cueFault(track, starts(lost), len(own), lostCues))
@@ -75,11 +79,11 @@ func (c comparison) drawnSubtitles(ctx context.Context, wanted, made []media.Tra
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	want, err := c.tool.Cues(ctx, c.ref.Input, wanted)
+	want, err := c.drawnCues(ctx, wanted)
 	if err != nil {
 		return nil, fmt.Errorf("reading the source's subtitles: %w", err)
 	}
-	got, err := c.tool.Cues(ctx, c.out.input(), made)
+	got, err := c.tool.Cues(ctx, c.out.input(), made, nil)
 	if err != nil {
 		return nil, fmt.Errorf("reading the output's subtitles: %w", err)
 	}
@@ -90,16 +94,48 @@ func (c comparison) drawnSubtitles(ctx context.Context, wanted, made []media.Tra
 			if at >= 0 && !slices.ContainsFunc(cuesNear(got[i], c.out.start()+at), func(shown ffmpeg.Cue) bool {
 				// A format whose packets clear the screen states no lengths.
 				lasts := own.Length == 0 || shown.Length == 0 || (shown.Length-own.Length).Abs() <= cueSlack
-				return track.Codec != made[i].Codec || shown.Checksum == own.Checksum && lasts
+				return track.Codec != made[i].Codec || (own.Checksum == "" || shown.Checksum == own.Checksum) && lasts
 			}) {
 				lost = append(lost, at)
 			}
 		}
 		if len(lost) > 0 {
 			faults = append(faults, c.cueFault(track, lost, len(want[i]), lostCues))
+		} else if extra := len(got[i]) - len(want[i]); extra > 0 && c.ref.Trim != nil && track.Codec == made[i].Codec {
+			number := c.ref.Source.Number(track.Stream)
+			faults = append(faults, fault(Subtitles, "stream %d has %d subtitles from outside the range", number, extra).in(number))
 		}
 	}
 	return faults, nil
+}
+
+// drawnCues lists the source's packets of pictures. Of a trim they are those that it shows, cut to it.
+func (c comparison) drawnCues(ctx context.Context, tracks []media.Track) (all [][]ffmpeg.Cue, _ error) {
+	trim := c.ref.Trim
+	if trim == nil {
+		return c.tool.Cues(ctx, c.ref.Input, tracks, nil)
+	}
+	for _, track := range tracks {
+		lead, err := c.tool.FindSubtitleLead(ctx, ffmpeg.Anywhere, c.ref.Input, track, *trim)
+		if err != nil {
+			return nil, err
+		}
+		read, err := c.tool.Cues(ctx, c.ref.Input, []media.Track{track}, &plan.Trim{From: lead.Seek, To: trim.To})
+		if err != nil {
+			return nil, err
+		}
+		cues := slices.DeleteFunc(read[0], func(q ffmpeg.Cue) bool { return q.At < lead.Since-time.Millisecond || q.At >= trim.To })
+		for i, q := range cues {
+			if cues[i].At = max(q.At, trim.From); q.Length > 0 {
+				cues[i].Length = max(0, min(q.At+q.Length, trim.To)-cues[i].At)
+			}
+			if q.At < trim.From && track.Codec == "dvd_subtitle" { // whose timer is cut too
+				cues[i].Checksum = ""
+			}
+		}
+		all = append(all, cues)
+	}
+	return all, nil
 }
 
 func cuesNear(cues []ffmpeg.Cue, at time.Duration) []ffmpeg.Cue {

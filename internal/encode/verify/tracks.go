@@ -6,11 +6,20 @@ import (
 	"time"
 
 	"headroom/internal/video/media"
+	"headroom/internal/video/plan"
 	"headroom/internal/video/recipe"
 )
 
 // endSlack allows for the padding of an audio encoder, and for last packets that state no length.
 const endSlack = 250 * time.Millisecond
+
+// end is where the tracks are cut, on the source's clock.
+func (r *Reference) end() time.Duration {
+	if r.Trim == nil {
+		return plan.Open
+	}
+	return r.Trim.To
+}
 
 // pair is a track of the source, and the one that stands for it in the output.
 type pair struct{ want, got media.Track }
@@ -18,9 +27,13 @@ type pair struct{ want, got media.Track }
 // pairTracks takes the tracks of each kind in order. Where some are missing, the languages tell which.
 func pairTracks(ref *Reference, tracks []media.Track) (pairs []pair, missing []media.Track) {
 	left := slices.Clone(tracks)
-	for i, want := range ref.Tracks {
+	wanted := ref.Tracks
+	if trim := ref.Trim; trim != nil {
+		wanted = slices.DeleteFunc(slices.Clone(wanted), func(t media.Track) bool { return t.Outside(trim.From, trim.To) })
+	}
+	for i, want := range wanted {
 		other := func(t media.Track) bool { return t.Kind != want.Kind || t.Undecodable != want.Undecodable }
-		later, offered := slices.DeleteFunc(slices.Clone(ref.Tracks[i+1:]), other), slices.DeleteFunc(slices.Clone(left), other)
+		later, offered := slices.DeleteFunc(slices.Clone(wanted[i+1:]), other), slices.DeleteFunc(slices.Clone(left), other)
 		fits := func(t media.Track) bool { return sameLanguage(t.Labels.Language, offered[0].Labels.Language) }
 		if len(offered) == 0 || len(offered) <= len(later) && !fits(want) && slices.ContainsFunc(later, fits) {
 			missing = append(missing, want)
@@ -41,10 +54,15 @@ func compareTracks(ref *Reference, out *File) (faults []Fault) {
 	for _, p := range pairs {
 		want, got, number := p.want, p.got, ref.Source.Number(p.want.Stream)
 		add := func(f Fault) { faults = append(faults, f.in(number)) }
-		wantEnd, gotEnd := want.End-ref.start(), got.End-out.start()
+		wantEnd, gotEnd := min(want.End, ref.end())-ref.start(), got.End-out.start()
 		switch {
 		case want.Kind != media.Audio && want.Kind != media.Subtitle:
 			continue
+		// Only their packets tell which of the source's lie in a trim.
+		case want.Kind == media.Subtitle && ref.Trim != nil:
+			if late := gotEnd - (ref.end() - ref.start()); ref.Trim.To != plan.Open && got.Packets > 0 && late > endSlack {
+				add(fault(Subtitles, "the subtitles of stream %d go on for %s after the range", number, media.FormatTime(late)))
+			}
 		// MP4 has a packet for each pause too, and a conversion leaves out those that show no words.
 		case want.Kind == media.Subtitle && (want.Codec != got.Codec || want.Codec == "mov_text"):
 		case got.Packets == 0 && want.Packets > 0:

@@ -169,6 +169,18 @@ func (c Cue) Lines() (lines []string) {
 	return lines
 }
 
+// Within keeps the cues that are shown between two times, cut to those.
+func (t Track) Within(from, to time.Duration) Track {
+	t.Cues = slices.DeleteFunc(slices.Clone(t.Cues), func(c Cue) bool { return c.End <= from || c.Start >= to })
+	t.Guessed = slices.DeleteFunc(slices.Clone(t.Guessed), func(at time.Duration) bool {
+		return !slices.ContainsFunc(t.Cues, func(c Cue) bool { return c.Start == at })
+	})
+	for i, c := range t.Cues {
+		t.Cues[i].Start, t.Cues[i].End = max(c.Start, from), min(c.End, to)
+	}
+	return t
+}
+
 // From counts the times from an origin, in the milliseconds that all formats have. What comes before it is cut off.
 func (t Track) From(origin time.Duration) Track {
 	moved := t

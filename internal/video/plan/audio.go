@@ -211,6 +211,8 @@ func (p *Plan) checkAudioBitrate() error {
 // NUT and Matroska would lose the encoder's priming, so that the audio came late.
 func (p *Plan) AudioFormat(t Track) string {
 	switch to := p.Layout(t, t.Input()); {
+	case t.Cut:
+		return cmp.Or(map[string]string{"mkv": "matroska"}[p.Job.Container], p.Job.Container)
 	case recipe.IsPCM(t.Convert):
 		return "mov"
 	case t.Convert == "vorbis": // which newer versions of ffmpeg cannot put in MP4

@@ -63,7 +63,7 @@ func (t Track) Input() media.Layout {
 const Attached = "an attachment"
 
 // Apart reports whether the track is made by a task of its own, and joined from the store.
-func (t Track) Apart() bool { return t.EncodesAudio() || t.Text() || t.Convert == Attached }
+func (t Track) Apart() bool { return t.EncodesAudio() || t.Text() || t.Cut || t.Convert == Attached }
 
 // PictureTypes gives the image/ media type, which is an extension too, of each codec that cover art can have.
 var PictureTypes = map[string]string{"mjpeg": "jpeg", "png": "png"}
@@ -76,11 +76,15 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 		return err
 	}
 	p.noteUnmatchedSubtitles()
+	p.noteTimecode()
 	for _, source := range p.Source.Tracks {
+		if p.outside(source) && p.asksFor(source) && !source.Elsewhere {
+			p.note(diag.TrackOmitted, "%s is left out: it has no audio in the range", p.name(source))
+		}
 		if !p.Picks(source) || p.verbatim(source, container) || p.leaveElsewhere(source) {
 			continue
 		}
-		t, why := Track{Track: source}, ""
+		t, why := Track{Track: p.inRange(source)}, ""
 		switch t.Kind {
 		case media.Audio:
 			if t.Packets == 0 {
@@ -115,7 +119,9 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 			if t.Packets == 0 && p.Source.Broadcast() {
 				continue // a programme's table lists it, and nothing was sent
 			}
-			why = "only an .mp4 or .mov source carries data tracks, into .mp4 or .mov"
+			if why = "only an .mp4 or .mov source carries data tracks, into .mp4 or .mov"; p.Timing.Trim != nil {
+				why = "data tracks cannot be cut to a range"
+			}
 		case media.Late:
 			why = "ffmpeg does not look that far for streams"
 		case media.Derived:
@@ -128,6 +134,7 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 		if t.Labels.Language = container.Language(source.Labels.Language); t.Labels.Language == "" && source.Labels.Language != "" {
 			p.lose(loss.Metadata, t.Stream, "the language of %s, %s, is left out: %s", p.name(t.Track), source.Labels.Language, cannotCarry(container))
 		}
+		p.cutTrack(&t, source, container)
 		p.Tracks = append(p.Tracks, t)
 	}
 	if container.Streams() {

@@ -53,13 +53,14 @@ func endAt(trim *plan.Trim, origin time.Duration) string {
 // the trim starts in, and one more for the decoder. Matroska would move the video to make room for those.
 func (j Job) cutAudio(t plan.Track, path string) Command {
 	trim, format, ticks := j.Plan.Timing.Trim, j.Plan.AudioFormat(t), 1000
+	length := fmt.Sprintf(`if(duration\,duration*tb\,%s)`, seconds(j.Plan.Source.Track(t.Stream).PacketLength())) // not all state theirs
 	starts := fmt.Sprintf(`gte(pts*tb\,%s)`, seconds(-t.Delay.Round(time.Millisecond)-time.Microsecond))
 	if format != "matroska" && format != "webm" {
-		starts, ticks = `gt(pts+2*duration\,0)`, t.SampleRate
+		starts, ticks = fmt.Sprintf(`gt(pts*tb+2*%s\,0)`, length), t.SampleRate
 	}
 	past := "0"
 	if trim.To != plan.Open {
-		past = fmt.Sprintf(`ld(1)*gte((pts+duration/2)*tb\,%s)`, seconds(trim.To-trim.From))
+		past = fmt.Sprintf(`ld(1)*gte(pts*tb+%s/2\,%s)`, length, seconds(trim.To-trim.From))
 	}
 	// It starts with a packet that decodes by itself, and keeps that one however short the trim is.
 	filters := fmt.Sprintf(`noise=amount=0:drop=if(st(1\,ld(0))\,%s\,not(st(0\,key*%s)))`, past, starts)

@@ -76,7 +76,7 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 		from = ref.Trim.From - ref.start()
 	}
 	zero := min(from, c.out.Source.Start-c.out.start()) - time.Second
-	if ref.Trim != nil && own.Codec == p.got.Codec && p.got.Packets > 0 {
+	if ref.Trim != nil && own.Codec == p.got.Codec {
 		from += settling(p.got)
 	}
 	var wanted, made overlap
@@ -88,7 +88,10 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 	hear := func(in ffmpeg.Input, stream int, mix string, start time.Duration, trim *plan.Trim, o *overlap) decoder {
 		h := ffmpeg.Hearing{
 			Stream: stream, Zero: start + zero, Channels: p.got.Channels, Layout: layout, Mix: mix,
-			BassOnly: layout.Placed() && !lossless(p.got.Codec), Drift: r.drift, Packet: o.add, Trim: trim,
+			BassOnly: layout.Placed() && !lossless(p.got.Codec), Drift: r.drift, Packet: o.add,
+		}
+		if trim != nil && trim.To != plan.Open {
+			h.Mix = fmt.Sprintf("%s,atrim=start=0:end=%f", cmp.Or(h.Mix, "anull"), (trim.To - h.Zero).Seconds())
 		}
 		return func(w io.Writer) (string, error) { return c.tool.Samples(ctx, in, h, w) }
 	}
@@ -132,7 +135,7 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 // MP3 keeps a frame's bits in up to a few before it, and TrueHD can be entered at every 128th packet.
 func settling(t media.Track) time.Duration {
 	packets := cmp.Or(map[string]int{"mp3": 5, "truehd": 129, "vorbis": 4, "opus": 4}[t.Codec], 2)
-	return (t.End - t.Begin) * time.Duration(packets) / time.Duration(t.Packets)
+	return t.PacketLength() * time.Duration(packets)
 }
 
 // hearing is what the samples of a track tell.

@@ -1,10 +1,26 @@
 package media
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Outside reports whether the track is audio that has ended by one time on the file's clock, or does not begin before another.
 func (t Track) Outside(from, to time.Duration) bool {
 	return t.Kind == Audio && (t.Packets == 0 || t.End <= from || t.Begin >= to)
+}
+
+// PacketLength is that of an average packet.
+func (t Track) PacketLength() time.Duration {
+	return (t.End - t.Begin) / time.Duration(max(1, t.Packets))
+}
+
+// Track is the one that has a stream's index, or else the zero one.
+func (s Source) Track(stream int) (t Track) {
+	if at := slices.IndexFunc(s.Tracks, func(t Track) bool { return t.Stream == stream }); at >= 0 {
+		t = s.Tracks[at]
+	}
+	return t
 }
 
 // Within describes the part of a track between two times, taking its packets to be spread evenly.

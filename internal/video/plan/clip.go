@@ -71,7 +71,7 @@ func (p *Plan) cutTrack(t *Track, source media.Track, container *recipe.Containe
 // cutAudio keeps a copy, whose packets stay at their times. Only its two ends can be off, by part of a packet.
 func (p *Plan) cutAudio(t *Track, source media.Track, container *recipe.Container) {
 	const unheard = 50 * time.Millisecond // over the packets of AAC, AC-3 and MP3 at their usual rates
-	packet, frame := (source.End-source.Begin)/time.Duration(max(1, source.Packets)), p.At(p.Frames())/time.Duration(p.Frames())
+	packet, frame := source.PacketLength(), p.At(p.Frames())/time.Duration(p.Frames())
 	layout, stated := t.Speakers()
 	exact := Track{Track: t.Track, Convert: t.Codec}
 	to := p.Layout(exact, layout)

@@ -158,7 +158,9 @@ func (e Encoder) checkSteady(listing ffmpeg.Listing) error {
 // pipe is follow for an encoder that is a program of its own.
 func (a attempt) pipe(ctx context.Context, task plan.Task, rate codec.Rate, seek int) (listing ffmpeg.Listing, err error) {
 	defer os.Remove(a.streamPath())
-	log, err := a.FFmpeg.Pipeline(task, rate, seek, a.streamPath(), a.sumsPath()).Run(ctx, a.on)
+	pipeline := a.FFmpeg.Pipeline(task, rate, seek, a.streamPath(), a.sumsPath())
+	pipeline.Decoder = a.withStills(pipeline.Decoder, task)
+	log, err := pipeline.Run(ctx, a.on)
 	if err != nil {
 		return listing, err
 	}

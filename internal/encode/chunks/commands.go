@@ -20,13 +20,14 @@ func (e Encoder) Commands() (all []ffmpeg.Command, stored int) {
 			stored++
 		} else if commands.UsesProgram() {
 			pipeline := commands.Pipeline(task, task.Rates[0], 0, a.streamPath(), a.sumsPath())
-			all = append(all, pipeline.Decoder, pipeline.Encoder)
+			all = append(all, a.withStills(pipeline.Decoder, task), pipeline.Encoder)
 		} else {
 			task.Estimate = e.Estimates
 			for _, pass := range e.Passes(commands.Codec, task, task.Rates) {
 				commands.Pass = codec.Pass{Kind: pass.Kind, Stats: a.statsPath(task, 0)}
 				all = append(all, commands.Chunk(task, pass.Rates, 0, a.draft(), a.sumsPath()))
 			}
+			all[len(all)-1] = a.withStills(all[len(all)-1], task)
 		}
 	}
 	return all, stored

@@ -60,16 +60,21 @@ func (c Checker) checkFile(ctx context.Context, draft join.Draft) (*verify.Score
 	if err != nil {
 		return nil, unpublished(err)
 	}
-	if got, want := probed.Source.Video.Codec, c.Job.Encoder.Codec; got != want {
-		return nil, unpublished(fmt.Errorf("its video is %s, not %s", got, want))
-	}
 	out := &verify.File{Probed: probed, Path: draft.Path}
+	if c.Copy != nil {
+		err = c.checkCopy(ctx, out)
+	} else if got, want := probed.Source.Video.Codec, c.Job.Encoder.Codec; got != want {
+		err = fmt.Errorf("its video is %s, not %s", got, want)
+	}
+	if err != nil {
+		return nil, unpublished(err)
+	}
 	if err := faultsError(verify.Quick(c.reference(0), out)); err != nil {
 		return nil, unpublished(err)
 	}
 	if c.Inventory != nil {
 		reach := inventory.Headers
-		if c.Inventory.Takes(inventory.Frames) {
+		if c.Inventory.Takes(inventory.Frames) || c.Copy != nil && c.Inventory.Takes(inventory.Nowhere) {
 			reach = inventory.Whole
 		}
 		output, err := c.FFmpeg.Tool.Inventory(ctx, draft.Path, probed.Header(), probed.Source.Video.Stream, reach)
@@ -84,6 +89,9 @@ func (c Checker) checkFile(ctx context.Context, draft join.Draft) (*verify.Score
 		return nil, nil
 	}
 	scores, err := c.compare(ctx, c.reference(0), out)
+	if err == nil && c.Copy != nil && c.Copy.Frames == c.Frames() && scores.PSNR < samePSNR {
+		err = fmt.Errorf("its frames are not the source's own (%s)", scores)
+	}
 	return scores, unpublished(err)
 }
 
@@ -157,7 +165,7 @@ func (c Checker) reference(rendition int) *verify.Reference {
 	}
 	if asked.Params != "" { // which may set the colours
 		ref.Video.Colour = media.Colour{}
-	} else if r.Colour.HighDynamicRange() && c.FFmpeg.Codec.KeepsHDR10() {
+	} else if r.Colour.HighDynamicRange() && (c.Copy != nil || c.FFmpeg.Codec.KeepsHDR10()) {
 		ref.Video.HDR = source.HDR
 	}
 	for i, task := range c.Tasks {

@@ -119,7 +119,9 @@ func seekMayHelp(err error) bool {
 }
 
 func (a attempt) encodeOnce(ctx context.Context, task plan.Task, rates []codec.Rate, made *encoded) (err error) {
-	if a.FFmpeg.UsesProgram() {
+	if a.Copy != nil {
+		made.listing, err = a.follow(ctx, a.FFmpeg.End(task, rates[0], made.seek, a.draft()))
+	} else if a.FFmpeg.UsesProgram() {
 		made.listing, err = a.pipe(ctx, task, rates[0], made.seek)
 	} else {
 		made.listing, err = a.runPasses(ctx, task, rates, made.seek)
@@ -127,7 +129,7 @@ func (a attempt) encodeOnce(ctx context.Context, task plan.Task, rates []codec.R
 	for stream := 0; stream < len(rates) && err == nil; stream++ {
 		err = a.CheckTimes(task.First, task.Frames, made.listing.Times(stream), plan.ChunkSlack)
 	}
-	if made.Payload, made.Header = made.listing.Payload, made.listing.Header; err == nil {
+	if made.Payload, made.Header = made.listing.Payload, made.listing.Header; err == nil && a.Copy == nil {
 		made.Seams, err = a.readSums(&made.listing)
 	}
 	if err != nil {

@@ -16,8 +16,12 @@ func (e Encoder) Commands() (all []ffmpeg.Command, stored int) {
 	keys := Unmade(e.Plan).Keys()
 	for _, i := range e.Schedule() {
 		a, task, commands := attempt{Encoder: e, key: keys[i]}, e.Tasks[i], e.commandsOn(0)
-		if _, found := e.Dir.Receipt(a.key); found {
+		if e.Copied(task) {
+			continue
+		} else if _, found := e.Dir.Receipt(a.key); found {
 			stored++
+		} else if e.Copy != nil {
+			all = append(all, commands.End(task, task.Rates[0], 0, a.draft()))
 		} else if commands.UsesProgram() {
 			pipeline := commands.Pipeline(task, task.Rates[0], 0, a.streamPath(), a.sumsPath())
 			all = append(all, a.withStills(pipeline.Decoder, task), pipeline.Encoder)
@@ -29,6 +33,9 @@ func (e Encoder) Commands() (all []ffmpeg.Command, stored int) {
 			}
 			all[len(all)-1] = a.withStills(all[len(all)-1], task)
 		}
+	}
+	if e.CopiesRange() {
+		all = append(all, e.FFmpeg.Cut(e.Dir.Path(ffmpeg.CutKey)))
 	}
 	return all, stored
 }

@@ -35,6 +35,11 @@ func (e Encoder) Sample(ctx context.Context, alone bool) (f Forecast, _ error) {
 	if err := e.run(ctx, tasks); err != nil {
 		return f, err
 	}
+	if e.Copy != nil {
+		f.Forecast = e.PredictCopy(trials)
+		f.Time = f.Work
+		return f, nil
+	}
 	if f.Forecast = e.Predict(e.FFmpeg.Codec, trials); e.Estimates { // which the samples do without
 		f.Work = time.Duration(float64(f.Work) / (1 - estimateShare))
 	}

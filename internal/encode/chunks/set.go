@@ -40,14 +40,16 @@ type chunk struct {
 func Unmade(p *plan.Plan) Set {
 	s := Set{plan: p, tracks: make([]store.Receipt, len(p.Tracks)), lessons: make([]plan.Lesson, len(p.Renditions))}
 	for _, task := range p.Tasks {
-		s.chunks = append(s.chunks, chunk{rates: task.Rates, estimating: p.Estimates})
+		s.chunks = append(s.chunks, chunk{rates: task.Rates, estimating: p.Estimates, made: p.Copied(task)})
 	}
 	return s
 }
 
 func (s Set) key(i int) string {
 	key := s.plan.ChunkKey(s.plan.Tasks[i], s.chunks[i].rates)
-	if s.chunks[i].estimating {
+	if s.plan.Copy != nil {
+		return plan.EndKey(key)
+	} else if s.chunks[i].estimating {
 		return plan.EstimateKey(key)
 	} else if s.chunks[i].played != nil {
 		return plan.ReseekKey(key)
@@ -79,9 +81,9 @@ func (s Set) unmade() []int { return s.where(func(c chunk) bool { return !c.made
 func (s Set) Reused() int { return len(s.where(func(c chunk) bool { return c.reused })) }
 
 // Joinable reports whether all chunks share their parameter sets. With differing ones, every count
-// would be right and the frames corrupt.
+// would be right and the frames corrupt. The ends of a cut keep theirs apart.
 func (s Set) Joinable() bool {
-	return !slices.ContainsFunc(s.chunks, func(c chunk) bool { return c.Header != s.chunks[0].Header })
+	return s.plan.Copy != nil || !slices.ContainsFunc(s.chunks, func(c chunk) bool { return c.Header != s.chunks[0].Header })
 }
 
 // StoredBytes is the space that the set takes in a directory.

@@ -2,6 +2,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,6 +88,12 @@ func (j *Joiner) Join(ctx context.Context, p planner.Planned, made chunks.Set, c
 	if err := j.Dir.Put(listKey, p.FFmpeg.ChunkList(made.Keys())); err != nil {
 		return draft, workdir.BlameDisk(err, j.Dir.Root())
 	}
+	if p.CopiesRange() {
+		defer os.Remove(j.Dir.Path(ffmpeg.CutKey)) // what stays goes with the directory
+		if err := j.cut(ctx, p, made.Keys()); err != nil {
+			return draft, workdir.BlameDisk(fmt.Errorf("cutting the video: %w", err), j.Dir.Root())
+		}
+	}
 	if !j.Container.Streams() {
 		j.PreloadProbe(ctx)
 		draft.Probe = j.probing.Finish
@@ -99,7 +106,7 @@ func (j *Joiner) Join(ctx context.Context, p planner.Planned, made chunks.Set, c
 		draft.Bytes = draft.Ladder.Bytes
 		return draft, err
 	}
-	if err := j.finishBoxes(ctx, p.Plan, contents); err != nil {
+	if err := cmp.Or(j.finishCopy(p.Plan), j.finishBoxes(ctx, p.Plan, contents)); err != nil {
 		return draft, workdir.BlameDisk(err, j.Dir.DraftDir())
 	}
 	if info, err := os.Stat(draft.Path); err == nil { // the check says if it is missing
@@ -113,7 +120,13 @@ func room(p *plan.Plan, stored int64) (work, output int64) {
 	if p.Job.Streams() {
 		return stored, stored
 	}
-	return 0, stored + p.TrackBytes(func(t plan.Track) bool { return !t.Apart() })
+	if p.CopiesRange() {
+		work = stored + p.Copy.Bytes
+	}
+	if p.Copy != nil {
+		stored += p.Copy.Bytes
+	}
+	return work, stored + p.TrackBytes(func(t plan.Track) bool { return !t.Apart() })
 }
 
 func (j *Joiner) concatenate(ctx context.Context, p planner.Planned, contents *inventory.Inventory) error {

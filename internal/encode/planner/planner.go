@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -129,6 +130,9 @@ func (p Planner) Replan(ctx context.Context, misled Planned, failure error) (Pla
 
 func (p Planner) chooseEncoder(ctx context.Context, source media.Video) (encoder.Choice, error) {
 	c, err := p.Codec(p.Container, source)
+	if c == codec.Copy && err == nil {
+		c, err = plan.CopyCodec(p.Recipe, source), p.Container.CheckCopy(source.Codec)
+	}
 	if err != nil {
 		return encoder.Choice{}, err
 	}
@@ -157,7 +161,9 @@ func (p Planner) make(ctx context.Context, doubted doubts, earlier *Planned) (ma
 	if probed.Retiming != nil && p.Mode == job.DryRun {
 		made.Summary = outcome.Summary{Codec: chosen.Codec.Name, Frames: len(probed.Index.Frames), Details: outcome.Details{SlowPath: jumps(probed.Retiming)}}
 		made.Remux, made.Devices = p.Tool.RemuxCommand(probed, p.Source.Input, p.Dir.DraftOf(workdir.RemuxedKey)), chosen.Devices
-		made.Shape, _ = p.size(chosen, probed, nil)
+		if made.Shape = p.copyShape(chosen, probed.Source.Video); !p.Recipe.Video.Copies() {
+			made.Shape, _ = p.size(chosen, probed, nil)
+		}
 		return made, p.Admit(probed.Source)
 	}
 	p.everyFrame = doubted.bars
@@ -165,15 +171,15 @@ func (p Planner) make(ctx context.Context, doubted doubts, earlier *Planned) (ma
 	if err != nil {
 		return made, err
 	}
-	var shape plan.Shape
-	made.Shape, shape = p.size(chosen, read.Probed, earlier)
-	if made.Plan, err = plan.Make(p.wanted(chosen), read.Source, read.Index, shape); err != nil {
+	planFor := p.planEncode
+	if p.Recipe.Video.Copies() {
+		planFor = p.planCopy
+	}
+	if made, err = planFor(ctx, read, chosen, earlier); err != nil {
 		return made, err
 	}
 	made.Decoded, made.Remuxed, made.SlowPath = read.decoded, read.remuxed, read.slowPath
-	if made.Header, made.FFmpeg.Source = probed.Header(), read.input; p.Mode == job.Sample {
-		made.Samples = made.Plan.Samples(chosen.Codec, read.Index, p.Capacity.samples(made.Shape))
-	}
+	made.Header, made.FFmpeg.Source = probed.Header(), read.input
 	if earlier != nil && earlier.upgrading {
 		made.Continue(earlier.Plan) // with its chunks, where they hold the frames that the new plan asks for
 	}
@@ -181,6 +187,16 @@ func (p Planner) make(ctx context.Context, doubted doubts, earlier *Planned) (ma
 		return made, err
 	}
 	return p.complete(ctx, made)
+}
+
+// planEncode gives the workers, the plan and the samples of a source whose video is encoded.
+func (p Planner) planEncode(_ context.Context, read reading, chosen encoder.Choice, earlier *Planned) (made Planned, err error) {
+	var shape plan.Shape
+	made.Shape, shape = p.size(chosen, read.Probed, earlier)
+	if made.Plan, err = plan.Make(p.wanted(chosen), read.Source, read.Index, shape); err == nil && p.Mode == job.Sample {
+		made.Samples = made.Plan.Samples(chosen.Codec, read.Index, p.Capacity.samples(made.Shape))
+	}
+	return made, err
 }
 
 // complete refuses a plan that may not or cannot be carried out here, and otherwise adds what that takes.
@@ -202,6 +218,9 @@ func (p Planner) complete(ctx context.Context, made Planned) (Planned, error) {
 	made.Devices, made.Summary = chosen.Devices, outcome.Summary{
 		Codec: c.Name, Duration: made.At(made.Frames()), Frames: made.Frames(), Chunks: len(made.Tasks),
 		Details: outcome.Details{SlowPath: made.SlowPath, Hardware: c.Hardware},
+	}
+	if made.Copy != nil {
+		made.Summary.Codec, made.Summary.Chunks = codec.Copy.Name, len(slices.DeleteFunc(slices.Clone(made.Tasks), made.Copied))
 	}
 	if chosen.Why != "" {
 		made.Notices = append(made.Notices, diag.Text(diag.EncoderChosen, chosen.Why))

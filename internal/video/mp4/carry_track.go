@@ -216,7 +216,7 @@ func retime(trak *Box, from, to int64, origin time.Duration) (duration int64) {
 	if origin < 0 {
 		edits, skip = slices.Insert(edits, 0, editEntry{skip, -1, normalRate}), 0
 	}
-	var rows []byte
+	var kept []editEntry
 	for _, e := range edits {
 		cut := min(skip, e.length)
 		if skip -= cut; cut > 0 && cut == e.length {
@@ -224,11 +224,9 @@ func retime(trak *Box, from, to int64, origin time.Duration) (duration int64) {
 		} else if e.start >= 0 {
 			e.start += rescale(cut, media.number(), to)
 		}
-		rows, duration = appendNumber(appendNumber(appendNumber(rows, e.length-cut, 8), e.start, 8), e.rate, 4), duration+e.length-cut
+		e.length -= cut
+		kept, duration = append(kept, e), duration+e.length
 	}
-	const rowBytes = 20
-	elst := &Box{Name: "elst", Data: append(appendNumber([]byte{1, 0, 0, 0}, int64(len(rows)/rowBytes), 4), rows...)}
-	trak.Remove(func(b *Box) bool { return b.Name == "edts" })
-	trak.Children = slices.Insert(trak.Children, slices.Index(trak.Children, trak.Find("mdia")), &Box{Name: "edts", Children: []*Box{elst}})
+	setEdits(trak, kept...)
 	return duration
 }

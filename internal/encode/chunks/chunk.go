@@ -37,6 +37,9 @@ func (w *work) makeChunk(ctx context.Context, on *pool.Worker, i int) (err error
 		}
 	}()
 	made, err := a.encodeAtRates(ctx, task, c.rates, w.lessons)
+	if err == nil && !c.estimating {
+		err = a.carry(ctx, task, &made)
+	}
 	if err != nil {
 		return err
 	}

@@ -46,9 +46,6 @@ func (j Job) videoOutput(*recipe.Container) []string {
 	return args
 }
 
-// lavf61 is the version of libavformat in ffmpeg 6.1.
-const lavf61 = 6016
-
 // CheckCopy refuses a video that ffmpeg would not copy as it is.
 func (t Tool) CheckCopy(ctx context.Context, build Build, in Input, container *recipe.Container) error {
 	const way = "leave out `recipe.video.codec` copy"

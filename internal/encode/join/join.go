@@ -106,7 +106,7 @@ func (j *Joiner) Join(ctx context.Context, p planner.Planned, made chunks.Set, c
 		draft.Bytes = draft.Ladder.Bytes
 		return draft, err
 	}
-	if err := cmp.Or(j.finishCopy(p.Plan), j.finishBoxes(ctx, p.Plan, contents)); err != nil {
+	if err := cmp.Or(j.finishCopy(p.Plan), j.finishBoxes(ctx, p.Plan, contents), j.declareDolbyVision(p.Plan)); err != nil {
 		return draft, workdir.BlameDisk(err, j.Dir.DraftDir())
 	}
 	if info, err := os.Stat(draft.Path); err == nil { // the check says if it is missing

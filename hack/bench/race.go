@@ -46,9 +46,11 @@ func (r Race) laps(arm string) []Lap {
 }
 
 // speed is that of one arm over ffmpeg's, in the rounds that both ran.
-func (r Race) speed(arm string) Spread {
+func (r Race) speed(arm string) Spread { return r.against("ffmpeg", arm) }
+
+func (r Race) against(baseline, arm string) Spread {
 	var ratios []float64
-	for i, base := range r.laps("ffmpeg") {
+	for i, base := range r.laps(baseline) {
 		if own := r.laps(arm); i < len(own) {
 			ratios = append(ratios, base.Seconds/own[i].Seconds)
 		}

@@ -44,6 +44,8 @@ var raceParts = []struct {
 	{"presets", presetSources, func(ctx context.Context, b *Bench, source clip, s Setting) ([]Race, error) {
 		return one(b.Timed(ctx, "presets", source, s, *rounds))
 	}, printTimed},
+	{"edits", scenes(24 * time.Second), editRaces, printTimed},
+	{"cut", longFilm, cutRace, printCuts},
 }
 
 func one[T any](value T, err error) ([]T, error) { return []T{value}, err }

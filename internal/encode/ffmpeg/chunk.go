@@ -23,7 +23,7 @@ type Job struct {
 	Device string
 	// Drawn is what is drawn over the output's frames.
 	Drawn Drawn
-	// Overlays is a filter chain that comes just before that.
+	// Overlays is a filter chain that follows that.
 	Overlays string
 	// Pass is the one that Chunk makes.
 	Pass codec.Pass
@@ -145,7 +145,7 @@ func (j Job) watched(t plan.Task) string {
 
 // filters is the chain from the decoder to a rendition's encoder.
 func (j Job) filters(t plan.Task, r plan.Rendition) string {
-	chain := []string{j.watched(t), r.Steady, j.Plan.Edits(t, r, strings.Trim(j.Overlays+","+j.overlays(t), ",")), r.Finish}
+	chain := []string{j.watched(t), r.Steady, j.Plan.Edits(t, r, strings.Trim(j.overlays(t)+","+j.Overlays, ",")), r.Finish}
 	return strings.Join(slices.DeleteFunc(chain, func(filters string) bool { return filters == "" }), ",")
 }
 

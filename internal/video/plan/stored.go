@@ -28,6 +28,9 @@ func (p *Plan) ChunkKey(t Task, rates []codec.Rate) string {
 	if p.Timing != (Timing{}) {
 		parts = append(parts, p.Timing, t.First)
 	}
+	if carried := p.Carried(); carried != (Carried{}) {
+		parts = append(parts, carried)
+	}
 	if contents := p.Job.Recipe.Contents; contents != "" {
 		parts = append(parts, contents)
 	}

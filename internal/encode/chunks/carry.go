@@ -83,7 +83,7 @@ func (a attempt) gatherHDR(ctx context.Context, task plan.Task, seek int, frames
 		if carried.HDR10Plus {
 			frames[i].HDR10Plus = shown.HDR10Plus
 		}
-		// One that cannot be read is left out, and is missed by the count of the inventory.
+		// One that cannot be read is left out. The inventory names that loss.
 		if carried.DolbyVision {
 			frames[i].RPU, _ = framedata.MoveBars(shown.RPU, a.MoveBars)
 		}

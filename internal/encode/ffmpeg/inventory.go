@@ -3,11 +3,13 @@ package ffmpeg
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"headroom/internal/storage/relay"
 	"headroom/internal/video/inventory"
@@ -23,7 +25,40 @@ type Header struct{ *header }
 func (p *Probed) Header() Header { return Header{p.header} }
 
 // Inventory lists what a file holds, whose video has this number. Of a remote one it reads only the start.
-func (t Tool) Inventory(ctx context.Context, path string, h Header, video int, reach inventory.Reach) (_ *inventory.Inventory, err error) {
+func (t Tool) Inventory(ctx context.Context, path string, h Header, video int, reach inventory.Reach) (*inventory.Inventory, error) {
+	return t.inventory(ctx, path, h, video, reach, nil)
+}
+
+// Inventory lists what the plan's source holds. Under a trim it reads the frames of the range, whatever the reach, and no others.
+func (j Job) Inventory(ctx context.Context, path string, h Header, reach inventory.Reach) (*inventory.Inventory, error) {
+	p := j.Plan
+	video := p.Source.Number(p.Source.Video.Stream)
+	if p.Timing.Trim == nil {
+		return j.Tool.inventory(ctx, path, h, video, reach, nil)
+	} else if !p.Decoded && !p.Remuxed {
+		return j.Tool.inventory(ctx, path, h, video, reach, j.keptPackets())
+	}
+	// The packets have other times than the plan, so all are read, and how much of each item is kept cannot be told.
+	contents, err := j.Tool.inventory(ctx, path, h, video, reach, nil)
+	for i := 0; err == nil && i < len(contents.Items); i++ {
+		contents.Items[i].Count = 0
+	}
+	return contents, err
+}
+
+// keptPackets opens the source for a copy of the video's packets in the plan's range.
+func (j Job) keptPackets() []string {
+	p := j.Plan
+	at := func(frame int) time.Duration {
+		return p.Source.Video.TimeBase.Duration(p.Input[frame]) - 100*time.Microsecond
+	}
+	from, to := at(0), at(p.Input.Frames())
+	return append(j.opening(p.Tasks[0], 0, 1), "-to", seconds(max(to, 0)+time.Second), "-bsf:v",
+		fmt.Sprintf(`noise=amount=0:drop=not(eq(pts\,nopts)+between(pts*tb\,%s\,%s))`, seconds(from), seconds(to)))
+}
+
+// inventory takes the frames from the input that some arguments open, if there are any.
+func (t Tool) inventory(ctx context.Context, path string, h Header, video int, reach inventory.Reach, kept []string) (_ *inventory.Inventory, err error) {
 	if h.header == nil {
 		if h.header, err = t.readHeader(ctx, path); err != nil {
 			return nil, err
@@ -34,7 +69,8 @@ func (t Tool) Inventory(ctx context.Context, path string, h Header, video int, r
 			return nil, cmp.Or(err, ErrNoVideo)
 		}
 	}
-	if _, remote := relay.URL(path); remote {
+	_, remote := relay.URL(path)
+	if remote {
 		reach = min(reach, inventory.Start)
 	}
 	file, size, done, err := t.open(ctx, path)
@@ -46,11 +82,16 @@ func (t Tool) Inventory(ctx context.Context, path string, h Header, video int, r
 	if err != nil {
 		return nil, err
 	}
-	muxer, err := contents.Read(interruptible{ctx, file}, size, reach)
+	deep := strings.HasPrefix(contents.Format, "mpeg") && reach == inventory.Whole
+	read, input := contents.Read, slices.Concat(quiet, probedInput(media.Source{Format: contents.Format, Deep: deep}, path))
+	if kept != nil {
+		read, input = contents.ReadContainer, kept
+	}
+	muxer, err := read(interruptible{ctx, file}, size, reach)
 	if err != nil || muxer == "" {
 		return contents, err
 	}
-	return contents, t.readBitstream(ctx, path, contents, muxer, reach)
+	return contents, t.readBitstream(ctx, input, contents, muxer, reach == inventory.Start && (kept == nil || remote))
 }
 
 func (h *header) contents(video int) (*inventory.Inventory, error) {
@@ -78,9 +119,9 @@ func (h *header) contents(video int) (*inventory.Inventory, error) {
 }
 
 // readBitstream has ffmpeg take the video out of a container whose frames package inventory cannot find.
-func (t Tool) readBitstream(ctx context.Context, path string, contents *inventory.Inventory, muxer string, reach inventory.Reach) error {
+func (t Tool) readBitstream(ctx context.Context, input []string, contents *inventory.Inventory, muxer string, startOnly bool) error {
 	args := []string{"-map", "0:" + strconv.Itoa(contents.Video), "-c", "copy", "-copyinkf"}
-	if reach == inventory.Start {
+	if startOnly {
 		args = append(args, "-frames:v", strconv.Itoa(inventory.StartFrames))
 	}
 	reader, writer := io.Pipe()
@@ -90,8 +131,7 @@ func (t Tool) readBitstream(ctx context.Context, path string, contents *inventor
 		_ = reader.Close() // which ends an ffmpeg that still writes
 		read <- err
 	}()
-	source := media.Source{Format: contents.Format, Deep: strings.HasPrefix(contents.Format, "mpeg") && reach == inventory.Whole}
-	err := t.ffmpeg(quiet, probedInput(source, path), args, []string{"-f", muxer, "pipe:1"}).Run(ctx, Anywhere, writer)
+	err := t.ffmpeg(input, args, []string{"-f", muxer, "pipe:1"}).Run(ctx, Anywhere, writer)
 	_ = writer.Close()
 	return cmp.Or(<-read, err)
 }

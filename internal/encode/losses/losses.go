@@ -9,7 +9,6 @@ import (
 
 	"headroom/internal/encode/planner"
 	"headroom/internal/storage/bucket"
-	"headroom/internal/video/codec"
 	"headroom/internal/video/inventory"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
@@ -31,7 +30,7 @@ func Read(ctx context.Context, input string, p planner.Planned, reach inventory.
 	ctx, r.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(r.done)
-		r.contents, r.err = p.FFmpeg.Tool.Inventory(ctx, input, p.Header, p.Source.Number(p.Source.Video.Stream), reach)
+		r.contents, r.err = p.FFmpeg.Inventory(ctx, input, p.Header, reach)
 		r.err = cmp.Or(context.Cause(ctx), r.err)
 	}()
 	return r
@@ -65,10 +64,17 @@ func Unannounced(found, planned, known []loss.Loss) []loss.Loss {
 
 // Intent is what a plan does with each of the source's streams, and what of that the recipe asks for.
 func Intent(p *plan.Plan, container *recipe.Container) inventory.Intent {
-	asked := p.Job.Recipe
-	intent := inventory.Intent{Boxes: container.ISO(), DropsCaptions: p.Job.Encoder.Codec != codec.H264.Name}
+	asked, carried := p.Job.Recipe, p.Carried()
+	intent := inventory.Intent{
+		Boxes: container.ISO(), WhyNoCaptions: p.WhyNoCaptions(),
+		Copied: asked.Video.Copies(), HDR10Plus: carried.HDR10Plus, DolbyVision: carried.DolbyVision,
+		Trimmed: p.Timing.Trim != nil, Retimed: p.Timing != plan.Timing{}, Chapters: len(p.Chapters()), Cropped: p.Source.Video.Crops(),
+	}
 	for _, t := range p.Tracks {
-		if intent.Made = append(intent.Made, p.Source.Number(t.Stream)); t.EncodesAudio() {
+		if t.File != "" { // it is none of the source's
+			continue
+		}
+		if intent.Made = append(intent.Made, p.Source.Number(t.Stream)); t.EncodesAudio() && !t.Stereo {
 			intent.Recoded = append(intent.Recoded, p.Source.Number(t.Stream))
 		}
 	}

@@ -48,6 +48,13 @@ func MoveBars(rpu []byte, move func(media.Margins) media.Margins) ([]byte, error
 	return append(binary.BigEndian.AppendUint32(b.data, crc.Sum(1<<32-1, b.data)), stop), nil
 }
 
+// StandsAlone reports whether a unit of HEVC holds an RPU that MoveBars takes.
+func StandsAlone(unit []byte) bool {
+	rpu, found := bytes.CutPrefix(bytes.TrimRight(unit, "\x00"), []byte(rpuHeader))
+	_, err := MoveBars(unescape(rpu), func(same media.Margins) media.Margins { return same })
+	return found && err == nil
+}
+
 func (b *bitString) skipGolombs(n int) {
 	for range n {
 		b.golomb()

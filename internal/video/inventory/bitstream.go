@@ -97,11 +97,11 @@ func (b *bitstream) sample(file io.ReaderAt, at, size int64) error {
 
 // found adds an item that no encoder passes on, and passed one that some do.
 func (b *bitstream) found(kind loss.Kind, name string) {
-	b.add(Item{Kind: kind, Stream: b.Video, Name: name, Form: "bitstream"})
+	b.add(Item{Kind: kind, Stream: b.Video, Name: name, Form: inFrames})
 }
 
 func (b *bitstream) passed(kind loss.Kind, name string, count int) {
-	b.add(Item{Kind: kind, Stream: b.Video, Name: name, Form: "bitstream", Route: Frames, Count: count})
+	b.add(Item{Kind: kind, Stream: b.Video, Name: name, Form: inFrames, Route: Frames, Count: count})
 }
 
 func (b *bitstream) unknown(format string, args ...any) {

@@ -19,8 +19,15 @@ type Intent struct {
 	Asked loss.Accepted
 	// Boxes says that the output is an MP4 or a MOV.
 	Boxes bool
-	// DropsCaptions says that the encoder is one that passes none on.
-	DropsCaptions bool
+	// WhyNoCaptions, if not empty, says that closed captions are dropped or garbled, and ends the sentence that tells so.
+	WhyNoCaptions string
+	// Copied says that the video is not encoded anew. Otherwise HDR10Plus and DolbyVision say that these are carried over.
+	Copied, HDR10Plus, DolbyVision bool
+	// Trimmed says that only a range is kept, which has so many Chapters. Retimed is for that, and for any new frame rate.
+	Trimmed, Retimed bool
+	Chapters         int
+	// Cropped says that a part of the frame is cut off.
+	Cropped bool
 }
 
 // Foresee lists the losses that are sure before there is an output.
@@ -32,8 +39,8 @@ func Foresee(source *Inventory, intent Intent) []loss.Loss {
 		}
 	}
 	for _, item := range source.Items {
-		stranded := item.Route == Nowhere || item.Route == Boxes && !intent.Boxes || item.Name == captions && intent.DropsCaptions
-		if stranded && item.Tag == "" {
+		stranded := item.Route == Nowhere || item.Route == Boxes && !intent.Boxes || c.spoils(item)
+		if stranded && item.Tag == "" && !c.carries(item) {
 			c.loseItem(item)
 		}
 	}
@@ -45,7 +52,7 @@ func InLadder(source *Inventory, intent Intent, hasCaptions bool) []loss.Loss {
 	intent.Made, intent.Boxes = nil, true
 	c := comparison{source: source, intent: intent}
 	for _, item := range source.Items {
-		if item.Kind != loss.Metadata && item.Kind != loss.Unknown && (item.Name != captions || !hasCaptions) {
+		if item.Kind != loss.Metadata && item.Kind != loss.Unknown && (item.Name != captions || !hasCaptions || c.spoils(item)) && !c.carries(item) {
 			c.loseItem(item)
 		}
 	}
@@ -74,12 +81,16 @@ func Compare(source, output *Inventory, intent Intent) []loss.Loss {
 			c.loseStream(stream)
 		}
 	}
-	if output.Chapters < source.Chapters {
-		c.lose(loss.Chapters, loss.WholeFile, "%d of its %d chapters are left out", source.Chapters-output.Chapters, source.Chapters)
+	chapters := source.Chapters
+	if intent.Trimmed {
+		chapters = intent.Chapters
+	}
+	if output.Chapters < chapters {
+		c.lose(loss.Chapters, loss.WholeFile, "%d of its %d chapters are left out", chapters-output.Chapters, chapters)
 	}
 	pairs[loss.WholeFile] = loss.WholeFile
 	for _, item := range source.Items {
-		if made, found := pairs[item.Stream]; found && !output.holds(item, made) {
+		if made, found := pairs[item.Stream]; found && (!output.holds(item, made) || c.spoils(item)) {
 			c.loseItem(item)
 		}
 	}
@@ -97,7 +108,9 @@ func pairStreams(source, output *Inventory, intent Intent) map[int]int {
 		stream, copied := source.Streams[number], slices.Contains(intent.Verbatim, number)
 		at := slices.IndexFunc(left, func(s Stream) bool { return s.Kind == stream.Kind && (!copied || s.Codec == stream.Codec) })
 		if at >= 0 && (!copied || !stream.Uncopyable) {
-			pairs[number] = left[at].Stream
+			if _, paired := pairs[number]; !paired { // a second is a mix that was added
+				pairs[number] = left[at].Stream
+			}
 			left = slices.Delete(left, at, at+1)
 		}
 	}
@@ -105,7 +118,9 @@ func pairStreams(source, output *Inventory, intent Intent) map[int]int {
 }
 
 func (s *Inventory) holds(item Item, stream int) bool {
-	item.Stream = stream
+	if item.Stream = stream; item.Form == dolbyRecord { // each container has its own place for it, and ffprobe reports them alike
+		item.Form = sideData
+	}
 	// A frame that an edit list hides takes its share along.
 	enough := func(own Item) bool { return item.same(own) && 10*own.Count >= 9*item.Count }
 	return item.Tag == byFFprobe || item.Tag != "" && s.hasTag(item.Tag) || slices.ContainsFunc(s.Items, enough)
@@ -115,6 +130,25 @@ type comparison struct {
 	source *Inventory
 	intent Intent
 	losses []loss.Loss
+}
+
+// carries reports whether an item is meant to reach the output by another route than its own.
+func (c *comparison) carries(item Item) bool {
+	switch i := c.intent; {
+	case item.Stream != c.source.Video:
+		return false
+	case i.Copied:
+		return strings.HasPrefix(item.Form, inFrames) || item.Form == dolbyRecord || strings.HasPrefix(item.Form, sideData)
+	case item.Name == dolbyVision:
+		return i.DolbyVision && (item.Form == dolbyRecord || item.Form == sideData || item.Route == Frames)
+	}
+	return item.Name == hdr10Plus && c.intent.HDR10Plus && item.Route == Frames
+}
+
+// spoils reports whether an item is of no use in the output, even if that has it.
+func (c *comparison) spoils(item Item) bool {
+	return item.Name == captions && item.Route == Frames && c.intent.WhyNoCaptions != "" ||
+		c.intent.Cropped && item.Stream == c.source.Video && (item.Name == stereo || item.Name == spherical)
 }
 
 func (c *comparison) wanted(stream int) bool { return !slices.Contains(c.intent.Unwanted, stream) }
@@ -133,14 +167,17 @@ func (c *comparison) loseItem(item Item) {
 	made := item.Stream == loss.WholeFile || item.Stream == c.source.Video || slices.Contains(c.intent.Made, item.Stream)
 	// The layer that holds a transparency is no second loss.
 	isAlpha := item.Name == secondView && slices.ContainsFunc(c.source.Items, func(i Item) bool { return i.Name == alpha })
-	if !made || isAlpha {
+	if !made || isAlpha || c.intent.Trimmed && (item.Name == hiddenVideo || item.Name == hiddenAudio) {
 		return
 	}
 	advice := ""
-	if item.Route == Boxes && !c.intent.Boxes {
+	switch {
+	case c.spoils(item) && item.Name == captions:
+		advice = c.intent.WhyNoCaptions
+	case c.spoils(item):
+		advice = " or wrong, because it is of the whole frame, and that is cropped"
+	case item.Route == Boxes && !c.intent.Boxes:
 		advice = "; .mp4 and .mov keep it"
-	} else if item.Name == captions && item.Route == Frames && c.intent.DropsCaptions {
-		advice = "; h264 keeps them"
 	}
 	c.lose(item.Kind, item.Stream, "the %s%s %s left out%s", item.Name, c.of(item.Stream), verb(item.Name), advice)
 }
@@ -210,7 +247,9 @@ func (c *comparison) compareTags(output *Inventory, pairs map[int]int) {
 		// A stream's labels are compared apart.
 		case tag.Stream != loss.WholeFile && slices.Contains([]string{"language", "title", "name"}, strings.ToLower(tag.Name)):
 		case tag.Stream != loss.WholeFile && c.source.Streams[tag.Stream].Kind == media.CoverArt && tag.Name == "filename":
-		case loudnessTag(tag.Name) && slices.Contains(c.intent.Recoded, tag.Stream):
+		case loudnessTag(tag.Name) && (slices.Contains(c.intent.Recoded, tag.Stream) || tag.Stream == loss.WholeFile && len(c.intent.Recoded) > 0):
+		// The first frame has another, or the plan says why it has none.
+		case c.intent.Retimed && sameName(tag.Name, "timecode"):
 		case tag.Raw && c.source.reports(tag):
 		case !slices.ContainsFunc(names, func(name string) bool { return sameName(name, tag.Name) }):
 			names = append(names, tag.Name)

@@ -33,7 +33,22 @@ var plainFormats = strings.Fields(`mpegts mpeg flv live_flv ogg nut dv ivf yuv4m
 // Read adds what the container holds to an inventory that has its streams, and what the video's frames hold where it can find them.
 // Where it cannot, and they may hold something, it returns the ffmpeg muxer whose output ReadBitstream takes.
 func (s *Inventory) Read(file io.ReaderAt, size int64, reach Reach) (muxer string, err error) {
-	content, frames := io.NewSectionReader(file, 0, size), s.newBitstream(reach)
+	frames := s.newBitstream(reach)
+	if err = s.readContainer(io.NewSectionReader(file, 0, size), reach, frames); frames == nil || frames.read > 0 {
+		return "", err
+	}
+	return frames.syntax.muxer, err
+}
+
+// ReadContainer is Read that leaves all frames to ReadBitstream.
+func (s *Inventory) ReadContainer(file io.ReaderAt, size int64, reach Reach) (muxer string, err error) {
+	if frames := s.newBitstream(reach); frames != nil {
+		muxer = frames.syntax.muxer
+	}
+	return muxer, s.readContainer(io.NewSectionReader(file, 0, size), reach, nil)
+}
+
+func (s *Inventory) readContainer(content *io.SectionReader, reach Reach, frames *bitstream) (err error) {
 	switch format, _, _ := strings.Cut(s.Format, ","); {
 	case format == "mov":
 		err = s.readMP4(content, reach, frames)
@@ -50,10 +65,7 @@ func (s *Inventory) Read(file io.ReaderAt, size int64, reach Reach) (muxer strin
 	case !slices.Contains(plainFormats, format):
 		s.has(loss.Unknown, loss.WholeFile, "metadata that its "+format+" container may hold, which Headroom cannot list,")
 	}
-	if frames == nil || frames.read > 0 {
-		return "", err
-	}
-	return frames.syntax.muxer, err
+	return err
 }
 
 // readAt gives up to n bytes. Only at the file's end are they fewer without an error.

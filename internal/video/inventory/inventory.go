@@ -91,7 +91,12 @@ const (
 	stereo      = "3D layout metadata"
 	crop        = "crop metadata"
 	iccProfile  = "ICC profile"
+	hiddenVideo = "footage that its edit list hides"
+	hiddenAudio = "part that is hidden by the edit list"
 )
+
+// The forms of an item in the frames, of the side data that ffprobe reports, and of Dolby Vision's configuration record.
+const inFrames, sideData, dolbyRecord = "bitstream", "side data ", "record"
 
 // maxItems bounds what a file of nonsense can cost.
 const maxItems = 2000

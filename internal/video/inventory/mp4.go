@@ -41,11 +41,12 @@ var reported = strings.Fields(strings.ReplaceAll(`©ART ©PRD ©alb ©aut ©chp 
 // byFFprobe is the Tag of such a box.
 const byFFprobe = "*"
 
+var dolbyBox = Item{Kind: loss.HDR, Name: dolbyVision, Form: dolbyRecord}
+
 // knownBoxes are those whose loss has a name.
 var knownBoxes = map[string]Item{
 	"lhvC": {Kind: loss.Video, Name: secondView}, "mvcC": {Kind: loss.Video, Name: secondView}, "svcC": {Kind: loss.Video, Name: secondView},
-	"hvcE": {Kind: loss.HDR, Name: dolbyVision}, "dvcC": {Kind: loss.HDR, Name: dolbyVision},
-	"dvvC": {Kind: loss.HDR, Name: dolbyVision}, "dvwC": {Kind: loss.HDR, Name: dolbyVision},
+	"hvcE": {Kind: loss.HDR, Name: dolbyVision}, "dvcC": dolbyBox, "dvvC": dolbyBox, "dvwC": dolbyBox,
 	"almo": {Kind: loss.Alpha, Name: alpha},
 	"st3d": {Kind: loss.Projection, Name: stereo}, "vexu": {Kind: loss.Projection, Name: stereo}, "hfov": {Kind: loss.Projection, Name: stereo},
 	"sv3d": {Kind: loss.Projection, Name: spherical}, "clap": {Kind: loss.Projection, Name: crop},
@@ -79,7 +80,7 @@ func (s *Inventory) readMP4(file *io.SectionReader, reach Reach, frames *bitstre
 			s.readTrack(i, trak)
 		}
 		if stream.Kind == media.Audio && movie.Hidden(trak) > videoHidden+time.Second {
-			s.has(loss.Audio, i, "part that is hidden by the edit list")
+			s.has(loss.Audio, i, hiddenAudio)
 		}
 		if trak.Handler() == "tmcd" && (len(trak.All("udta", "meta", "uuid")) > 0 || trak.Samples() > 1) {
 			s.has(loss.Metadata, loss.WholeFile, "rest of its timecode track, beyond the first time,")
@@ -210,7 +211,7 @@ func (s *Inventory) readBox(stream int, parent string, b *mp4.Box) {
 			s.addTexts(stream, b)
 		}
 	}
-	if item.Stream, item.Form = stream, digest(b.Bytes()); portable {
+	if item.Stream, item.Form = stream, cmp.Or(item.Form, digest(b.Bytes())); portable {
 		item.Route = Boxes
 	}
 	s.add(item)
@@ -288,7 +289,7 @@ func (s *Inventory) readSamples(file *io.SectionReader, movie *mp4.Movie, frames
 	// The frames that lead up to the first one shown are listed too. Beyond those, a trim could be undone.
 	declined := errors.Is(err, mp4.ErrUnsupported)
 	if err == nil && tables.Samples(track) > listed || declined && movie.Hidden(trak) > time.Second {
-		s.has(loss.Video, s.Video, "footage that its edit list hides")
+		s.has(loss.Video, s.Video, hiddenVideo)
 	}
 	if declined {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"headroom/internal/video/framedata"
 	"headroom/internal/video/loss"
 )
 
@@ -33,8 +34,10 @@ func (b *bitstream) hevcUnit(nal []byte) {
 		return
 	}
 	switch kind, layer := nal[0]>>1&63, nal[0]&1<<5|nal[1]>>3; {
-	case kind == 62 || kind == 63:
+	case kind == 62 && framedata.StandsAlone(nal):
 		b.passed(loss.HDR, dolbyVision, 0)
+	case kind == 62 || kind == 63: // a second layer, or an RPU that is no good in another encoding
+		b.add(Item{Kind: loss.HDR, Stream: b.Video, Name: dolbyVision, Form: inFrames + " only"})
 	case layer > 0 && kind < 32:
 		b.found(loss.Video, secondView)
 	case kind == 39 || kind == 40:

@@ -15,7 +15,7 @@ var harmlessSideData = []string{
 
 // AddSideData takes one of a stream's, by ffprobe's name for its type. The variant is a projection's or a 3D layout's own.
 func (s *Inventory) AddSideData(stream int, name, variant string) {
-	item := Item{Kind: loss.Unknown, Stream: stream, Name: "side data " + quoted(name), Form: "side data " + variant, Route: Joined}
+	item := Item{Kind: loss.Unknown, Stream: stream, Name: "side data " + quoted(name), Form: sideData + variant, Route: Joined}
 	s.rotated = s.rotated || stream == s.Video && name == "Display Matrix"
 	switch {
 	case slices.Contains(harmlessSideData, name) || slices.Contains([]string{"rectilinear", "2D", "unspecified"}, variant):

@@ -23,13 +23,31 @@ func (p *Plan) Carried() Carried {
 		return slices.Contains(p.Source.Video.HDR.Dynamic, kind) && p.whyLost(kind) == "" && !p.Decoded
 	}
 	return Carried{
-		Captions:  p.Source.Video.Captions && p.holdsFrameData() && !p.EncoderKeepsCaptions(),
+		Captions:  p.Source.Video.Captions && p.holdsCaptions() && !p.encoderKeepsCaptions(),
 		HDR10Plus: kept(media.HDR10Plus), DolbyVision: kept(media.DolbyVision),
 	}
 }
 
-// EncoderKeepsCaptions reports whether ffmpeg passes them on intact.
-func (p *Plan) EncoderKeepsCaptions() bool {
+// WhyNoCaptions ends the sentence which says that the source's closed captions are left out. It is empty where any are kept.
+func (p *Plan) WhyNoCaptions() string {
+	switch {
+	case p.Job.Recipe.Video.Copies() || p.encoderKeepsCaptions() || p.Carried().Captions:
+		return ""
+	case p.holdsCaptions():
+		return ", because they start after its first frames; h264 keeps them, at the source's frame rate"
+	case p.Job.Streams():
+		return "; h264 and hevc keep them"
+	}
+	return "; h264, hevc and av1 keep them"
+}
+
+// holdsCaptions is false for a ladder of AV1, whose manifests cannot declare any.
+func (p *Plan) holdsCaptions() bool {
+	return p.holdsFrameData() && (!p.Job.Streams() || p.Job.Encoder.Codec != codec.AV1.Name)
+}
+
+// encoderKeepsCaptions reports whether ffmpeg passes them on intact.
+func (p *Plan) encoderKeepsCaptions() bool {
 	return p.Job.Encoder.Codec == codec.H264.Name && !p.Timing.Retimes()
 }
 

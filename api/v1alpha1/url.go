@@ -37,9 +37,9 @@ func (u URL) Staged() bool { return strings.HasPrefix(path.Base(string(u.Dir()))
 // fetches its output from. What the Transcode names in there goes when it is deleted.
 func StagingDir(transcode string) string { return "headroom-staged-" + transcode }
 
-// Staged lists those of the source and the outputs that lie in the Transcode's staging directory.
+// Staged lists those of the source, the outputs and the assets that lie in the Transcode's staging directory.
 func (t *Transcode) Staged() []URL {
-	return slices.DeleteFunc(t.Files(), func(u URL) bool { return !strings.HasSuffix(string(u.Dir()), "/"+StagingDir(t.Name)+"/") })
+	return slices.DeleteFunc(append(t.Files(), t.Assets()...), func(u URL) bool { return !strings.HasSuffix(string(u.Dir()), "/"+StagingDir(t.Name)+"/") })
 }
 
 // Files lists the source and then the outputs.

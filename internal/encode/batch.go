@@ -32,6 +32,7 @@ func (s *session) runAll(ctx context.Context) (report Report, _ error) {
 		}
 	}
 	slices.SortStableFunc(order, func(a, b *source) int { return cmp.Compare(b.result.SourceBytes, a.result.SourceBytes) })
+	seatSiblings(ctx, order)
 	runInTurn(ctx, order)
 	if first := slices.IndexFunc(order, func(src *source) bool { return src.queue != nil }); first >= 0 {
 		report.Shape, report.Slots = order[first].shape, order[first].queue.Slots()
@@ -52,14 +53,18 @@ func (s *session) sources(supply placement.Supply, machines int) (all []*source)
 		}
 		return it.Source.Identity.Size
 	}
+	outputs, counted := map[string]int{}, map[string]bool{} // a source's outputs share its workers
 	for _, it := range s.Items {
-		total, capacity.Sources = total+weight(it), capacity.Sources+int(min(weight(it), 1))
+		if outputs[it.Source.Name]++; weight(it) > 0 && !counted[it.Source.Name] {
+			total, capacity.Sources, counted[it.Source.Name] = total+weight(it), capacity.Sources+1, true
+		}
 	}
 	claims := s.claimPreviews()
 	for _, it := range s.Items {
 		capacity.Part = float64(weight(it)) / float64(total)
 		all = append(all, &source{
-			Item: it, session: s, capacity: capacity, claims: claims, meter: s.events.tracker.Add(weight(it)), queued: func() {}, result: NewResult(it),
+			Item: it, session: s, capacity: capacity, claims: claims, several: outputs[it.Source.Name] > 1,
+			meter: s.events.tracker.Add(weight(it)), queued: func() {}, result: NewResult(it),
 		})
 	}
 	return all
@@ -75,7 +80,7 @@ func runInTurn(ctx context.Context, order []*source) {
 	var last workers
 	ended, running := make(chan struct{}, len(order)), 0
 	for _, src := range order {
-		if last.queue != nil {
+		if last.queue != nil && !src.follows { // whose siblings wait for it
 			// Checking can be slower than encoding, and the files that wait for it must not pile up.
 			for ; running > 2*last.count; running-- {
 				<-ended

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"headroom/internal/encode/chunks"
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/encode/intake"
 	"headroom/internal/encode/job"
@@ -31,6 +32,10 @@ type source struct {
 	shape  placement.Shape
 	queue  *pool.Queue
 	queued func()
+	// several says that the source has other outputs, and follows that one starts just before it.
+	// seat is its place in their shared decode.
+	several, follows bool
+	seat             *chunks.Seat
 	// claims are the job's, on the names of previews, and previews are the kinds that this output is to get.
 	claims   publish.Claims
 	previews []preview.Kind
@@ -40,8 +45,15 @@ type source struct {
 	noting sync.Mutex
 }
 
+func (s *source) tell(event Event) {
+	if event.Source = s.result.Source; s.several {
+		event.Output = s.Output
+	}
+	s.session.events.tell(event)
+}
+
 func (s *source) enter(stage Stage) {
-	s.session.events.tell(Event{Kind: Entered, Source: s.result.Source, Stage: stage})
+	s.tell(Event{Kind: Entered, Stage: stage})
 }
 
 // notify leaves out what it has said before, as a second plan would. Each retry counts, though.
@@ -50,7 +62,7 @@ func (s *source) notify(note diag.Notice) {
 	defer s.noting.Unlock()
 	if note.Code == diag.Retried || !slices.Contains(s.result.Notes, note) {
 		s.result.Notes = append(s.result.Notes, note)
-		s.session.events.tell(Event{Kind: Noted, Source: s.result.Source, Note: note})
+		s.tell(Event{Kind: Noted, Note: note})
 	}
 }
 
@@ -96,8 +108,10 @@ func (s *source) release(dir *workdir.Dir, keep bool) {
 
 // end tells of the result, however far the source has got.
 func (s *source) end(err error) {
-	s.result.Output, s.Header = s.Output, ffmpeg.Summary{} // the headers of a whole library would add up
+	s.seat.Leave()
+	// The headers and the plans of a whole library would add up.
+	s.result.Output, s.Header, s.capacity.Siblings, s.seat = s.Output, ffmpeg.Summary{}, nil, nil
 	s.result.End(err)
 	s.meter.End()
-	s.session.events.tell(Event{Kind: Ended, Source: s.result.Source, Result: new(s.result)})
+	s.tell(Event{Kind: Ended, Result: new(s.result)})
 }

@@ -38,6 +38,9 @@ func (s *source) plan(ctx context.Context, dir *workdir.Dir, findPlan planFunc) 
 		s.adopt(planned)
 		err = s.foreseeSpace(dir, planned)
 	}
+	if err == nil {
+		s.offerCuts(planned)
+	}
 	if ctx.Err() != nil {
 		return planned, ctx.Err()
 	}
@@ -115,7 +118,7 @@ func (s *source) foreseeLosses(p planner.Planned, reading *losses.Reading) ([]lo
 }
 
 func (s *source) encoder(dir *workdir.Dir, p planner.Planned) chunks.Encoder {
-	return chunks.Encoder{Planned: p, Policy: s.Site.Policy, Dir: dir, Queue: s.queue, Meter: s.meter, Notify: s.notify, Queued: s.queued}
+	return chunks.Encoder{Planned: p, Policy: s.Site.Policy, Dir: dir, Queue: s.queue, Meter: s.meter, Notify: s.notify, Queued: s.queued, Seat: s.seat}
 }
 
 // encodeOrReplan does some encoding. If that shows the plan to have been misled, it does it again by a new one.

@@ -27,6 +27,8 @@ type Encoder struct {
 	Notify diag.Notify
 	// Queued hears when there are tasks in the pool.
 	Queued func()
+	// Seat is set where other outputs are made of the same frames.
+	Seat *Seat
 }
 
 // Encode makes whatever the work directory lacks, and proves the seams.
@@ -78,6 +80,8 @@ type piece struct {
 	// receipt is where the set keeps the object's, and chunk is nil for a track.
 	receipt *store.Receipt
 	chunk   *chunk
+	// index is that of its task or its track.
+	index int
 }
 
 // round makes some chunks as they are now asked for. The tracks go first in the first one, because they cannot be split.
@@ -86,7 +90,7 @@ func (w *work) round(ctx context.Context, indexes []int) error {
 	for i, track := range w.Tracks {
 		if track.Apart() && !w.tracksMade {
 			task := pool.Task{Run: func(ctx context.Context, on *pool.Worker) error { return w.makeTrack(ctx, on, i) }}
-			pieces = append(pieces, piece{team.Piece{Task: task, Key: w.TrackKey(track)}, &w.tracks[i], nil})
+			pieces = append(pieces, piece{team.Piece{Task: task, Key: w.TrackKey(track)}, &w.tracks[i], nil, i})
 		}
 	}
 	asked := make([]bool, len(w.chunks))
@@ -96,7 +100,7 @@ func (w *work) round(ctx context.Context, indexes []int) error {
 	for _, i := range w.Schedule() {
 		if c, planned := &w.chunks[i], w.Tasks[i]; asked[i] {
 			task := pool.Task{Memory: w.Memory, Borrows: planned.Borrows, Run: func(ctx context.Context, on *pool.Worker) error { return w.makeChunk(ctx, on, i) }}
-			pieces = append(pieces, piece{team.Piece{Task: task, Key: w.key(i), Frames: planned.Frames, Cost: planned.Cost}, &c.Receipt, c})
+			pieces = append(pieces, piece{team.Piece{Task: task, Key: w.key(i), Frames: planned.Frames, Cost: planned.Cost}, &c.Receipt, c, i})
 		}
 	}
 	w.tracksMade = true
@@ -122,7 +126,7 @@ func (w *work) makeAlone(ctx context.Context, pieces []piece) error {
 		}
 	}
 	var tasks []pool.Task
-	w.expect(slices.DeleteFunc(pieces, func(p piece) (stored bool) {
+	pieces = slices.DeleteFunc(pieces, func(p piece) (stored bool) {
 		if *p.receipt, stored = w.Dir.Receipt(p.Key); !stored {
 			tasks = append(tasks, p.Task)
 		}
@@ -130,9 +134,13 @@ func (w *work) makeAlone(ctx context.Context, pieces []piece) error {
 			p.chunk.reused = stored && !p.chunk.fresh
 		}
 		return stored
-	}))
+	})
+	w.expect(pieces)
 	if err := w.Policy.CheckDamage(w.firstDamage(), w.Source); err != nil { // as an earlier run found it
 		return err
+	}
+	if w.Seat.free() {
+		return w.runShared(ctx, pieces)
 	}
 	return w.run(ctx, tasks)
 }

@@ -17,6 +17,13 @@ import (
 // runPasses writes the draft in as many runs of the encoder as its rates and the effort need. A first pass is made once
 // for all the rates that a task is tried at. Its statistics stay on this machine, so a resumed run, or another machine, makes it again.
 func (a attempt) runPasses(ctx context.Context, task plan.Task, rates []codec.Rate, seek int) (ffmpeg.Listing, error) {
+	if a.Seat != nil {
+		if drafted, shared := a.Seat.drafted.LoadAndDelete(a.key); shared {
+			listing := drafted.(ffmpeg.Listing)
+			a.advance(listing.Packets())
+			return listing, nil
+		}
+	}
 	commands := a.commandsOn(a.on.Slot())
 	commands.Pass.Stats = a.statsPath(task, seek)
 	finished := func(kind codec.PassKind) string {
@@ -46,11 +53,10 @@ func (a attempt) runPasses(ctx context.Context, task plan.Task, rates []codec.Ra
 		}
 	}
 	last := passes[len(passes)-1]
-	if moving := a.Renditions[0].Moving; moving != "" && last.Kind == codec.SecondPass {
-		if moves, err := inMotion(commands.Pass.Stats, task.Frames); err != nil {
+	if last.Kind == codec.SecondPass {
+		var err error
+		if commands.Pass, err = a.forMotion(commands.Pass, task); err != nil {
 			return ffmpeg.Listing{}, err
-		} else if moves {
-			commands.Pass.Moving = moving
 		}
 	}
 	listing, err := run(a, last.Kind, last.Rates)
@@ -60,6 +66,19 @@ func (a attempt) runPasses(ctx context.Context, task plan.Task, rates []codec.Ra
 		return run(a, codec.OnePass, last.Fallback)
 	}
 	return listing, err
+}
+
+// forMotion gives a second pass the preset for moving pictures, where the effort has one and the first pass calls for it.
+func (e Encoder) forMotion(pass codec.Pass, task plan.Task) (codec.Pass, error) {
+	moving := e.Renditions[0].Moving
+	if moving == "" {
+		return pass, nil
+	}
+	moves, err := inMotion(pass.Stats, task.Frames)
+	if moves {
+		pass.Moving = moving
+	}
+	return pass, err
 }
 
 // inMotion goes by the top rendition. ffmpeg numbers the files of statistics by their streams, each version in its own way.

@@ -60,10 +60,13 @@ func (p Planner) size(chosen encoder.Choice, probed *ffmpeg.Probed, earlier *Pla
 		Workers: p.Workers, Threads: p.Threads, Pieces: int(float64(plan.Pieces(chosen.Codec, video, source, frames)) / c.Part),
 		WorkerMemory: func(threads int) int64 { return wanted.Memory(chosen.Codec, source, threads) },
 	}
+	lead, cuts := c.Siblings.lead(p.Recipe)
 	switch reach, _ := recipe.FilterReach(video.Chain()); {
 	case reach == recipe.WholeVideo:
 		demand.Pieces, demand.Indivisible = c.Sources, true
 	case p.Workers != 0 || p.Threads != 0:
+	case cuts != nil && len(chosen.Devices) == 0:
+		demand.Threads = lead.Threads
 	case wanted.OneThread(chosen.Codec):
 		demand.Threads = 1
 	case len(chosen.Devices) == 0:
@@ -73,7 +76,7 @@ func (p Planner) size(chosen encoder.Choice, probed *ffmpeg.Probed, earlier *Pla
 	if earlier != nil {
 		shape = earlier.Shape
 	}
-	cut := plan.Shape{Workers: int(math.Ceil(c.Part * float64(shape.Workers))), Threads: shape.Threads, Chunk: tuning.Chunk, Alone: c.Sources == 1}
+	cut := plan.Shape{Workers: int(math.Ceil(c.Part * float64(shape.Workers))), Threads: shape.Threads, Chunk: tuning.Chunk, Alone: c.Sources == 1, Cuts: cuts}
 	if earlier != nil && earlier.Workers > 0 && !earlier.upgrading { // every machine that plans again must come to the same chunks
 		cut.Workers, cut.Threads = earlier.Workers, earlier.Threads
 	}

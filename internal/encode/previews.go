@@ -33,11 +33,11 @@ func (s *session) claimPreviews() publish.Claims {
 		return claims
 	}
 	for _, it := range s.Sidecars {
-		claims.Add(it.Output, it.Source.Name)
+		claims.Add(it.Output, it.Target)
 	}
 	for _, it := range wanting {
 		for _, kind := range preview.Asked(it.Site.Recipe) {
-			claims.Add(kind.Paths(it.Output)[0], it.Output)
+			claims.Add(kind.Paths(it.Output)[0], it.Target)
 		}
 	}
 	return claims
@@ -53,6 +53,7 @@ func (s *source) judgePreviews(ctx context.Context) error {
 		switch err := s.JudgePreview(ctx, kind, s.claims); {
 		case err == nil:
 			s.previews = append(s.previews, kind)
+		case errors.Is(err, publish.ErrSiblingsPreview):
 		case diag.Of(err).Code == diag.OutputExists && !s.Site.Library && !s.Site.Cluster:
 			return job.Refuse(diag.OutputExists, err)
 		case s.Err == nil: // the run that made a finished output has said so

@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,20 +17,31 @@ import (
 )
 
 // Claims gives each name that a preview may want to the first file of a job that it is for: a sidecar, or an output.
-type Claims map[string]string
+type Claims map[string]Target
+
+// ErrSiblingsPreview means that another output of the same source has the name of a preview, which then serves both.
+var ErrSiblingsPreview = errors.New("another output has it")
 
 // Names that differ only in letter case are one file on macOS and Windows.
 func claimKey(name string) string { return strings.ToLower(files.Entry(name)) }
 
 // Add claims a name, unless that has been done.
-func (c Claims) Add(name, holder string) { c[claimKey(name)] = cmp.Or(c[claimKey(name)], holder) }
+func (c Claims) Add(name string, holder Target) {
+	if _, taken := c[claimKey(name)]; !taken {
+		c[claimKey(name)] = holder
+	}
+}
 
 // JudgePreview says why a kind of preview may not be written, if so.
 func (t Target) JudgePreview(ctx context.Context, kind preview.Kind, claims Claims) error {
 	paths := kind.Paths(t.Output)
 	for _, path := range paths {
-		if holder := claims[claimKey(path)]; holder != "" && holder != t.Output {
-			return conflict("%s goes with %s", path, holder)
+		switch holder, taken := claims[claimKey(path)]; {
+		case !taken || holder.Output == t.Output:
+		case holder.Source.Name == t.Source.Name:
+			return ErrSiblingsPreview
+		default:
+			return conflict("%s is kept for %s", path, holder.Source.Name)
 		}
 	}
 	for i, path := range paths {

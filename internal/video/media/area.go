@@ -13,16 +13,6 @@ type Area struct {
 // String is in the order of ffmpeg's crop filter.
 func (a Area) String() string { return fmt.Sprintf("%d:%d:%d:%d", a.Width, a.Height, a.X, a.Y) }
 
-// Bars is what a search for black bars has found.
-type Bars struct {
-	// Certain says that every frame was searched. Otherwise the chunks watch for a picture outside Lit.
-	Certain bool `json:"certain,omitempty"`
-	Lit     Area `json:"lit,omitzero"`
-	// Mean is the most luma that a line of a bar may have on average, and Peak that of one pixel, in 8 bits.
-	Mean int `json:"mean,omitempty"`
-	Peak int `json:"peak,omitempty"`
-}
-
 // Whole is all of a frame.
 func (v Video) Whole() Area { return Area{Width: v.Width, Height: v.Height} }
 

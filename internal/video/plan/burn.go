@@ -68,3 +68,24 @@ func (p *Plan) checkBurnt() error {
 	return fmt.Errorf("`recipe.video.burnSubtitles` %s does not fit its subtitle streams: %s; choose among those, or name a file",
 		v.BurnSubtitles, cmp.Or(strings.Join(have, ", "), "none"))
 }
+
+func (p *Plan) noteBurnt() {
+	if t, found := p.Burnt(); found && p.burnsUp(t) {
+		p.note(diag.Edited, "%s, in %s, is burnt in; `recipe.subtitles` %d keeps it as a track too",
+			p.name(t), cmp.Or(t.Labels.Language, "und"), p.Source.Number(t.Stream))
+	}
+}
+
+// drawn is empty where nothing is. The recipe's Contents stand for its files.
+func (p *Plan) drawn() string {
+	v := p.Job.Recipe.Unplaced().Video
+	if !v.Draws() {
+		return ""
+	}
+	return fmt.Sprintf("subtitles %q, logo %q %s", v.BurnSubtitles, v.Logo, v.LogoPosition)
+}
+
+// DrawnKey names a file that is made to be drawn over the video.
+func (p *Plan) DrawnKey(extension string) string {
+	return digest(p.Job.Identity, p.Job.Encoder.FFmpeg, p.Job.Recipe.Contents, p.Timing.Trim, p.Source.Video, p.Renditions[0]) + "." + extension
+}

@@ -24,17 +24,17 @@ var scalerMatrices = map[string]string{
 
 func (p *Plan) colouring() (c colouring) {
 	source, filter := p.Source.Video, p.Job.Recipe.Video.Filter
-	stated := source.Colour
+	stated, filtered := source.Colour, filter != "" || p.Job.Recipe.Video.Draws()
 	if !source.PixelFormat.RGB() && !recipe.Converts(filter) {
 		if p.misleadsPlayers() {
 			stated = source.Colour.Assumed(source.Coded())
 		}
 		// Newer versions of ffmpeg would convert frames that are not tagged as the encoder is.
-		if stated != source.Colour || filter != "" {
+		if stated != source.Colour || filtered {
 			c.mark = setParams(stated)
 		}
 		// They would also give the video the full range of a logo that is laid over it.
-		if filter != "" && stated.Range != "pc" && strings.HasPrefix(string(source.PixelFormat), "yuv") {
+		if filtered && stated.Range != "pc" && strings.HasPrefix(string(source.PixelFormat), "yuv") {
 			c.mark = chain(c.mark, "setparams=range=tv")
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -19,7 +20,9 @@ type Rendition struct {
 	// Steady is the filter chain that holds the source to one size and format, should it change midway,
 	// and gives its frames the tags that they lack.
 	Steady string `json:"steady"`
-	// Filter is the user's chain up to a change of rate, and Retimed the rest of it. Finish scales and converts for the encoder.
+	// Drawn tells apart the ways of drawing subtitles and a logo, whose filters name files of one machine.
+	Drawn string `json:"drawn,omitempty"`
+	// Filter is the crop and the user's chain up to a change of rate, and Retimed the rest of it. Finish scales and converts for the encoder.
 	// A rung's Finish starts with that of the rung above.
 	Filter      string            `json:"filter,omitempty"`
 	Retimed     string            `json:"retimed,omitempty"`
@@ -43,7 +46,7 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 	if maps {
 		format, err = pixelFormat(c, v, "yuv420p")
 	}
-	if err != nil {
+	if err = cmp.Or(err, p.checkBurnt()); err != nil {
 		return err
 	}
 	settings := codec.Settings{
@@ -79,7 +82,7 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 		scale += ":interl=1"
 	}
 	r := Rendition{
-		Steady: chain(SteadyChain(source), colour.mark, flagFields(source)), Filter: filterChain(v, source),
+		Steady: chain(SteadyChain(source), colour.mark, flagFields(source), watchBars(source)), Filter: filterChain(v, source), Drawn: p.drawn(),
 		Finish: fmt.Sprintf("scale=%s,format=%s", scale, format), PixelFormat: format, Colour: colour.tags,
 	}
 	if _, _, r.Retimed = recipe.SplitAtRate(v.Filter); maps {
@@ -92,6 +95,8 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 	settings.Borrows = true
 	r.BorrowingArgs = c.Args(settings)
 	p.Renditions = append(p.Renditions, r)
+	p.noteCrop()
+	p.noteBurnt()
 	p.noteSize(format, lines)
 	p.noteCodings()
 	p.noteFormat(c, format, maps)
@@ -105,7 +110,7 @@ func (p *Plan) addRenditions(c *codec.Codec) error {
 // its lines are put back as they were coded.
 func filterChain(v recipe.Video, source media.Video) string {
 	if v.Filter, _, _ = recipe.SplitAtRate(v.Filter); !v.Deinterlace || !source.FieldsMoved() {
-		return v.Chain()
+		return chain(v.Deinterlacer(), cropChain(source), recipe.Spliced(v.Filter))
 	}
 	var turn, flip string
 	if source.Turned {
@@ -114,7 +119,7 @@ func filterChain(v recipe.Video, source media.Video) string {
 	if source.Reversed {
 		flip = "vflip"
 	}
-	return chain(turn, flip, v.Deinterlacer(), flip, turn, recipe.Spliced(v.Filter))
+	return chain(turn, flip, v.Deinterlacer(), flip, turn, cropChain(source), recipe.Spliced(v.Filter))
 }
 
 // flagFields is the filter, if one is needed, that gives each frame the field order that only the container states.

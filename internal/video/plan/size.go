@@ -91,8 +91,8 @@ func (p *Plan) noteSize(format media.PixelFormat, lines int) {
 	asked, v, source := p.Job.Recipe.Video, p.video(), p.Source.Video
 	picture := source.Picture()
 	if v.Width == 0 && v.Height == 0 && v.Filter == "" && format.Chroma() != 444 {
-		if width, height := source.Width&^1, source.Height/lines*lines; width != source.Width || height != source.Height {
-			p.note(diag.SizeAdjusted, "%dx%d is scaled to %dx%d, because %s needs whole pairs of pixels", source.Width, source.Height, width, height, format)
+		if width, height := picture.Width&^1, picture.Height/lines*lines; width != picture.Width || height != picture.Height {
+			p.note(diag.SizeAdjusted, "%dx%d is scaled to %dx%d, because %s needs whole pairs of pixels", picture.Width, picture.Height, width, height, format)
 		}
 	}
 	switch upright := picture.Height > picture.Width; {

@@ -1,6 +1,135 @@
 package planner
 
-import "context"
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"headroom/internal/encode/asset"
+	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/job"
+	"headroom/internal/encode/workdir"
+	"headroom/internal/storage/store"
+	"headroom/internal/text/diag"
+	"headroom/internal/text/redact"
+)
 
 // prepareOverlays gives a plan's commands what they draw over the video, from files on this machine.
-func (Planner) prepareOverlays(context.Context, *Planned) error { return nil }
+func (p Planner) prepareOverlays(ctx context.Context, made *Planned) (err error) {
+	asked := p.Recipe.Video
+	if !asked.Draws() {
+		return nil
+	}
+	d := drawing{Planner: p, FFmpeg: made.FFmpeg, scratch: p.Dir}
+	if p.Mode == job.DryRun { // which tries the user's files all the same
+		if d.scratch, err = workdir.Temporary(""); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, d.scratch.Release(false)) }()
+	}
+	drawn := &made.FFmpeg.Drawn
+	if asked.Logo != "" {
+		if drawn.Logo, err = d.logo(ctx); err != nil {
+			return err
+		}
+	}
+	if asked.BurnSubtitles != "" {
+		if err := d.subtitles(ctx, drawn); err != nil {
+			return err
+		}
+	}
+	if drawn.Logo != "" || drawn.Pictures != "" {
+		_, _, err = made.FFmpeg.OverlayFormats()
+	}
+	return err
+}
+
+// drawing makes the files of ffmpeg.Drawn in a scratch directory.
+type drawing struct {
+	Planner
+	FFmpeg  ffmpeg.Job
+	scratch *workdir.Dir
+}
+
+func (d drawing) path(key string) string { return ffmpeg.Absolute(d.Dir.Path(key)) }
+
+func (d drawing) logo(ctx context.Context) (string, error) {
+	name, key := d.Recipe.Video.Logo, d.FFmpeg.Plan.DrawnKey("png")
+	image, err := asset.Read(ctx, d.Storage, name)
+	if err != nil {
+		return "", diag.Errorf(diag.InvalidRecipe, "`recipe.video.logo` %w", err)
+	}
+	if err := d.FFmpeg.ShrinkLogo(ctx, image, d.scratch.DraftOf(key)); err != nil {
+		return "", diag.Errorf(diag.InvalidRecipe, "`recipe.video.logo` %s cannot be read as an image (%w); give a PNG, JPEG, WebP, GIF or BMP", redact.Name(name), err)
+	}
+	return d.path(key), d.scratch.Commit(key)
+}
+
+func (d drawing) subtitles(ctx context.Context, drawn *ffmpeg.Drawn) (err error) {
+	extracted, key := d.FFmpeg.Plan.DrawnKey("mks"), d.FFmpeg.Plan.DrawnKey("mkv")
+	track, inSource := d.FFmpeg.Plan.Burnt()
+	text := track.Worded()
+	if !inSource {
+		text, err = d.wrap(ctx, extracted)
+	} else if d.Mode != job.DryRun {
+		err = d.extract(ctx, extracted)
+	}
+	if err == nil && text {
+		err = diag.Wrap(diag.FFmpegUnusable, d.Tool.RequireLibass(ctx))
+	}
+	finish := d.FFmpeg.RecolourSubtitles
+	switch {
+	case err != nil:
+		return err
+	case !text:
+		drawn.Pictures, finish = d.path(key), d.FFmpeg.RenderSubtitles
+	case d.FFmpeg.Plan.Canvas().Colour.HighDynamicRange():
+		drawn.Text = d.path(key)
+	default:
+		drawn.Text = d.path(extracted)
+		return nil
+	}
+	if d.Mode == job.DryRun {
+		return nil
+	}
+	if err := finish(ctx, d.path(extracted), d.Dir.DraftOf(key)); err != nil {
+		return fmt.Errorf("drawing `recipe.video.burnSubtitles`: %w", workdir.BlameDisk(err, d.Dir.Root()))
+	}
+	return d.Dir.Commit(key)
+}
+
+// wrap takes the subtitles from the user's file, and reports whether they are text.
+func (d drawing) wrap(ctx context.Context, key string) (text bool, _ error) {
+	name := d.Recipe.Video.BurnSubtitles
+	file, err := asset.Read(ctx, d.Storage, name)
+	if err != nil {
+		return false, diag.Errorf(diag.InvalidRecipe, "`recipe.video.burnSubtitles` %w", err)
+	}
+	if err := d.Tool.WrapSubtitles(ctx, file, "", d.scratch.DraftOf(key)); err != nil {
+		return false, diag.Errorf(diag.InvalidRecipe, "`recipe.video.burnSubtitles` %s cannot be read (%w); give SRT, ASS or WebVTT in UTF-8, or PGS",
+			redact.Name(name), err)
+	}
+	return !ffmpeg.IsPGS(file), d.scratch.Commit(key)
+}
+
+// extract takes the subtitles from the source, unless an earlier run or another machine has.
+func (d drawing) extract(ctx context.Context, key string) error {
+	if shared := d.Dir.Shared; shared != nil {
+		if err := shared.Pull(ctx, d.Dir.Dir, key); err != nil {
+			return err
+		}
+	}
+	if _, whole := d.Dir.Receipt(key); whole {
+		// The subtitles filter opens any format, and whoever can write to a shared store might have left a playlist there.
+		if data, err := os.ReadFile(d.Dir.Path(key)); err != nil || bytes.HasPrefix(data, []byte("\x1a\x45\xdf\xa3")) {
+			return err
+		}
+	}
+	track, _ := d.FFmpeg.Plan.Burnt()
+	if err := d.FFmpeg.ExtractSubtitles(ctx, track, d.Dir.DraftOf(key)); err != nil {
+		return fmt.Errorf("reading `recipe.video.burnSubtitles`: %w", workdir.BlameDisk(err, d.Dir.Root()))
+	}
+	return d.Dir.Store(ctx, key, new(store.Receipt))
+}

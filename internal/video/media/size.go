@@ -28,19 +28,19 @@ func (v Video) Coded() Size {
 func (s Size) HighDefinition() bool { return s.Width >= 1280 || s.Height > 576 }
 
 // Shape is the width of the source's picture as shown, over its height.
-func (v Video) Shape() float64 { return Size{v.Width, v.Height, v.PixelAspect}.shape() }
+func (v Video) Shape() float64 { return Size{v.Width, v.Height, v.PixelAspect}.Shape() }
 
-// shape is the width as shown, over the height.
-func (s Size) shape() float64 {
+// Shape is the width as shown, over the height.
+func (s Size) Shape() float64 {
 	return float64(s.Width) / float64(s.Height) * cmp.Or(s.PixelAspect.Float(), 1)
 }
 
 // sides are the height in pixels, or the width of a picture that stands upright, and how many times as long the other is shown.
 func (s Size) sides() (short int, stretch float64) {
-	if s.shape() < 1 {
-		return s.Width, 1 / s.shape()
+	if s.Shape() < 1 {
+		return s.Width, 1 / s.Shape()
 	}
-	return s.Height, s.shape()
+	return s.Height, s.Shape()
 }
 
 // excess is how many times wider than 16:9 a picture is. It is 1 for any that is not, or only by rounding, as 854x480 is.
@@ -67,7 +67,7 @@ func (s Size) ShrunkTo(side int) Size {
 		short = float64(whole)
 	}
 	wanted := Size{even(short * stretch), even(short), Rational{1, 1}}
-	if s.shape() < 1 {
+	if s.Shape() < 1 {
 		wanted.Width, wanted.Height = wanted.Height, wanted.Width
 	}
 	fitted := Size{min(wanted.Width, max(2, s.Width&^1)), min(wanted.Height, max(2, s.Height&^1)), wanted.PixelAspect}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/media"
 	"headroom/internal/video/recipe"
 )

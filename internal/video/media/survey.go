@@ -67,11 +67,11 @@ func (s *Survey) Apply(v *Video) {
 	best := usualSize(runs)
 	v.Width, v.Height, v.PixelAspect, v.Reshapes = best.Width, best.Height, best.PixelAspect, nil
 	s.applyCodings(v)
-	shown := best.shape()
+	shown := best.Shape()
 	for _, r := range runs {
-		shape := r.shape()
-		if sameShape(shape, best.shape()) {
-			shape = best.shape()
+		shape := r.Shape()
+		if sameShape(shape, best.Shape()) {
+			shape = best.Shape()
 		}
 		if !sameShape(shape, shown) {
 			shown, v.Reshapes = shape, append(v.Reshapes, Reshape{r.at, shape})
@@ -88,11 +88,11 @@ func usualSize(runs []sizeRun) (best Size) {
 	for _, r := range runs {
 		alike := 0
 		for size, n := range frames {
-			if sameShape(size.shape(), r.shape()) {
+			if sameShape(size.Shape(), r.Shape()) {
 				alike += n
 			}
 		}
-		if alike > most || alike == most && sameShape(r.shape(), best.shape()) && r.Width*r.Height > best.Width*best.Height {
+		if alike > most || alike == most && sameShape(r.Shape(), best.Shape()) && r.Width*r.Height > best.Width*best.Height {
 			best, most = r.Size, alike
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"headroom/internal/encode/progress"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
+	"headroom/internal/video/recipe"
 )
 
 // Batch is the Transcodes of one command.
@@ -54,6 +55,9 @@ type item struct {
 	// source and output are this machine's names for them.
 	source, output string
 	inLibrary      bool
+	// recipe has this machine's names for its files, and assetRevisions changes whenever one of those does.
+	recipe         recipe.Recipe
+	assetRevisions string
 	// phase is the last that was told of.
 	phase v1alpha1.Phase
 	// overwrite says that a file with the output's name may go.

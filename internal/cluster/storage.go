@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -17,6 +19,7 @@ import (
 	"headroom/internal/cluster/stage"
 	"headroom/internal/encode/ladder"
 	"headroom/internal/encode/library"
+	"headroom/internal/encode/preview"
 	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
@@ -66,9 +69,11 @@ func (s storage) path(name string) string {
 	return dir + string(filepath.Separator) + filepath.FromSlash(rest)
 }
 
-// url is the inverse of path. It is empty for a file that only this machine has.
+// url is the inverse of path. It is empty for a file that only this machine has, or may fetch.
 func (s storage) url(path string) v1alpha1.URL {
-	if files.IsRemote(path) {
+	if files.IsWeb(path) {
+		return ""
+	} else if files.IsRemote(path) {
 		return v1alpha1.URL("s3" + path[len("s3"):])
 	}
 	const slash = string(filepath.Separator)
@@ -120,9 +125,12 @@ func (s storage) sourceRevision(ctx context.Context, path string) (string, error
 
 // stagingDir is where a Transcode's files are staged. On a volume they must be open to the pods' user, who is not known here.
 // So those of a private source lie below a name that cannot be guessed, in a directory that cannot be listed.
-func (s storage) stagingDir(staging, source, name string) v1alpha1.URL {
+func (s storage) stagingDir(staging, name string, sources ...string) v1alpha1.URL {
 	dir := s.url(staging)
-	if !files.IsRemote(staging) && !unseen(source) && !files.ReadersOf(source, filepath.Join(staging, name)).Everyone() {
+	private := func(source string) bool {
+		return files.IsWeb(source) || !unseen(source) && !files.ReadersOf(source, filepath.Join(staging, name)).Everyone()
+	}
+	if !files.IsRemote(staging) && slices.ContainsFunc(sources, private) {
 		dir = dir.Join(fmt.Sprint(stage.Unlisted, os.Getuid())).Join(rand.Text())
 	}
 	return dir.Join(v1alpha1.StagingDir(name))
@@ -162,16 +170,20 @@ func (s storage) upload(ctx context.Context, from string, to v1alpha1.URL) error
 		if err := files.IgnoreMissing(os.Remove(path)); err != nil {
 			return err
 		}
-		if _, err := files.Copy(from, path, false); err != nil {
+		if _, err := s.files.Copy(ctx, from, path, files.ReadersOf(from, path), false); err != nil {
 			return err
 		}
 		return os.Chmod(path, 0o644)
+	} else if files.IsWeb(from) {
+		_, err := s.files.Copy(ctx, from, string(to), files.Readers{}, true)
+		return err
 	}
 	return s.files.Publish(ctx, from, string(to), true)
 }
 
 func (s storage) remove(ctx context.Context, file v1alpha1.URL) error {
-	return ladder.RemoveWithParts(ctx, s.files, s.path(string(file)))
+	path := s.path(string(file))
+	return cmp.Or(preview.Remove(ctx, s.files, path), ladder.RemoveWithParts(ctx, s.files, path))
 }
 
 // removeSecretDir removes the directories of a private source's staged file, if they are empty.

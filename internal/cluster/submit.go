@@ -25,11 +25,13 @@ import (
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/allow"
 	"headroom/internal/encode"
+	"headroom/internal/encode/asset"
 	"headroom/internal/encode/intake"
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/library"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
+	"headroom/internal/text/redact"
 	"headroom/internal/video/manifest"
 	"headroom/internal/video/recipe"
 )
@@ -55,31 +57,21 @@ const strict = metav1.FieldValidationStrict
 
 // Prepare pairs each source with its output and its Transcode. It changes nothing.
 func (c *Client) Prepare(ctx context.Context, s Submission) (_ *Batch, err error) {
-	if s.Job.Recipe, err = s.Job.Recipe.Normalized(); err != nil {
-		return nil, err
-	}
-	if err := allow.Check(s.Job.Recipe.Video); err != nil {
-		return nil, diag.Wrap(diag.InvalidRecipe, err)
-	}
-	if s.Job.Encoder, err = c.encoder(ctx, s.Job.Recipe.Video.Encoder); err != nil {
-		return nil, err
-	}
 	b := &Batch{client: c, submission: &s, storage: newStorage(s.Mounts, c.s3Config(ctx, string(s.Spec.S3.SecretName)))}
-	local := s.Job
-	local.Sources, local.Output, local.WorkDir = nil, b.storage.path(s.Job.Output), ""
-	for _, source := range s.Job.Sources {
-		path := b.storage.path(source)
-		if unseen(path) && path[len(path)-1] == filepath.Separator {
-			return nil, fmt.Errorf("cannot list %s from this machine; mount the volume here and pass --mount CLAIM=DIR, or name each file", source)
-		}
-		local.Sources = append(local.Sources, path)
+	local, err := b.localJob(ctx)
+	if err != nil {
+		return nil, err
 	}
 	pairs, err := intake.Expand(ctx, local, b.storage.config)
 	if err != nil {
 		return nil, asURLs(err)
 	}
+	finder := asset.NewFinder(b.storage.files)
 	for _, pair := range pairs {
-		it := &item{source: pair.Source.Name, output: pair.Output, inLibrary: pair.Output != local.Output, folder: pair.Folder, changed: make(chan struct{}, 1)}
+		it := &item{
+			source: pair.Source.Name, output: pair.Output, inLibrary: pair.Site.Library, recipe: pair.Site.Recipe, folder: pair.Folder,
+			changed: make(chan struct{}, 1),
+		}
 		it.Result.Result, it.weight = encode.NewResult(pair), pair.Source.Identity.Size
 		it.overwrite = s.Job.Overwrite && !pair.Site.Tree.Holds(pair.Output)
 		if unseen(it.source) {
@@ -90,7 +82,9 @@ func (c *Client) Prepare(ctx context.Context, s Submission) (_ *Batch, err error
 			it.Output = string(b.storage.url(it.output))
 		}
 		if it.Made() {
-			it.wanted, err = b.transcode(it)
+			if err = b.findAssets(ctx, finder, it); err == nil {
+				it.wanted, err = b.transcode(it)
+			}
 			it.End(job.Refuse(diag.InvalidRequest, err))
 		}
 		if it.wanted != nil {
@@ -101,12 +95,49 @@ func (c *Client) Prepare(ctx context.Context, s Submission) (_ *Batch, err error
 	return b, nil
 }
 
+// localJob is the submission's, with this machine's names for its files and the cluster's encoders, unless the cluster would refuse it.
+func (b *Batch) localJob(ctx context.Context) (_ job.Spec, err error) {
+	asked := b.submission.Job
+	local, names := asked, slices.Clone(asked.Sources)
+	for product := range local.Recipes() {
+		if product.Recipe, err = product.Recipe.Normalized(); err != nil {
+			return local, err
+		}
+		if err := allow.Check(product.Recipe.Video); err != nil {
+			return local, diag.Wrap(diag.InvalidRecipe, err)
+		}
+		if product.Encoder, err = b.client.encoder(ctx, product.Recipe.Video.Encoder); err != nil {
+			return local, err
+		}
+		product.Recipe = product.Recipe.WithFiles(b.storage.path)
+		names = append(names, product.Recipe.Files()...)
+	}
+	if _, err := b.storage.files.Introduce(names); err != nil {
+		return local, err
+	}
+	local.Sources, local.Output, local.MoreOutputs, local.WorkDir = nil, b.storage.path(asked.Output), nil, ""
+	for _, output := range asked.MoreOutputs {
+		local.MoreOutputs = append(local.MoreOutputs, b.storage.path(output))
+	}
+	for _, source := range asked.Sources {
+		switch path := b.storage.path(source); {
+		case unseen(path) && path[len(path)-1] == filepath.Separator:
+			return local, fmt.Errorf("cannot list %s from this machine; mount the volume here and pass --mount CLAIM=DIR, or name each file", source)
+		case unseen(path) && len(asked.Rules) > 0:
+			return local, fmt.Errorf("the rules need to see %s; mount the volume here and pass --mount CLAIM=DIR", source)
+		default:
+			local.Sources = append(local.Sources, path)
+		}
+	}
+	return local, nil
+}
+
 // transcode is the resource for a source and its output.
 func (b *Batch) transcode(it *item) (*v1alpha1.Transcode, error) {
 	s := b.submission
 	t := &v1alpha1.Transcode{Spec: *s.Spec.DeepCopy()}
-	t.Spec.Recipe, t.Spec.Workers.Threads = v1alpha1.NewRecipe(s.Job.Recipe), int32(s.Job.Threads)
-	if t.Spec.Workers.Sessions = int32(s.Job.Sessions); s.Job.Recipe.Video.Hardware == "" {
+	t.Spec.Workers.Threads = int32(s.Job.Threads)
+	if t.Spec.Workers.Sessions = int32(s.Job.Sessions); it.recipe.Video.Hardware == "" {
 		t.Spec.Workers.Device = "" // a namespace's default is for those that use one
 	}
 	t.Spec.Overwrite, t.Spec.KeepDamaged, t.Spec.Force = it.overwrite, s.Job.KeepDamaged, s.Job.Force
@@ -114,31 +145,44 @@ func (b *Batch) transcode(it *item) (*v1alpha1.Transcode, error) {
 		t.Spec.Verify = v1alpha1.FullCheck
 	}
 	source, output := b.storage.url(it.source), b.storage.url(it.output)
-	t.Name = Name(cmp.Or(string(source), here(it.source)), cmp.Or(string(output), here(it.output)), t.Spec.Recipe)
+	known := func(path string) string { return cmp.Or(string(b.storage.url(path)), here(path)) }
+	t.Name = Name(known(it.source), known(it.output), v1alpha1.NewRecipe(it.recipe.WithFiles(known)))
 	if s.Job.WorkDir != "" {
 		if t.Spec.WorkDir = b.storage.url(b.storage.path(s.Job.WorkDir)); t.Spec.WorkDir == "" {
 			return nil, errors.New("the pods cannot reach that --work-dir; give s3://BUCKET/PREFIX or pvc://CLAIM/DIR")
 		}
 	}
-	if source == "" || output == "" {
+	var dir v1alpha1.URL
+	uploads := slices.DeleteFunc(it.recipe.Files(), func(name string) bool { return b.storage.url(name) != "" })
+	if source == "" || output == "" || len(uploads) > 0 {
 		staging := b.storage.path(s.Staging)
 		if s.Staging == "" || unseen(staging) || b.storage.url(staging) == "" {
 			return nil, errors.New("the pods cannot reach this machine's files; pass --staging s3://BUCKET/PREFIX to move them through S3, " +
 				"or --mount CLAIM=DIR for a volume that is mounted here, or name s3:// and pvc:// URLs")
 		}
-		dir := b.storage.stagingDir(staging, it.source, t.Name)
-		name := "output"
+		dir = b.storage.stagingDir(staging, t.Name, append(uploads, it.source)...)
+		name, sourceName := "output", "source"
 		if kind, _ := recipe.FindContainer(filepath.Ext(it.output)); kind != nil && kind.Streams() {
 			name = manifest.Slug(library.Stem(filepath.Base(it.output))) // which the directory of segments is named for
 		}
-		source, output = cmp.Or(source, dir.Join("source"+filepath.Ext(it.source))), cmp.Or(output, dir.Join(name+filepath.Ext(it.output)))
+		if it.recipe.Poster || it.recipe.Sprites { // which are named for the output, also within the WebVTT
+			name = library.Stem(filepath.Base(it.output))
+		}
+		if name == sourceName {
+			sourceName = "original"
+		}
+		source, output = cmp.Or(source, dir.Join(sourceName+filepath.Ext(it.source))), cmp.Or(output, dir.Join(name+filepath.Ext(it.output)))
 	}
 	t.Spec.Source, t.Spec.Outputs = source, []v1alpha1.Output{{URL: output}}
+	t.Spec.Recipe = v1alpha1.NewRecipe(b.stagedAssets(it, dir, source, output))
 	return t, nil
 }
 
 // here names a local file apart from those of other machines.
 func here(path string) string {
+	if files.IsWeb(path) {
+		return redact.Name(path)
+	}
 	host, _ := os.Hostname()
 	whole, _ := filepath.Abs(path)
 	return host + ":" + filepath.ToSlash(whole)
@@ -161,6 +205,7 @@ func (b *Batch) submit(ctx context.Context, it *item) (*v1alpha1.Transcode, erro
 	if err != nil {
 		return nil, err
 	}
+	revision += it.assetRevisions
 	known, err := b.existing(ctx, wanted.Name)
 	if err != nil {
 		return nil, err
@@ -230,6 +275,7 @@ func (b *Batch) update(ctx context.Context, wanted *v1alpha1.Transcode, revision
 		}
 		spec := wanted.Spec
 		spec.Source, spec.Outputs, spec.WorkDir, spec.Attempt = t.Spec.Source, t.Spec.Outputs, t.Spec.WorkDir, t.Spec.Attempt
+		spec.Recipe = t.Spec.Recipe // whose files may lie in another secret directory
 		if again {
 			spec.Attempt++
 		}
@@ -261,7 +307,7 @@ func (b *Batch) checkOutput(it *item) error {
 	}
 	paths := []string{it.output}
 	if own, err := recipe.FindContainer(filepath.Ext(it.output)); err == nil {
-		for _, other := range b.submission.Job.Recipe.Manifests(own) {
+		for _, other := range it.recipe.Manifests(own) {
 			if other != own {
 				paths = append(paths, library.Stem(it.output)+"."+other.Name)
 			}
@@ -288,7 +334,7 @@ func (b *Batch) checkOutput(it *item) error {
 	return nil
 }
 
-// stage uploads a local source, unless it is there and has not changed.
+// stage uploads a local source and the recipe's local files, unless they are there and have not changed.
 func (b *Batch) stage(ctx context.Context, it *item, t *v1alpha1.Transcode, changed bool) error {
 	staged := t.Staged()
 	if len(staged) == 0 {
@@ -303,15 +349,28 @@ func (b *Batch) stage(ctx context.Context, it *item, t *v1alpha1.Transcode, chan
 			return err
 		}
 	}
-	if !slices.Contains(staged, t.Spec.Source) {
-		return nil
+	local, urls := append(it.recipe.Files(), it.source), append(t.Assets(), t.Spec.Source)
+	if len(local) != len(urls) {
+		return fmt.Errorf("the Transcode %s has another recipe; remove it with 'headroom jobs cancel %[1]s'", t.Name)
 	}
-	if there, err := b.storage.revision(ctx, b.storage.path(string(t.Spec.Source))); err != nil || there != "" && !changed {
-		return err
+	for i, url := range urls {
+		if !slices.Contains(staged, url) {
+			continue
+		}
+		if there, err := b.storage.revision(ctx, b.storage.path(string(url))); err != nil {
+			return err
+		} else if there != "" && !changed {
+			continue
+		}
+		if url == t.Spec.Source {
+			uploading := fmt.Sprintf("uploading %s (%s)", it.source, humanize.Bytes(uint64(it.SourceBytes)))
+			b.tell(encode.Event{Kind: encode.Moving, Source: it.Source, Note: diag.Notice{Message: uploading}})
+		}
+		if err := b.storage.upload(ctx, local[i], url); err != nil {
+			return diag.Wrap(diag.CopyFailed, err)
+		}
 	}
-	uploading := fmt.Sprintf("uploading %s (%s)", it.source, humanize.Bytes(uint64(it.SourceBytes)))
-	b.tell(encode.Event{Kind: encode.Moving, Source: it.Source, Note: diag.Notice{Message: uploading}})
-	return diag.Wrap(diag.CopyFailed, b.storage.upload(ctx, it.source, t.Spec.Source))
+	return nil
 }
 
 // collect fetches a local output, and removes what was staged.
@@ -320,7 +379,11 @@ func (b *Batch) collect(ctx context.Context, it *item, t *v1alpha1.Transcode) er
 		if err := b.checkOutput(it); err != nil {
 			return err
 		}
-		if err := b.storage.fetchOutput(ctx, t.Spec.Outputs[0].URL, it); err != nil {
+		err := b.storage.fetchOutput(ctx, t.Spec.Outputs[0].URL, it)
+		if err == nil {
+			err = b.fetchPreviews(ctx, t.Spec.Outputs[0].URL, it)
+		}
+		if err != nil {
 			return fmt.Errorf("cannot fetch %s: %w; the same command tries again", t.Spec.Outputs[0].URL, err)
 		}
 	}

@@ -73,11 +73,13 @@ func (p Part) capacity(own placement.Supply) (_ placement.Supply, machines int) 
 
 func (s *source) runPart(ctx context.Context, part Part) error {
 	finished := errors.Is(s.Err, job.ErrFinished)
-	if s.Err != nil && (!finished || part.Stage != JoinStage) {
+	if s.Err != nil && (!finished || part.Stage == EncodeStage) {
 		return s.Err
 	}
 	paths := workdir.ForOneOfSeveral(s.Output, part.Scratch, s.Site.WorkDir)
-	if part.Stage == EncodeStage {
+	if finished && part.Stage == PlanStage {
+		return s.previewFinished(ctx, paths)
+	} else if part.Stage == EncodeStage {
 		paths = workdir.Scratch(part.Scratch)
 	}
 	return s.inWorkDir(paths, func(dir *workdir.Dir) error {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"headroom/internal/text/redact"
 	"headroom/internal/video/codec"
 	"headroom/internal/video/recipe"
 )
@@ -19,7 +20,7 @@ import (
 var Filters = strings.Fields(`
 	atadenoise avgblur bilateral boxblur bwdif cas chromanr colorbalance colorchannelmixer colorcontrast colorcorrect
 	colorlevels colormatrix colorspace colortemperature convolution crop deband deblock delogo drawbox drawgrid eq estdif
-	exposure fade fillborders format gblur gradfun hflip hqdn3d hue lenscorrection limiter lut lutrgb lutyuv median
+	exposure fade fillborders format fps gblur gradfun hflip hqdn3d hue lenscorrection limiter lut lutrgb lutyuv median
 	monochrome negate nlmeans null pad perspective removegrain rotate scale setdar setfield setparams setrange setsar
 	smartblur tonemap transpose unsharp vflip vibrance w3fdif yadif zscale`)
 
@@ -52,6 +53,22 @@ var (
 	filterText   = regexp.MustCompile(`(?s)(?:\\.?|[^\\,])+`)
 	paramValue   = regexp.MustCompile(`^[\w.,()+-]+$`)
 )
+
+// inReach is the form of a Transcode's source, and unplain what that may not hold.
+var (
+	inReach = regexp.MustCompile(`^(s3://[A-Za-z0-9][-._A-Za-z0-9]*|pvc://[a-z0-9][-.a-z0-9]*)/.*[^/]$`)
+	unplain = regexp.MustCompile(`/\.\.?(/|$)|[[:cntrl:]]`)
+)
+
+// CheckFiles refuses a recipe that names a file which could not be its source, such as one of the pod's own.
+func CheckFiles(r recipe.Recipe) error {
+	for _, name := range r.Files() {
+		if !inReach.MatchString(name) || unplain.MatchString(name) {
+			return fmt.Errorf("the recipe's file %q is not allowed in a cluster; write s3://BUCKET/KEY or pvc://CLAIM/PATH, with no . or .. in it", redact.Name(name))
+		}
+	}
+	return nil
+}
 
 // Check refuses a picture's recipe that holds anything but what is allowed. Video.Codec must be the
 // codec's own name, or empty for any.

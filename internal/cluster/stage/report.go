@@ -75,7 +75,9 @@ func (r Report) Text() string {
 			d.Stream = &outcome.Stream{Manifests: d.Stream.Manifests, Directory: d.Stream.Directory}
 		case len(r.Notes) > 0:
 			r.Notes, r.Codes = r.Notes[:len(r.Notes)-1], r.Codes[:min(len(r.Codes), len(r.Notes)-1)]
-		case *d != outcome.Details{}:
+		case *d != outcome.Details{Previews: d.Previews}: // which a client fetches by their names
+			*d = outcome.Details{Previews: d.Previews}
+		case d.Previews != nil:
 			*d = outcome.Details{}
 		default:
 			r.Error = strings.ToValidUTF8(r.Error[:len(r.Error)*3/4], "") + "…"

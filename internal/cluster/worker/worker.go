@@ -17,15 +17,18 @@ import (
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
 	"headroom/internal/encode"
+	"headroom/internal/encode/asset"
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/ladder"
 	"headroom/internal/encode/outcome"
+	"headroom/internal/encode/preview"
 	"headroom/internal/encode/retry"
 	"headroom/internal/machine/pool"
 	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 	"headroom/internal/text/redact"
+	"headroom/internal/video/recipe"
 )
 
 // Pod is where a worker finds itself.
@@ -91,16 +94,39 @@ func (p Pod) run(ctx context.Context, name stage.Name, order stage.Order, listen
 		}
 		return report, err
 	}
+	if order.Recipe, err = p.placeAssets(ctx, order, where.Sources[0]); err != nil {
+		return report, err
+	}
 	engine, err := encode.New(options)
 	if err != nil {
 		return report, err
 	}
 	part := encode.Part{Stage: encode.Stage(name), Machines: order.Pods, CPUs: order.CPUs, Index: p.Index, Scratch: p.Scratch}
 	report, err = engine.SubmitPart(ctx, spec(order, where), part, listen).Wait()
-	if err == nil && report.Results[0].Err == nil && name == stage.Join && order.Output.Staged() && !files.IsRemote(where.Output) {
+	if err == nil && report.Results[0].Err == nil && (name == stage.Join || report.Results[0].Details.Previews != nil) && order.Output.Staged() && !files.IsRemote(where.Output) {
 		handOver(report.Results[0])
 	}
 	return report, err
+}
+
+// placeAssets is the order's recipe with a path for each file on a volume. Those beside the source may be links too.
+func (p Pod) placeAssets(ctx context.Context, order stage.Order, source string) (r recipe.Recipe, err error) {
+	r = order.Recipe
+	if _, _, onVolume := order.Source.Volume(); onVolume {
+		if r, err = asset.NewFinder(files.Lazy(bucket.Config{})).Expand(ctx, r, source); files.IgnoreMissing(err) != nil {
+			return r, err
+		}
+	}
+	var refused error
+	r = r.WithFiles(func(name string) string {
+		if rest, found := strings.CutPrefix(name, filepath.Clean(p.Volumes)+"/"); found {
+			name = v1alpha1.VolumeScheme + rest
+		}
+		paths, err := p.paths([]v1alpha1.URL{v1alpha1.URL(name)})
+		refused = cmp.Or(refused, err)
+		return append(paths, "")[0]
+	})
+	return r, refused
 }
 
 func spec(o stage.Order, where job.Files) job.Spec {
@@ -115,6 +141,9 @@ func spec(o stage.Order, where job.Files) job.Spec {
 // handOver lets whoever fetches a staged output, who is not the pods' user, read and remove it.
 func handOver(result encode.Result) {
 	paths := []string{result.Output}
+	for _, name := range result.Details.Previews.Names() {
+		paths = append(paths, files.Beside(result.Output, name))
+	}
 	if stream := result.Details.Stream; stream != nil {
 		dir := files.Beside(result.Output, stream.Directory)
 		_ = os.Chmod(dir, 0o777) // as the staging directory is
@@ -168,7 +197,7 @@ func within(root, path string) bool {
 // discard removes staged files, and their directory with the last of them.
 func discard(ctx context.Context, system *files.System, paths []string) error {
 	for _, path := range paths {
-		if err := ladder.RemoveWithParts(ctx, system, path); err != nil {
+		if err := cmp.Or(preview.Remove(ctx, system, path), ladder.RemoveWithParts(ctx, system, path)); err != nil {
 			return err
 		}
 		removeStaging(path)

@@ -97,9 +97,14 @@ func mount(pod *corev1.PodSpec, at string, readOnly bool, source corev1.VolumeSo
 	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: at, ReadOnly: readOnly})
 }
 
-// addClaims mounts the claims that an order names. One that holds only the source is read-only.
+// addClaims mounts the claims that an order names. One that holds only the source, or files of the recipe, is read-only.
 func addClaims(pod *corev1.PodSpec, order stage.Order) {
 	readOnly := map[string]bool{}
+	for _, name := range order.Recipe.Files() {
+		if claim, _, ok := v1alpha1.URL(name).Volume(); ok {
+			readOnly[claim] = true
+		}
+	}
 	for i, url := range order.Files() {
 		if claim, _, ok := url.Volume(); ok {
 			readOnly[claim] = i == 0

@@ -113,11 +113,11 @@ func Check(asked v1alpha1.Recipe, extension string, encoder *codec.Named) (recip
 		if c, err = encoder.Resolve(); err == nil {
 			err = r.Video.Check(c)
 		}
-	} else {
+	} else if !r.Video.Copies() {
 		_, err = r.Video.CodecFor(container, false)
 	}
 	if err = cmp.Or(err, r.Fits(container)); err != nil {
 		return r, err
 	}
-	return r, allow.Check(r.Video)
+	return r, cmp.Or(allow.Check(r.Video), allow.CheckFiles(r))
 }

@@ -25,9 +25,9 @@ func TestAPrivateSourceIsStagedAndFetchedInPrivate(t *testing.T) {
 	volume, here := t.TempDir(), t.TempDir()
 	s, source := newStorage(map[string]string{"media": volume}, bucket.Config{}), filepath.Join(here, "in.mp4")
 	must(t, errors.Join(os.WriteFile(source, []byte("video"), 0o600), os.Chmod(volume, 0o755)))
-	dir := s.stagingDir(volume, source, "job")
+	dir := s.stagingDir(volume, "job", source)
 	transcode := v1alpha1.Transcode{Spec: v1alpha1.TranscodeSpec{Source: dir.Join("source.mp4")}}
-	if transcode.Name = "job"; len(transcode.Staged()) != 1 || dir == s.stagingDir(volume, source, "job") {
+	if transcode.Name = "job"; len(transcode.Staged()) != 1 || dir == s.stagingDir(volume, "job", source) {
 		t.Fatalf("%s is no staging directory, or can be guessed", dir)
 	}
 	staged := transcode.Spec.Source
@@ -52,7 +52,7 @@ func TestAPrivateSourceIsStagedAndFetchedInPrivate(t *testing.T) {
 
 	must(t, os.Chmod(source, 0o644))
 	must(t, os.Chmod(here, 0o755))
-	if dir := s.stagingDir(volume, source, "job"); dir != "pvc://media/headroom-staged-job" {
+	if dir := s.stagingDir(volume, "job", source); dir != "pvc://media/headroom-staged-job" {
 		t.Errorf("a public source is staged in %s", dir)
 	}
 }

@@ -62,4 +62,7 @@ func (e *events) tell(event Event) {
 	if event.Status = e.tracker.Status(); e.listen != nil {
 		e.listen(event)
 	}
+	if event.Kind == Ended { // no sooner, so that no refusal is remembered that was never told of
+		event.Result.memo.Settle(event.Result.Err)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"headroom/internal/encode/intake"
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/outcome"
+	"headroom/internal/encode/refusal"
 	"headroom/internal/machine/placement"
 	"headroom/internal/text/diag"
 	"headroom/internal/video/plan"
@@ -46,11 +47,14 @@ type Result struct {
 	// It has no plan for a source that must be remuxed first.
 	Plan     *plan.Plan
 	Commands []ffmpeg.Command
+
+	memo refusal.Memo
 }
 
 // NewResult is that of an item on which no work has been done.
 func NewResult(it intake.Item) Result {
-	r := Result{Source: it.Source.Name, Output: it.Output, Rule: it.Rule, Summary: outcome.Summary{SourceBytes: it.Source.Identity.Size, Bytes: it.FinishedBytes}}
+	r := Result{Source: it.Source.Name, Output: it.Output, Rule: it.Rule, memo: it.Memo}
+	r.SourceBytes, r.Bytes = it.Source.Identity.Size, it.FinishedBytes
 	r.End(it.Err)
 	return r
 }

@@ -85,7 +85,8 @@ func (d *display) ended(r encode.Result, several bool) {
 	case errors.Is(r.Err, context.Canceled):
 	case r.Err != nil:
 		d.say("headroom: " + r.Source + ": " + newFailure(r).Error)
-	case r.Skipped.Code == diag.Finished && several: // the summary counts them
+	case r.Skipped.Code == diag.Finished && several && r.Details.Previews == nil: // the summary counts them
+	case r.Skipped.Code == diag.Excluded && (several || d.dryRun): // and a dry run lists these
 	case !r.Made() && (!d.quiet || d.dryRun):
 		d.say("skipped: " + r.Source + ": " + newSkipped(r).Reason)
 	case !d.quiet && r.Forecast == nil && several:

@@ -20,8 +20,10 @@ import (
 )
 
 func printDryRun(w io.Writer, report encode.Report) {
-	if len(report.Slots) == 0 {
+	if listed := printVerdicts(w, report.Results); len(report.Slots) == 0 {
 		return
+	} else if listed {
+		fmt.Fprintln(w)
 	}
 	fmt.Fprintf(w, "Slots: %s\n", show.Shape(len(report.Slots), report.Shape.Threads, report.Shape.MemoryBound))
 	slots := show.NewTable("Slot", "CPUs", "NUMA node")
@@ -63,9 +65,13 @@ func printPlan(w io.Writer, r encode.Result) {
 		return
 	}
 	video := p.Source.Video
-	fmt.Fprintf(w, "  stream %d, %d frames of %dx%d %s, to %s %s, in up to %s a worker\n", p.Source.Number(video.Stream), r.Frames, video.Width, video.Height,
-		video.Codec, r.Codec, p.Renditions[0].PixelFormat, show.Memory(p.Memory))
-	printRate(w, p)
+	fmt.Fprintf(w, "  stream %d, %d frames of %dx%d %s, ", p.Source.Number(video.Stream), r.Frames, video.Width, video.Height, video.Codec)
+	if p.Copy != nil {
+		fmt.Fprintf(w, "of which %d are copied and %d encoded\n", p.Copy.Frames, p.Frames()-p.Copy.Frames)
+	} else {
+		fmt.Fprintf(w, "to %s %s, in up to %s a worker\n", r.Codec, p.Renditions[0].PixelFormat, show.Memory(p.Memory))
+		printRate(w, p)
+	}
 	for i, rung := range p.Renditions {
 		if rung.Name != "" {
 			fmt.Fprintf(w, "  rung %s is %dx%d, at up to %s, in %s\n", rung.Name, rung.Size.Width, rung.Size.Height,
@@ -78,9 +84,9 @@ func printPlan(w io.Writer, r encode.Result) {
 	if r.Reused > 0 {
 		fmt.Fprintf(w, "  %d of the chunks are stored already\n", r.Reused)
 	}
-	turns := make([]int, len(p.Tasks))
-	for turn, i := range p.Schedule() {
-		turns[i] = turn + 1
+	turns := slices.Repeat([]string{"copied"}, len(p.Tasks))
+	for turn, i := range slices.DeleteFunc(slices.Clone(p.Schedule()), func(i int) bool { return p.Copied(p.Tasks[i]) }) {
+		turns[i] = strconv.Itoa(turn + 1)
 	}
 	chunks := show.NewTable("Chunk", "From", "To", "Frames", "Turn")
 	for i, t := range p.Tasks {

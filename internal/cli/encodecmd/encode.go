@@ -38,6 +38,12 @@ const encodeExamples = `  # H.264 at the encoder's default quality; the audio is
   # No more bits than each shot needs
   headroom encode in.mp4 -o out.mp4 --target-quality 0.98
 
+  # A ready recipe; 'headroom recipes' lists them
+  headroom encode in.mov -o out.mp4 --recipe web
+
+  # Two outputs from one decode
+  headroom encode in.mov -o out.mp4 -o out.webm
+
   # Many sources share one pool
   headroom encode *.mov -o encoded/ --container mp4
 
@@ -78,9 +84,11 @@ func Encode() *cobra.Command {
 		Args:    cobra.ArbitraryArgs,
 		PreRunE: func(cmd *cobra.Command, args []string) error {
 			o.job.Sources = append(o.job.Sources, args...)
-			if err := o.recipe.Load(); err != nil {
+			stored, err := o.recipe.Load()
+			if err != nil {
 				return diag.Wrap(diag.InvalidRecipe, err)
 			}
+			o.job.Products, o.job.Rules = stored.Products, append(o.job.Rules, stored.Rules...)
 			if o.job.CopiesMustSave = cmd.Flags().Changed("min-saving"); o.sample {
 				o.job.Mode = job.Sample
 			} else if o.dryRun {
@@ -98,6 +106,7 @@ func Encode() *cobra.Command {
 	o.recipe = Flags(cmd, &o.job, &o.engine)
 	sourcesFromFlag(cmd, &o.job.Sources)
 	flags := cmd.Flags()
+	ruleFlags(flags, &o.job)
 	flags.BoolVar(&o.sample, "sample", false, "encode a few short chunks, and predict the time and the size; needs no -o")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the plan, the slots and the commands; write nothing")
 	flags.BoolVar(&o.background, "background", false, "use only the CPU time that nothing else wants, and say what protects the rest")

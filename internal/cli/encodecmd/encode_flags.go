@@ -79,7 +79,10 @@ func (o outputFlag) Set(path string) error {
 }
 
 func (o *encodeOptions) check(given func(flag string) bool) error {
-	request := o.job
+	request, hardware := o.job, false
+	for product := range request.Recipes() {
+		hardware = hardware || product.Recipe.Video.Hardware != ""
+	}
 	switch {
 	case len(request.Sources) == 0:
 		return errors.New("no source given; try: headroom encode in.mp4 -o out.mp4")
@@ -89,9 +92,9 @@ func (o *encodeOptions) check(given func(flag string) bool) error {
 		return errors.New("--min-saving and --accept-losses say when --replace may swap a source; pass that too, or leave them out")
 	case len(request.AcceptLosses) > 0 && slices.ContainsFunc(request.Sources, isListOfLosses):
 		return errors.New("--accept-losses takes its kinds after an equals sign, as in --accept-losses=hdr; write a source of such a name as ./hdr")
-	case given("sessions") && request.Recipe.Video.Hardware == "":
+	case given("sessions") && !hardware:
 		return errors.New("--sessions goes with --hardware; pass that too, or leave it out")
-	case given("device") && request.Recipe.Video.Hardware == "":
+	case given("device") && !hardware:
 		return errors.New("--device says where the pods find their --hardware; pass that too, or leave it out")
 	case o.sample && o.dryRun:
 		return errors.New("--sample encodes a little, and --dry-run nothing; give one of them")
@@ -100,10 +103,12 @@ func (o *encodeOptions) check(given func(flag string) bool) error {
 	return diag.Wrap(diag.InvalidRecipe, err)
 }
 
-// LoadEncoder reads the definition of the recipe's encoder, if it names one.
+// LoadEncoder reads the definition of each encoder that the job's recipes name.
 func LoadEncoder(request *job.Spec) (err error) {
-	if name := &request.Recipe.Video.Encoder; *name != "" {
-		*name, request.Encoder, err = recipefile.ReadEncoder(*name)
+	for product := range request.Recipes() {
+		if name := &product.Recipe.Video.Encoder; *name != "" && err == nil {
+			*name, product.Encoder, err = recipefile.ReadEncoder(*name)
+		}
 	}
 	return diag.Wrap(diag.InvalidRecipe, err)
 }

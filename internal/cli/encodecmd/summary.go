@@ -72,6 +72,9 @@ type output struct {
 	Stream   *stream  `json:"stream,omitempty"`
 	Quality  *quality `json:"quality,omitempty"`
 	Hardware string   `json:"hardware,omitempty"`
+	// Rule comes where the job has rules, and Previews with --poster or --sprites.
+	Rule     *verdict  `json:"rule,omitempty"`
+	Previews *previews `json:"previews,omitempty"`
 	// A dry run has these two.
 	Plan     []plannedChunk `json:"plan,omitempty"`
 	Commands [][]string     `json:"commands,omitempty"`
@@ -84,10 +87,13 @@ type plannedChunk struct {
 }
 
 type failure struct {
-	Source string    `json:"source"`
-	Error  string    `json:"error"`
-	Code   diag.Code `json:"code"`
-	Field  string    `json:"field,omitempty"`
+	Source string `json:"source"`
+	// Path is that of the output which was not made, if the source got as far as having one.
+	Path  string    `json:"path,omitempty"`
+	Rule  *verdict  `json:"rule,omitempty"`
+	Error string    `json:"error"`
+	Code  diag.Code `json:"code"`
+	Field string    `json:"field,omitempty"`
 	// Notices are the notes that came before it.
 	Notices []diag.Notice `json:"notices"`
 	rawNames
@@ -98,6 +104,9 @@ type skipped struct {
 	Path   string    `json:"path"`
 	Reason string    `json:"reason"`
 	Code   diag.Code `json:"code"`
+	Rule   *verdict  `json:"rule,omitempty"`
+	// Previews are those that this run has made for an output that was finished.
+	Previews *previews `json:"previews,omitempty"`
 	rawNames
 }
 
@@ -156,9 +165,11 @@ func (s *summary) add(r encode.Result) {
 	case !r.Made():
 		s.Skipped = append(s.Skipped, newSkipped(r))
 	default:
-		if s.Outputs = append(s.Outputs, newOutput(r)); r.Bytes > 0 {
-			s.SavedBytes += r.SourceBytes - r.Bytes
+		// The outputs of a source follow each other, and it counts once.
+		if last := len(s.Outputs) - 1; r.Bytes > 0 && (last < 0 || s.Outputs[last].Source != r.Source) {
+			s.SavedBytes += r.SourceBytes
 		}
+		s.Outputs, s.SavedBytes = append(s.Outputs, newOutput(r)), s.SavedBytes-r.Bytes
 	}
 }
 
@@ -168,11 +179,12 @@ func notices(r encode.Result) []diag.Notice {
 
 func newFailure(r encode.Result) failure {
 	n := inFlags(diag.Of(r.Err), r.Source, r.Output)
-	return failure{r.Source, n.Message, n.Code, n.Field, notices(r), newRawNames(r.Source, "")}
+	return failure{r.Source, r.Output, newVerdict(r.Rule), n.Message, n.Code, n.Field, notices(r), newRawNames(r.Source, "")}
 }
 
 func newSkipped(r encode.Result) skipped {
-	return skipped{r.Source, r.Output, inFlags(r.Skipped, r.Source, r.Output).Message, r.Skipped.Code, newRawNames(r.Source, r.Output)}
+	reason := inFlags(r.Skipped, r.Source, r.Output).Message
+	return skipped{r.Source, r.Output, reason, r.Skipped.Code, newVerdict(r.Rule), newPreviews(r), newRawNames(r.Source, r.Output)}
 }
 
 func newOutput(r encode.Result) output {
@@ -181,7 +193,7 @@ func newOutput(r encode.Result) output {
 		Path: r.Output, Source: r.Source, Codec: r.Codec, Frames: r.Frames, Chunks: r.Chunks, ChunksReused: r.Reused,
 		Duration: r.Duration.Seconds(), Bytes: r.Bytes, SourceBytes: r.SourceBytes, Notices: notices(r),
 		SlowPath: d.SlowPath, Replaced: r.Replaced, Forecast: newForecast(r.Forecast), Scores: (*verify.Scores)(d.Scores),
-		Stream: newStream(r.Output, d.Stream), Quality: newQuality(d.Quality), Hardware: d.Hardware,
+		Stream: newStream(r.Output, d.Stream), Quality: newQuality(d.Quality), Hardware: d.Hardware, Rule: newVerdict(r.Rule), Previews: newPreviews(r),
 	}
 	if o.rawNames = newRawNames(r.Source, r.Output); o.rawNames != (rawNames{}) {
 		o.Notices = append(o.Notices, diag.New(diag.NameNotUTF8, "its name is not UTF-8, so the exact bytes are in source_base64 or path_base64"))
@@ -214,6 +226,9 @@ func describeOutput(o output) string {
 	if o.Replaced {
 		text += ", replacing the source"
 	}
+	if o.Previews != nil {
+		text += ", with " + o.Previews.String()
+	}
 	return text
 }
 
@@ -226,7 +241,8 @@ func (s summary) print(w io.Writer) {
 		s.Outputs[0].Stream.print(w)
 	}
 	played, before := 0.0, int64(0)
-	for _, o := range s.Outputs {
+	sources := slices.CompactFunc(slices.Clone(s.Outputs), func(a, b output) bool { return a.Source == b.Source })
+	for _, o := range sources {
 		played, before = played+o.Duration, before+o.SourceBytes
 	}
 	if len(s.Outputs) > 0 {
@@ -239,14 +255,28 @@ func (s summary) print(w io.Writer) {
 	if files == 1 {
 		return
 	}
-	if len(s.Outputs) > 0 {
+	if len(s.Outputs) > 0 && (len(sources) > 1 || len(s.Outputs) == 1) {
 		fmt.Fprintf(w, "Space: %s\n", show.Saving(before, before-s.SavedBytes))
 	}
 	if len(s.Skipped) > 0 {
-		finished := len(slices.DeleteFunc(slices.Clone(s.Skipped), func(k skipped) bool { return k.Code != diag.Finished }))
-		fmt.Fprintf(w, "Skipped: %s, of which %d had been finished\n", english.Plural(len(s.Skipped), "file", ""), finished)
+		fmt.Fprintln(w, describeSkips(s.Skipped))
 	}
 	for _, f := range s.Failures {
 		fmt.Fprintln(w, show.Printable("Failed: "+f.Source+": "+f.Error))
 	}
+}
+
+func describeSkips(all []skipped) string {
+	counts := map[diag.Code]int{}
+	for _, k := range all {
+		counts[k.Code]++
+	}
+	parts := []string{fmt.Sprintf("%d had been finished", counts[diag.Finished])}
+	if n := counts[diag.Excluded]; n > 0 {
+		parts = append(parts, fmt.Sprintf("%d %s left alone by a rule", n, english.PluralWord(n, "is", "are")))
+	}
+	if n := counts[diag.RefusedBefore]; n > 0 {
+		parts = append(parts, fmt.Sprintf("%d had been refused", n))
+	}
+	return fmt.Sprintf("Skipped: %s, of which %s", english.Plural(len(all), "file", ""), english.OxfordWordSeries(parts, "and"))
 }

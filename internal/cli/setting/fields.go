@@ -11,6 +11,7 @@ var flagOfField = withRecipe(map[string]string{
 	"acceptLosses":    "--accept-losses",
 	"minSaving":       "--min-saving",
 	"keepDamaged":     "--keep-damaged",
+	"retryRefused":    "--retry-refused",
 	"force":           "--force",
 	"verify":          "--verify",
 	"workDir":         "--work-dir",

@@ -3,6 +3,7 @@ package setting
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -39,7 +40,8 @@ func RecipeFlags(cmd *cobra.Command, r *recipe.Recipe) *Recipe {
 		opt.KeepGiven(flag, &o.given)
 	}
 
-	cmd.Flags().Func("recipe", "a YAML `file` with the settings from --codec to --chunk, as in a Transcode; flags take precedence", func(path string) error {
+	cmd.Flags().Func("recipe", "web, message, editor or archive, or a YAML `file` with the settings from --codec to --chunk, rules and outputs; "+
+		"flags take precedence", func(path string) error {
 		o.file = &path
 		return nil
 	})
@@ -48,32 +50,43 @@ func RecipeFlags(cmd *cobra.Command, r *recipe.Recipe) *Recipe {
 	return o
 }
 
-// Load reads the file, if there is one, and then the flags again, so that even --deinterlace=false goes over it.
-func (o *Recipe) Load() error {
+// Load reads the file, if there is one, and then the flags again over each of its recipes, so that even --deinterlace=false
+// goes over it. The flags' own recipe becomes the first of those.
+func (o *Recipe) Load() (recipefile.Recipe, error) {
 	if o.file == nil {
-		return nil
+		return recipefile.Recipe{}, nil
 	}
-	stored, err := recipefile.Read(*o.file)
-	if err != nil {
-		return err
+	flags, given := *o.recipe, slices.Clone(o.given)
+	stored, err := recipefile.Read(*o.file, func(below recipe.Recipe) (recipe.Recipe, error) {
+		*o.recipe = below.Under(flags)
+		err := o.flags.Parse(given)
+		return *o.recipe, err
+	})
+	if err == nil {
+		*o.recipe = stored.Products[0].Recipe
 	}
-	// Each of these groups is several ways to set one thing.
-	v := o.recipe.Video
-	if v.CRF != nil || v.Bitrate != 0 || v.Quality != nil || v.TargetSize != 0 {
-		stored.Video.CRF, stored.Video.Bitrate, stored.Video.Quality, stored.Video.TargetSize = nil, 0, nil, 0
-	}
-	if v.Effort != 0 || v.Preset != "" {
-		stored.Video.Effort, stored.Video.Preset = 0, ""
-	}
-	*o.recipe = stored
-	return o.flags.Parse(slices.Clone(o.given))
+	return stored, err
+}
+
+// ReadyRecipes offers the ready recipes to the shell.
+func ReadyRecipes() []cobra.Completion {
+	return show.Mapped(recipefile.AllReady(), func(r recipefile.Ready) cobra.Completion {
+		purpose, _, _ := strings.Cut(r.Purpose, ":")
+		return cobra.CompletionWithDesc(r.Name, purpose)
+	})
+}
+
+// completeName offers the ready recipes, and files once what is typed is none of those.
+func completeName(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	names := slices.DeleteFunc(ReadyRecipes(), func(name string) bool { return !strings.HasPrefix(name, typed) })
+	return names, cobra.ShellCompDirectiveDefault
 }
 
 // completeRecipe offers each flag's values to the shell, for the codec named so far.
 func completeRecipe(cmd *cobra.Command, video *recipe.Video) error {
-	var errs []error
+	errs := []error{cmd.RegisterFlagCompletionFunc("recipe", completeName)}
 	for name, values := range map[string]func(*codec.Codec) []string{
-		"codec":       func(*codec.Codec) []string { return codec.Names() },
+		"codec":       func(*codec.Codec) []string { return append(codec.Names(), recipe.CopyVideo) },
 		"audio-codec": func(*codec.Codec) []string { return recipe.AudioCodecs() },
 		"hardware":    func(*codec.Codec) []string { return recipe.HardwareChoices() },
 		"effort":      func(*codec.Codec) []string { return []string{"1", "2", "3", "4", "5"} },

@@ -39,7 +39,7 @@ func fromFlags(t *testing.T, text string, args ...string) recipe.Recipe {
 	o := RecipeFlags(cmd, r)
 	if err := cmd.Flags().Parse(args); err != nil {
 		t.Fatal(err)
-	} else if err := o.Load(); err != nil {
+	} else if _, err := o.Load(); err != nil {
 		t.Fatal(err)
 	}
 	r.Version = recipe.Version

@@ -13,10 +13,12 @@ import (
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/publish"
+	"headroom/internal/encode/refusal"
 	"headroom/internal/storage/bucket"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 	"headroom/internal/text/redact"
+	"headroom/internal/video/recipe"
 	"headroom/internal/video/rule"
 )
 
@@ -37,11 +39,16 @@ type Item struct {
 	Header ffmpeg.Summary
 	// Rule says which has taken the source, if the job has any.
 	Rule *rule.Verdict
+	// Memo is where to say how it ends, if it is a library's and the job transcodes.
+	Memo refusal.Memo
 
 	// found says that a walk found the source. copyTo is its place in the mirror, should it be no video.
 	found  bool
 	copyTo string
 	assets *asset.Finder
+	// others are the recipes of all the job's rules, if it has any that make something. A file that one of them has
+	// replaced may then match another, and must not be encoded again for that.
+	others []recipe.Recipe
 }
 
 var anyURL = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)

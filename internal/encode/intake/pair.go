@@ -31,6 +31,8 @@ type pairing struct {
 	// choices has one for each rule, and then that of the sources which none takes. streams says that one of them holds a ladder.
 	choices []choice
 	streams bool
+	// recipes are those of all choices, where there are several.
+	recipes []recipe.Recipe
 	// objects are the sources in S3, and listings those below each prefix.
 	objects  map[string]files.File
 	listings map[string][]string
@@ -131,7 +133,7 @@ func (p *pairing) modelOfOutput() files.Model {
 }
 
 func (p *pairing) item(source, output string) Item {
-	return Item{Target: publish.Target{Site: p.Site, Source: files.File{Name: source}, Output: output}, assets: p.assets}
+	return Item{Target: publish.Target{Site: p.Site, Source: files.File{Name: source}, Output: output}, assets: p.assets, others: p.recipes}
 }
 
 // leave adds an item that gets no output.

@@ -88,8 +88,8 @@ func excluded(v rule.Verdict) error {
 
 func listed(root, below string, file files.File) rule.File {
 	known := rule.File{Library: filepath.Base(files.Absolute(root)), Path: filepath.ToSlash(below), Bytes: file.Identity.Size, Age: -1}
-	if file.Info != nil {
-		known.Age = max(0, time.Since(file.Info.ModTime())) // a file server's clock may be ahead
+	if !file.Modified.IsZero() {
+		known.Age = max(0, time.Since(file.Modified)) // a file server's clock may be ahead
 	}
 	return known
 }

@@ -5,16 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/encode/job"
+	"headroom/internal/encode/refusal"
 	"headroom/internal/encode/workdir"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 	"headroom/internal/video/plan"
+	"headroom/internal/video/recipe"
 )
 
 // keptHeaders is the most sources whose headers, of some kilobytes each, are kept for planning.
@@ -25,9 +29,10 @@ const keptHeaders = 500
 func (b Batch) Triage(ctx context.Context, tool ffmpeg.Tool, atOnce int) {
 	var group errgroup.Group
 	group.SetLimit(atOnce)
+	programs := refusal.Programs(tool)
 	for i, it := range b.Items {
 		group.Go(func() error {
-			if it = it.Identified(ctx); it.Err == nil && (b.Replace || b.SkipSameCodec) {
+			if it = it.Identified(ctx).recalled(programs); it.Err == nil && (b.Replace || b.SkipSameCodec) {
 				it.Header, it.Err = it.judgeSource(ctx, tool)
 				it.Err = job.Refuse(diag.SourceUnreadable, it.Err)
 			}
@@ -65,6 +70,21 @@ func (it Item) Identified(ctx context.Context) Item {
 	return it
 }
 
+// recalled skips a file of a library that an earlier run has refused. One that the user names is always tried.
+func (it Item) recalled(programs string) Item {
+	if !it.found || it.Err != nil && !refusal.Lasting(it.Err) {
+		return it
+	}
+	memo := refusal.For(it.Source, it.Output, it.Site.Spec, programs)
+	if earlier, holds := memo.Recall(); holds && !it.Site.RetryRefused {
+		it.Err = job.Skipf(diag.RefusedBefore, "it was refused on %s, and is not tried again without `retryRefused`: %s",
+			earlier.At.Format(time.DateOnly), earlier.Cause.Message)
+	} else if it.Site.Mode == job.Transcode {
+		it.Memo = memo
+	}
+	return it
+}
+
 func (it Item) judgeSource(ctx context.Context, tool ffmpeg.Tool) (header ffmpeg.Summary, err error) {
 	if header = it.Header; header.Codec == "" {
 		header, err = tool.ProbeHeader(ctx, it.Source.Input)
@@ -89,12 +109,24 @@ func (it Item) judgeHeader(header ffmpeg.Summary) error {
 		return err
 	case s.Replace && sameRecipe && files.Same(it.Source.Name, it.Output):
 		return job.ErrFinished
+	case s.Replace && plan.IsStamp(header.Encoder) && slices.ContainsFunc(it.others, it.stampedBy(header.Encoder)):
+		return job.ErrFinished
+	case s.Replace && plan.IsStamp(header.Encoder) && len(it.others) > 0 && !s.Overwrite:
+		return job.Skipf(diag.AlreadyEncoded, "Headroom made it, perhaps by another rule; pass `overwrite` to encode it a second time")
 	case s.Replace && plan.IsStamp(header.Encoder) && header.Codec == c.Name && !s.Overwrite:
 		return job.Skipf(diag.AlreadyEncoded, "Headroom made it with other settings; pass `overwrite` to encode it a second time")
 	case s.SkipSameCodec && header.Codec == c.Name:
 		return job.Skipf(diag.SameCodec, "it is %s already", c.Name)
 	}
 	return nil
+}
+
+// stampedBy tests whether a recipe is the one that a stamp has.
+func (it Item) stampedBy(stamp string) func(recipe.Recipe) bool {
+	return func(r recipe.Recipe) bool {
+		_, same := plan.Job{Identity: it.Source.Identity, Recipe: r}.Stamped(stamp)
+		return same
+	}
 }
 
 // refuseClashes gives each name to the first that wants it. A finished output has its name already.

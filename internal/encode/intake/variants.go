@@ -55,10 +55,14 @@ func (p *pairing) settle(many bool) error {
 		c := &p.choices[i]
 		for _, v := range c.variants {
 			c.err = cmp.Or(c.err, v.check(streams && plain, len(c.variants) > 1))
+			p.recipes = append(p.recipes, v.site.Recipe)
 		}
 		if i < len(p.Rules) {
 			c.err = lists[i].Blame(c.err)
 		}
+	}
+	if len(p.recipes) == 1 {
+		p.recipes = nil
 	}
 	// A file that is named as the output need suit only the rule that takes its source.
 	var first error

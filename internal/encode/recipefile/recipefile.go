@@ -1,20 +1,25 @@
 // Package recipefile reads the files that say how to encode: a recipe, and a named encoder.
-// Both are written as in a cluster's resources, and are read into those types.
+// Their settings are written as in a cluster's resources, and are read into those types.
+//
+// A recipe's settings lie in layers, each over those before it: the file's own, a rule's, an output's, and the flags.
+// Reading works out every way to stack them, so that a fault in a rule shows before a file meets that rule.
 package recipefile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"headroom/api/v1alpha1"
+	"headroom/internal/encode/job"
 	"headroom/internal/text/yamlfile"
-	"headroom/internal/video/codec"
 	"headroom/internal/video/recipe"
 )
 
@@ -23,75 +28,90 @@ func Named(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
-// Read gives the recipe in a file: that of a Transcode, with the version of the format beside it.
-func Read(path string) (recipe.Recipe, error) {
+// Recipe is all that a file asks for.
+type Recipe struct {
+	// Products are for the sources that no rule takes. There is at least one.
+	Products []job.Product
+	Rules    []job.Rule
+}
+
+// Layer puts some settings over others.
+type Layer func(recipe.Recipe) (recipe.Recipe, error)
+
+// Read gives the recipe in a file, or where there is no such file the ready one of that name, with flags over its settings.
+func Read(path string, flags Layer) (Recipe, error) {
 	data, err := os.ReadFile(path)
-	if err != nil {
-		return recipe.Recipe{}, fmt.Errorf("cannot read the recipe %s (%w); check the path", path, errors.Unwrap(err))
+	if info, _ := os.Stat(path); err != nil && !strings.ContainsAny(path, `./\`) && (errors.Is(err, fs.ErrNotExist) || info != nil && info.IsDir()) {
+		ready, err := FindReady(path)
+		if err != nil {
+			return Recipe{}, fmt.Errorf("there is no such file, and %w", err)
+		}
+		data = []byte(ready.Text)
+	} else if err != nil {
+		return Recipe{}, fmt.Errorf("cannot read the recipe %s (%w); check the path", path, errors.Unwrap(err))
 	}
-	r, err := parse(data)
+	r, err := Parse(data, filepath.Dir(path), flags)
 	if err != nil {
-		return r, fmt.Errorf("%s: %w (see examples/recipes/ladder.yaml)", path, err)
+		return r, fmt.Errorf("%s: %w (see docs/guides/recipes.md)", path, err)
 	}
 	return r, nil
 }
 
-type file struct {
-	Version int `json:"version"`
+// settings are what the file, each rule and each output may hold.
+type settings struct {
+	Use       string `json:"use"`
+	Container string `json:"container"`
 	v1alpha1.Recipe
 }
 
-func parse(data []byte) (recipe.Recipe, error) {
+type file struct {
+	Version int          `json:"version"`
+	Outputs []outputText `json:"outputs"`
+	Rules   []ruleText   `json:"rules"`
+	settings
+}
+
+// Parse is Read for the text of a file. The files that it names are looked for from a directory.
+func Parse(data []byte, dir string, flags Layer) (r Recipe, _ error) {
 	var f file
-	switch err := yamlfile.Decode(data, &f); {
+	root, err := yamlfile.Only(data)
+	if root != nil {
+		err = yamlfile.Decoder{AnyCase: true}.Decode(root, &f)
+	}
+	switch {
 	case f.Version > recipe.Version:
-		return recipe.Recipe{}, fmt.Errorf("it is of version %d, and this Headroom reads version %d", f.Version, recipe.Version)
+		return r, fmt.Errorf("it is of version %d, and this Headroom reads version %d", f.Version, recipe.Version)
 	case err != nil:
-		return recipe.Recipe{}, err
+		return r, err
 	case reflect.ValueOf(f).IsZero():
-		return recipe.Recipe{}, errors.New("it sets nothing")
+		return r, errors.New("it sets nothing")
 	}
-	return f.Plain()
-}
-
-// ReadEncoder gives an encoder's own name and its definition, from the file named or from NAME.yaml among the user's settings.
-func ReadEncoder(name string) (string, *codec.Named, error) {
-	path := name
-	if filepath.Base(name) == name && !Named(name) {
-		settings, _ := os.UserConfigDir()
-		path = filepath.Join(settings, "headroom", "encoders", name+".yaml")
-	}
-	data, err := os.ReadFile(path)
+	reader := reader{dir: dir, flags: flags, plain: len(f.Outputs)+len(f.Rules) == 0}
+	common, err := reader.stack(nil, root, f.settings)
 	if err != nil {
-		return "", nil, fmt.Errorf("`recipe.video.encoder` %s: cannot read %s (%w); give the YAML file that defines it, or use `recipe.video.codec`", name, path, errors.Unwrap(err))
+		return r, err
 	}
-	encoder, err := parseEncoder(data)
+	usual, err := reader.outputs(entry(root, "outputs"), f.Outputs)
 	if err != nil {
-		return "", nil, fmt.Errorf("%s: %w (see examples/encoders/x265.yaml)", path, err)
+		return r, err
 	}
-	return cmp.Or(encoder.Name, name), encoder.Spec.Plain(), nil
-}
-
-// parseEncoder passes over objects of other kinds, such as the Secret with the encoder's licence, which are for a cluster.
-func parseEncoder(data []byte) (encoder v1alpha1.Encoder, _ error) {
-	roots, err := yamlfile.Documents(data)
-	if err != nil {
-		return encoder, err
+	if r.Products, err = reader.products(common, len(common), usual, root); err != nil {
+		return r, err
 	}
-	other := ""
-	for _, root := range slices.DeleteFunc(roots, yamlfile.Empty) {
-		if kind := yamlfile.Entry(root, "kind").Value; kind != "" && kind != "Encoder" {
-			other = kind
-		} else if encoder.Kind != "" {
-			return encoder, yamlfile.Fault(root, "a second document starts here; a file holds one Encoder")
-		} else if err := (yamlfile.Decoder{AnyCase: true}).Decode(root, &encoder); err != nil {
-			return encoder, err
-		} else if encoder.Kind == "" {
-			break
+	for i, text := range f.Rules {
+		if r.Rules, err = reader.addRule(r.Rules, yamlfile.Items(entry(root, "rules"))[i], text, common, usual); err != nil {
+			return r, err
 		}
 	}
-	if encoder.Kind != "Encoder" {
-		return encoder, fmt.Errorf("its kind is %q, not Encoder", cmp.Or(encoder.Kind, other))
+	return r, nil
+}
+
+// entry is the value of a key in any letter case, or an empty node.
+func entry(n *yaml.Node, name string) *yaml.Node {
+	for key, value := range yamlfile.Entries(n) {
+		if strings.EqualFold(key.Value, name) {
+			return yamlfile.Resolved(value)
+		}
 	}
-	return encoder, nil
+	return new(yaml.Node)
 }

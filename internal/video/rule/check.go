@@ -19,7 +19,7 @@ func Check(rules []Rule) error {
 	}
 	for _, q := range Quantities {
 		if r, asked := last.Ranges[q]; asked && len(q.samples(r, nil)) == 0 {
-			return fmt.Errorf("it can never match, because no %s is %s", q.words, q.describe(r))
+			return fmt.Errorf("%s can never match, because no %s is %s", last.Title(), q.words, q.describe(r))
 		}
 	}
 	if !shadowed(last.Match, above) {
@@ -34,8 +34,8 @@ func Check(rules []Rule) error {
 	for _, r := range above {
 		titles = append(titles, r.Title())
 	}
-	return fmt.Errorf("it can never match, because all its files go to %s; the first rule that matches wins, so move it up",
-		strings.Join(titles, " or "))
+	return fmt.Errorf("%s can never match, because all its files go to %s; the first rule that matches wins, so move it up",
+		last.Title(), strings.Join(titles, " or "))
 }
 
 // A trait is one kind of file, as far as one condition goes. It reports whether a Match is sure to let that through.

@@ -17,8 +17,10 @@ import (
 
 // Quantity is something that is measured of a file. None is negative.
 type Quantity struct {
-	// Key is its name in a recipe file.
-	Key   string
+	// Key is its name in a recipe file, and Example a value as it is written there.
+	Key, Example string
+	// Exact says that files do have one value to the digit, so that a rule may ask for that.
+	Exact bool
 	words string
 	// listed says that it needs no header, and whole that it has no fractions.
 	listed, whole bool
@@ -32,13 +34,13 @@ type Quantity struct {
 // The quantities that have a short form, or that count for files which are no videos.
 var (
 	FileSize = &Quantity{
-		Key: "fileSize", words: "size", listed: true, whole: true, always: true,
+		Key: "fileSize", Example: "700MB", words: "size", listed: true, whole: true, always: true,
 		of:     func(f File, _ Header) (float64, bool) { return float64(f.Bytes), true },
 		parse:  asNumber(recipe.ParseSize),
 		format: func(bytes float64) string { return humanize.SIWithDigits(bytes, 1, "B") },
 	}
 	Age = &Quantity{
-		Key: "age", words: "age", listed: true,
+		Key: "age", Example: "7d", words: "age", listed: true,
 		of:    func(f File, _ Header) (float64, bool) { return float64(f.Age), f.Age >= 0 },
 		parse: asNumber(ParseAge), format: formatLength,
 	}
@@ -50,19 +52,19 @@ var Quantities = []*Quantity{
 	side("width", func(h Header) int { return h.Width }),
 	side("height", func(h Header) int { return h.Height }),
 	{
-		Key: "fps", words: "frame rate", parse: parseRate, format: formatNumber,
+		Key: "fps", Example: "30", Exact: true, words: "frame rate", parse: parseRate, format: formatNumber,
 		of: func(_ File, h Header) (float64, bool) { return hundredths(h.FrameRate), h.FrameRate > 0 },
 	},
 	{
-		Key: "duration", words: "duration", parse: asNumber(recipe.ParseTime), format: formatLength,
+		Key: "duration", Example: "10m", words: "duration", parse: asNumber(recipe.ParseTime), format: formatLength,
 		of: func(_ File, h Header) (float64, bool) { return float64(h.Duration), h.Duration > 0 },
 	},
 	{
-		Key: "bitrate", words: "video bitrate", parse: asNumber(recipe.ParseBitrate), of: videoBitrate,
+		Key: "bitrate", Example: "8M", words: "video bitrate", parse: asNumber(recipe.ParseBitrate), of: videoBitrate,
 		format: func(rate float64) string { return humanize.SIWithDigits(rate, 1, "b/s") },
 	},
 	{
-		Key: "bitsPerPixel", words: "number of bits per pixel", parse: parseNumber, format: formatNumber,
+		Key: "bitsPerPixel", Example: "0.1", words: "number of bits per pixel", parse: parseNumber, format: formatNumber,
 		of: func(f File, h Header) (float64, bool) {
 			rate, known := videoBitrate(f, h)
 			pixels := float64(h.Width) * float64(h.Height) * h.FrameRate
@@ -73,7 +75,7 @@ var Quantities = []*Quantity{
 
 func side(key string, of func(Header) int) *Quantity {
 	return &Quantity{
-		Key: key, words: key, whole: true, always: true, format: formatNumber,
+		Key: key, Example: "1080", Exact: true, words: key, whole: true, always: true, format: formatNumber,
 		of: func(_ File, h Header) (float64, bool) { return float64(of(h)), true },
 		parse: func(text string) (float64, error) {
 			pixels, err := strconv.ParseUint(strings.TrimSuffix(text, "p"), 10, 16)

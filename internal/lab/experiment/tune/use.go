@@ -3,6 +3,7 @@ package tune
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"headroom/internal/encode/job"
@@ -14,9 +15,10 @@ import (
 // Applies reports whether a run is of the kind that a profile was measured on: one rendition, in software.
 // Workers, threads and chunks were measured together, so the user's replace all.
 func Applies(r job.Spec) bool {
-	container, err := recipe.FindContainer(cmp.Or(r.Container, strings.TrimPrefix(filepath.Ext(r.Output), ".")))
+	container, err := recipe.FindContainer(cmp.Or(r.Container, strings.TrimPrefix(filepath.Ext(r.Output), "."), r.Usual()[0].Container))
 	streams := r.Recipe.Streaming != nil || err == nil && container.Streams()
-	return !streams && r.Recipe.Video.Hardware == "" && r.Workers == 0 && r.Threads == 0
+	several := len(r.MoreOutputs) > 0 || len(r.Products) > 1 || slices.ContainsFunc(r.Rules, func(rule job.Rule) bool { return !rule.Skip })
+	return !streams && !several && r.Recipe.Video.Hardware == "" && r.Workers == 0 && r.Threads == 0
 }
 
 // Use has a run on this machine take the nearest of the profiles, once its source is known. used then hears which.

@@ -20,7 +20,7 @@ import (
 )
 
 func printDryRun(w io.Writer, report encode.Report) {
-	if listed := printVerdicts(w, report.Results); len(report.Slots) == 0 {
+	if listed := printRulings(w, report.Results); len(report.Slots) == 0 {
 		return
 	} else if listed {
 		fmt.Fprintln(w)

@@ -73,7 +73,7 @@ type output struct {
 	Quality  *quality `json:"quality,omitempty"`
 	Hardware string   `json:"hardware,omitempty"`
 	// Rule comes where the job has rules, and Previews with --poster or --sprites.
-	Rule     *verdict  `json:"rule,omitempty"`
+	Rule     *ruling   `json:"rule,omitempty"`
 	Previews *previews `json:"previews,omitempty"`
 	// A dry run has these two.
 	Plan     []plannedChunk `json:"plan,omitempty"`
@@ -90,7 +90,7 @@ type failure struct {
 	Source string `json:"source"`
 	// Path is that of the output which was not made, if the source got as far as having one.
 	Path  string    `json:"path,omitempty"`
-	Rule  *verdict  `json:"rule,omitempty"`
+	Rule  *ruling   `json:"rule,omitempty"`
 	Error string    `json:"error"`
 	Code  diag.Code `json:"code"`
 	Field string    `json:"field,omitempty"`
@@ -104,7 +104,7 @@ type skipped struct {
 	Path   string    `json:"path"`
 	Reason string    `json:"reason"`
 	Code   diag.Code `json:"code"`
-	Rule   *verdict  `json:"rule,omitempty"`
+	Rule   *ruling   `json:"rule,omitempty"`
 	// Previews are those that this run has made for an output that was finished.
 	Previews *previews `json:"previews,omitempty"`
 	rawNames
@@ -179,12 +179,12 @@ func notices(r encode.Result) []diag.Notice {
 
 func newFailure(r encode.Result) failure {
 	n := inFlags(diag.Of(r.Err), r.Source, r.Output)
-	return failure{r.Source, r.Output, newVerdict(r.Rule), n.Message, n.Code, n.Field, notices(r), newRawNames(r.Source, "")}
+	return failure{r.Source, r.Output, newRuling(r.Rule), n.Message, n.Code, n.Field, notices(r), newRawNames(r.Source, "")}
 }
 
 func newSkipped(r encode.Result) skipped {
 	reason := inFlags(r.Skipped, r.Source, r.Output).Message
-	return skipped{r.Source, r.Output, reason, r.Skipped.Code, newVerdict(r.Rule), newPreviews(r), newRawNames(r.Source, r.Output)}
+	return skipped{r.Source, r.Output, reason, r.Skipped.Code, newRuling(r.Rule), newPreviews(r), newRawNames(r.Source, r.Output)}
 }
 
 func newOutput(r encode.Result) output {
@@ -193,7 +193,7 @@ func newOutput(r encode.Result) output {
 		Path: r.Output, Source: r.Source, Codec: r.Codec, Frames: r.Frames, Chunks: r.Chunks, ChunksReused: r.Reused,
 		Duration: r.Duration.Seconds(), Bytes: r.Bytes, SourceBytes: r.SourceBytes, Notices: notices(r),
 		SlowPath: d.SlowPath, Replaced: r.Replaced, Forecast: newForecast(r.Forecast), Scores: (*verify.Scores)(d.Scores),
-		Stream: newStream(r.Output, d.Stream), Quality: newQuality(d.Quality), Hardware: d.Hardware, Rule: newVerdict(r.Rule), Previews: newPreviews(r),
+		Stream: newStream(r.Output, d.Stream), Quality: newQuality(d.Quality), Hardware: d.Hardware, Rule: newRuling(r.Rule), Previews: newPreviews(r),
 	}
 	if o.rawNames = newRawNames(r.Source, r.Output); o.rawNames != (rawNames{}) {
 		o.Notices = append(o.Notices, diag.New(diag.NameNotUTF8, "its name is not UTF-8, so the exact bytes are in source_base64 or path_base64"))

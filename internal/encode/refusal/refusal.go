@@ -94,9 +94,9 @@ func (m Memo) Settle(err error) {
 var lasting = []diag.Code{diag.SourceUnreadable, diag.SourceUnsupported, diag.SourceDamaged, diag.WouldLose, diag.InvalidRecipe, diag.SizeExceeded}
 
 // mishap has the words for what may pass, and says nothing of a file's content. From ffmpeg, words are all there is.
-var mishap = regexp.MustCompile(`(?i)input/output error|i/o error|permission denied|access ?(is )?denied|not permitted|no such file|no space|quota|` +
+var mishap = regexp.MustCompile(`(?i)input/output error|i/o error|permission denied|access ?(is )?denied|not permitted|no such file|no space|quota exceeded|` +
 	`allocate memory|too many open|temporarily|resource busy|read-only file|stale (nfs )?file|timed out|timeout|deadline|` +
-	`connection|not connected|host is down|unreachable|server returned|signal: `)
+	`connection (re|to|cl)|not connected|host is down|unreachable|server returned|signal: `)
 
 // Lasting reports whether an error comes of the source and the recipe alone, so that the same attempt would end in it again.
 func Lasting(err error) bool {

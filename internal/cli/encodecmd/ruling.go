@@ -10,8 +10,8 @@ import (
 	"headroom/internal/video/rule"
 )
 
-// verdict says which rule has taken a source.
-type verdict struct {
+// ruling says which rule has taken a source.
+type ruling struct {
 	// Matched is false where none has, and the recipe's own settings hold.
 	Matched bool `json:"matched"`
 	// Name is the rule's, or the flag that stands for it. Line is where the recipe file has it.
@@ -21,15 +21,15 @@ type verdict struct {
 	Why string `json:"why"`
 }
 
-func newVerdict(v *rule.Verdict) *verdict {
+func newRuling(v *rule.Verdict) *ruling {
 	if v == nil {
 		return nil
 	}
-	return &verdict{v.Index >= 0, v.Rule.Name, v.Rule.Line, v.Why}
+	return &ruling{v.Index >= 0, v.Rule.Name, v.Rule.Line, v.Why}
 }
 
-// printVerdicts lists each source that the rules were asked about, with what would become of it.
-func printVerdicts(w io.Writer, results []encode.Result) (listed bool) {
+// printRulings lists each source that the rules were asked about, with what would become of it.
+func printRulings(w io.Writer, results []encode.Result) (listed bool) {
 	say := func(format string, args ...any) { fmt.Fprintln(w, show.Printable(fmt.Sprintf(format, args...))) }
 	for i, r := range results {
 		switch v := r.Rule; {

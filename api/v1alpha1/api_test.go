@@ -74,7 +74,7 @@ func TestRecipeMapsOneToOne(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		var want recipe.Recipe
 		fill(t, reflect.ValueOf(&want).Elem())
-		want.Version = recipe.Version
+		want.Version, want.Contents = recipe.Version, "" // which each machine works out
 		want.Video.TargetSize *= 10_000 // a smaller one is refused
 		data, err := json.Marshal(NewRecipe(want))
 		var stored Recipe

@@ -68,6 +68,9 @@ var paramsOf = map[string]*codec.Codec{"--x264-params": codec.H264, "--x265-para
 
 // CheckParams keeps one encoder's parameters from another, which may know the same keys. The flags have been read from args.
 func CheckParams(args []string, flags *pflag.FlagSet) error {
+	if strings.EqualFold(flags.Lookup("codec").Value.String(), codec.Copy.Name) { // for which the recipe refuses all parameters
+		return nil
+	}
 	chosen, err := codec.Find(cmp.Or(flags.Lookup("codec").Value.String(), codec.H264.Name))
 	if err != nil || flags.Lookup("encoder").Value.String() != "" {
 		return err

@@ -109,11 +109,11 @@ func (j Job) RenderSubtitles(ctx context.Context, from, to string) error {
 	}
 	even := func(side int, share float64) int { return max(2, 2*int(math.Round(float64(side/2)*min(1, share)))) }
 	width, height = even(c.Width, shape/c.Shape()), even(c.Height, c.Shape()/shape)
-	// A blank frame at zero gives every seek a frame to land on.
+	// A blank frame at zero gives every seek a frame to land on. Frames that share a time are moved a tick apart, so ticks are short.
 	graph := fmt.Sprintf("color=black@0:s=%dx%d:d=0.001,format=argb,setsar=1[blank];[0:s:0]scale=%[1]d:%[2]d:flags=bilinear,format=argb,setsar=1[cues];[blank][cues]interleave",
 		width, height)
 	return j.Tool.ffmpeg(quiet, slices.Concat([]string{"-copyts"}, matroskaInput(from, canvas...)), []string{"-filter_complex", graph,
-		"-fps_mode", "passthrough", "-enc_time_base", "1/1000", "-c:v", "qtrle", "-g", "1", "-f", "matroska", fileURL(to)}).Run(ctx, Anywhere, nil)
+		"-fps_mode", "passthrough", "-enc_time_base", "1/100000", "-c:v", "qtrle", "-g", "1", "-f", "mov", fileURL(to)}).Run(ctx, Anywhere, nil)
 }
 
 // RequireLibass says if ffmpeg is known to be unable to draw text subtitles.

@@ -13,7 +13,7 @@ import (
 
 // Drawn holds the files on this machine that are drawn over the video. The commands of drawn.go make them.
 type Drawn struct {
-	// Text is a Matroska file of subtitles and their fonts, and Pictures one of frames with alpha, a frame for each change.
+	// Text is a Matroska file of subtitles and their fonts, and Pictures a MOV of frames with alpha, a frame for each change.
 	// Both are timed from the start of the source, as players show it.
 	Text, Pictures string
 	// Logo is a PNG in its final size.
@@ -40,7 +40,7 @@ func (j Job) overlays(t plan.Task) string {
 		// Every frame of that file is a keyframe, so a seek gives the cue that is up. No picture may come after the last frame,
 		// which overlay would repeat for it. Half a millisecond keeps a change clear of a tie with a frame.
 		first, last := out.Base.Duration(out.Times[t.First]), out.Base.Duration(out.Times[t.First+t.Frames-1])
-		lay("subtitles", fmt.Sprintf("movie=%s:f=matroska:dec_threads=1:seek_point=%s,settb=AVTB,setpts=PTS-(%d),trim=end_pts=%d",
+		lay("subtitles", fmt.Sprintf("movie=%s:f=mov:dec_threads=1:seek_point=%s,settb=AVTB,setpts=PTS-(%d),trim=end_pts=%d",
 			filterValue(fileURL(j.Drawn.Pictures)), seconds(max(0, ahead+first-time.Second)), ahead.Microseconds()+500, last.Microseconds()), "(W-w)/2:H-h")
 	}
 	if j.Drawn.Logo != "" {

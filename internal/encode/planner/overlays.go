@@ -68,7 +68,7 @@ func (d drawing) logo(ctx context.Context) (string, error) {
 }
 
 func (d drawing) subtitles(ctx context.Context, drawn *ffmpeg.Drawn) (err error) {
-	extracted, key := d.FFmpeg.Plan.DrawnKey("mks"), d.FFmpeg.Plan.DrawnKey("mkv")
+	extracted, key := d.FFmpeg.Plan.DrawnKey("mks"), d.FFmpeg.Plan.DrawnKey("drawn")
 	track, inSource := d.FFmpeg.Plan.Burnt()
 	text := track.Worded()
 	if !inSource {

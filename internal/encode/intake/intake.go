@@ -2,6 +2,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,12 +67,26 @@ func Connect(spec job.Spec, config bucket.Config, cluster bool) (*publish.Site, 
 		names = append(names, product.Recipe.Files()...)
 	}
 	storage, err := files.Connect(config, names...)
-	if err == nil { // from here on, no name holds a URL's secrets
-		if spec.Sources, err = storage.Introduce(spec.Sources); err != nil {
+	if err == nil {
+		if spec, err = withoutSecrets(spec, storage); err != nil {
 			storage.Close()
 		}
 	}
 	return &publish.Site{Spec: spec, Storage: storage, Tree: publish.NewTree(), Cluster: cluster}, job.Refuse(diag.InvalidRequest, err)
+}
+
+// withoutSecrets leaves the query and the password of each URL with the storage, so that no later stage can show them.
+func withoutSecrets(spec job.Spec, storage *files.System) (_ job.Spec, err error) {
+	spec = spec.Cloned()
+	spec.Sources, err = storage.Introduce(spec.Sources)
+	for product := range spec.Recipes() {
+		product.Recipe = product.Recipe.WithFiles(func(name string) string {
+			clean, failure := storage.Introduce([]string{name})
+			err = cmp.Or(err, failure)
+			return append(clean, "")[0]
+		})
+	}
+	return spec, err
 }
 
 func written(spec job.Spec) []string { return append(spec.Outputs(), spec.WorkDir) }

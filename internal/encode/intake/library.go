@@ -49,9 +49,10 @@ func (p *pairing) walk(root string) []library.Entry {
 }
 
 func (p *pairing) addLibrary(ctx context.Context, root string) error {
-	mirror := p.Output
+	mirror, own := p.Output, ""
 	if len(p.Sources) > 1 && mirror != "" {
-		mirror = files.Below(mirror, filepath.Base(files.Absolute(root)))
+		own = filepath.Base(files.Absolute(root))
+		mirror = files.Below(mirror, own)
 	}
 	if files.Same(root, mirror) || files.IsRemote(root) && asPrefix(root) == asPrefix(mirror) {
 		if !p.Replace {
@@ -72,7 +73,7 @@ func (p *pairing) addLibrary(ctx context.Context, root string) error {
 		}
 	}
 	p.examine(ctx, present(videos))
-	m := mirrored{dir: mirror, entries: entries, names: map[*recipe.Container][]string{}, kinds: map[string]*recipe.Container{}}
+	m := mirrored{dir: p.Output, own: own, entries: entries, names: map[*recipe.Container][]string{}, kinds: map[string]*recipe.Container{}}
 	for _, v := range present(videos) {
 		if len(v.variants) > 0 {
 			m.kinds[v.below] = v.variants[0].container
@@ -110,7 +111,8 @@ func (p *pairing) addLibrary(ctx context.Context, root string) error {
 
 // mirrored names the entries of a library in its mirror.
 type mirrored struct {
-	dir     string
+	// own is the library's directory in the output's, where that holds several.
+	dir, own string
 	entries []library.Entry
 	// names has theirs for each kind of output, and kinds has that of each video's first output.
 	names map[*recipe.Container][]string
@@ -130,7 +132,7 @@ func (m mirrored) folder(entry int) files.Model {
 }
 
 func (m mirrored) output(entry int, v variant) (string, files.Model) {
-	name, deeper := v.below(library.Stem(m.name(entry, v.container)))
+	name, deeper := v.below(filepath.Join(m.own, library.Stem(m.name(entry, v.container))))
 	folder := m.folder(entry)
 	if deeper {
 		folder = files.Model{Path: m.entries[entry].Path, Depth: folder.Depth + 1}

@@ -59,6 +59,15 @@ func (s *Spec) Recipes() iter.Seq[*Product] {
 	}
 }
 
+// Cloned is s with products of its own, which can be changed without changing the caller's.
+func (s Spec) Cloned() Spec {
+	s.Products, s.Rules = slices.Clone(s.Products), slices.Clone(s.Rules)
+	for i := range s.Rules {
+		s.Rules[i].Products = slices.Clone(s.Rules[i].Products)
+	}
+	return s
+}
+
 // Making is the job of making one product alone, normalized.
 func (s Spec) Making(p Product) (Spec, error) {
 	s.Recipe, s.Encoder, s.named, s.Products, s.Rules, s.MoreOutputs = p.Recipe, p.Encoder, nil, nil, nil, nil

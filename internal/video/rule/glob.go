@@ -44,15 +44,15 @@ func ParseGlob(text string) (Glob, error) {
 
 // Matches reports whether the file, or a directory that holds it, is one that g names.
 func (g Glob) Matches(file File) bool {
-	path, pattern := file.Path, g.pattern+"/**"
+	path, pattern := file.Path, g.pattern
 	if !g.anchored {
 		pattern = "**/" + pattern
 	}
 	if !g.anchored && !g.bare && file.Library != "" {
 		path = file.Library + "/" + path
 	}
-	// With a name after the file's own, the last /** has something to match in every case.
-	return doublestar.MatchUnvalidated(pattern, fold(path)+"/.")
+	path = fold(path)
+	return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**/*", path)
 }
 
 // covers reports whether g matches all that another does. It may miss that, and never says so wrongly.

@@ -91,6 +91,7 @@ func fromTranscode(t *testing.T, text []byte) recipe.Recipe {
 // checkFilled goes by the structs and not by their tags, so it finds a field that those hide.
 func checkFilled(t *testing.T, path string, v reflect.Value) {
 	switch {
+	case path == "Recipe.Contents": // intake sets it
 	case v.IsZero():
 		t.Errorf("no flag sets %s", path)
 	case v.Kind() == reflect.Pointer:

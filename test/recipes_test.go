@@ -14,8 +14,8 @@ import (
 	"headroom/test/testenv"
 )
 
-// generated writes a clip below a directory, by ffmpeg's arguments.
-func generated(t *testing.T, dir, name, args string) string {
+// clipBelow writes a clip below a directory, by ffmpeg's arguments.
+func clipBelow(t *testing.T, dir, name, args string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
@@ -63,14 +63,14 @@ func TestOneRulesFileSortsAMixedLibrary(t *testing.T) {
 		tags = ",format=yuv420p10le,setparams=color_primaries=bt2020:colorspace=bt2020nc:color_trc="
 		tone = " -f lavfi -i sine=r=48000:d=1 "
 	)
-	generated(t, videos, "2024/IMG_0001.MOV", "-f lavfi -i testsrc2=s=72x128:r=60:d=1"+tags+"arib-std-b67"+tone+"-c:a aac"+hdr+"arib-std-b67")
-	generated(t, videos, "dvd/film.vob", "-f lavfi -i testsrc2=s=96x360:r=24000/1001:d=1,pad=96:480:0:60,telecine,setfield=tff"+tone+
+	clipBelow(t, videos, "2024/IMG_0001.MOV", "-f lavfi -i testsrc2=s=72x128:r=60:d=1"+tags+"arib-std-b67"+tone+"-c:a aac"+hdr+"arib-std-b67")
+	clipBelow(t, videos, "dvd/film.vob", "-f lavfi -i testsrc2=s=96x360:r=24000/1001:d=1,pad=96:480:0:60,telecine,setfield=tff"+tone+
 		"-flags +ilme+ildct -c:v mpeg2video -q:v 2 -c:a ac3")
-	generated(t, videos, "films/wide.mkv", "-f lavfi -i testsrc2=s=128x64:r=24:d=1,pad=128:112:0:24"+tags+"smpte2084"+hdr+"smpte2084")
-	generated(t, videos, "talks/Screen Recording 1.mov", screenRecording)
-	small := generated(t, videos, "talks/small.mp4", "-f lavfi -i smptebars=s=320x180:r=24:d=2 -crf 35")
-	generated(t, videos, "films/old.avi", "-f lavfi -i testsrc2=s=128x72:r=25:d=0.4")
-	generated(t, videos, "films/Extras/trailer.avi", "-f lavfi -i testsrc2=s=128x72:r=25:d=0.1")
+	clipBelow(t, videos, "films/wide.mkv", "-f lavfi -i testsrc2=s=128x64:r=24:d=1,pad=128:112:0:24"+tags+"smpte2084"+hdr+"smpte2084")
+	clipBelow(t, videos, "talks/Screen Recording 1.mov", screenRecording)
+	small := clipBelow(t, videos, "talks/small.mp4", "-f lavfi -i smptebars=s=320x180:r=24:d=2 -crf 35")
+	clipBelow(t, videos, "films/old.avi", "-f lavfi -i testsrc2=s=128x72:r=25:d=0.4")
+	clipBelow(t, videos, "films/Extras/trailer.avi", "-f lavfi -i testsrc2=s=128x72:r=25:d=0.1")
 
 	type result struct {
 		Path, Code string
@@ -121,7 +121,7 @@ func TestOneRulesFileSortsAMixedLibrary(t *testing.T) {
 func TestTheRecipesForAnEditorAndAnArchive(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	source := generated(t, dir, "talk.mov", "-f lavfi -i sine=r=48000:d=2 "+screenRecording)
+	source := clipBelow(t, dir, "talk.mov", "-f lavfi -i sine=r=48000:d=2 "+screenRecording)
 	if err := os.WriteFile(filepath.Join(dir, "talk.fr.srt"), []byte("1\n00:00:00,100 --> 00:00:01,000\nBonjour\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/outcome"
-	"headroom/internal/storage/store"
 	"headroom/internal/text/diag"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
@@ -44,8 +43,15 @@ func (s Set) Review() (r Review) {
 	if damage := s.firstDamage(); damage != nil {
 		note(diag.DamageKept, "%s; what can be read is kept", job.Damaged(damage, p.Source))
 	}
-	for i := range s.tracks {
-		r.Losses = append(r.Losses, s.trackLosses(i)...)
+	for i, receipt := range s.tracks {
+		if r.Losses = append(r.Losses, s.trackLosses(i)...); receipt.Levelled != nil {
+			r.Notes = append(r.Notes, levelNote(p, p.Tracks[i], *receipt.Levelled))
+		}
+		for _, message := range receipt.Lost {
+			if p.Tracks[i].File != "" {
+				note(diag.TrackConverted, "%s", message)
+			}
+		}
 	}
 	return r
 }
@@ -65,6 +71,9 @@ func (s Set) quality() (q *outcome.Quality) {
 func (s Set) trackLosses(i int) (losses []loss.Loss) {
 	track, receipt := s.plan.Tracks[i], s.tracks[i]
 	number := s.plan.Source.Number(track.Stream)
+	if track.File != "" { // which stays as it is
+		return nil
+	}
 	for _, message := range receipt.Lost {
 		losses = append(losses, loss.New(loss.Subtitles, number, "%s", message))
 	}
@@ -73,8 +82,8 @@ func (s Set) trackLosses(i int) (losses []loss.Loss) {
 			"stream %d peaks above full scale, which %s cannot hold, so it is turned down by %.1f dB", number, track.Convert, receipt.TurnedDown))
 	}
 	// Channels that begin midway may have no room in the encoded track.
-	if track.EncodesAudio() && receipt.Channels > track.Channels && s.plan.Job.Recipe.Audio.Channels == 0 {
-		widest := widestLayout(track, receipt)
+	if track.EncodesAudio() && !track.Stereo && receipt.Channels > track.Channels && s.plan.Job.Recipe.Audio.Channels == 0 {
+		widest := track.Widest(receipt.Channels)
 		if got := s.plan.Channels(track, widest); got < len(widest) {
 			losses = append(losses, loss.New(loss.Channels, number, "stream %d has %d channels further in, which are mixed to %d", number, len(widest), got))
 		}
@@ -82,19 +91,11 @@ func (s Set) trackLosses(i int) (losses []loss.Loss) {
 	return losses
 }
 
-// widestLayout is that of the most channels that a track's source has. Only decoding shows whether they change midway.
-func widestLayout(t plan.Track, receipt store.Receipt) media.Layout {
-	if receipt.Channels > t.Channels {
-		return media.UsualLayout(min(receipt.Channels, 8))
-	}
-	return t.Input()
-}
-
 // Expected are the tracks that the output is to hold.
 func (s Set) Expected() (tracks []media.Track) {
 	for i, t := range s.plan.Tracks {
-		if t.TurnedDown = s.tracks[i].TurnedDown; t.EncodesAudio() {
-			widest := widestLayout(t, s.tracks[i])
+		if t.TurnedDown, t.Levelled = s.tracks[i].TurnedDown, s.tracks[i].Levelled; t.EncodesAudio() {
+			widest := t.Widest(s.tracks[i].Channels)
 			if to := s.plan.Layout(t, widest); !slices.Equal(to, t.Input()) {
 				t.Channels, t.Layout = s.plan.Channels(t, widest), to.String()
 			}

@@ -18,11 +18,11 @@ import (
 )
 
 func (a attempt) convertSubtitles(ctx context.Context, cache *cueCache, track plan.Track, name string, receipt *store.Receipt) error {
-	cues, err := cache.take(ctx, a.on, a.FFmpeg, track.Stream)
+	cues, err := cache.take(ctx, a.on, a.FFmpeg, track)
 	if err != nil {
 		return err
 	}
-	if trim := a.Timing.Trim; trim != nil {
+	if trim := a.Span(track); trim != nil {
 		cues = cues.Within(trim.From, trim.To)
 	}
 	receipt.Lost = lostOf(cues, a.Origin(), track, name)
@@ -31,7 +31,7 @@ func (a attempt) convertSubtitles(ctx context.Context, cache *cueCache, track pl
 
 // cutSubtitles copies those that a trim shows.
 func (a attempt) cutSubtitles(ctx context.Context, track plan.Track) error {
-	lead, err := a.FFmpeg.Tool.FindSubtitleLead(ctx, a.on, a.FFmpeg.TextInput(), track.Track, *a.Timing.Trim)
+	lead, err := a.FFmpeg.Tool.FindSubtitleLead(ctx, a.on, a.FFmpeg.TextInput(), track.Track, *a.Span(track))
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,15 @@ type cueCache struct {
 }
 
 // take reads all the tracks if it does not hold this one.
-func (c *cueCache) take(ctx context.Context, runner ffmpeg.Runner, commands ffmpeg.Job, stream int) (cue.Track, error) {
+func (c *cueCache) take(ctx context.Context, runner ffmpeg.Runner, commands ffmpeg.Job, track plan.Track) (cue.Track, error) {
+	if track.File != "" {
+		read, err := commands.Tool.ReadSubtitles(ctx, runner, commands.TextInput(), []media.Track{track.Track}, nil)
+		if err != nil {
+			return cue.Track{}, err
+		}
+		return read[0], nil
+	}
+	stream := track.Stream
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, held := c.unused[stream]; !held {

@@ -19,7 +19,7 @@ func (w *work) makeTrack(ctx context.Context, on *pool.Worker, i int) error {
 	a, number := attempt{Encoder: w.Encoder, on: on, key: w.TrackKey(track)}, w.Source.Number(track.Stream)
 	name, convert := fmt.Sprintf("stream %d (%s)", number, track.Kind), func() error { return a.convertTrack(ctx, track, receipt) }
 	if track.Text() {
-		name = fmt.Sprintf("stream %d (%s subtitle)", number, track.Codec)
+		name = cmp.Or(track.File, fmt.Sprintf("stream %d (%s subtitle)", number, track.Codec))
 		convert = func() error { return a.convertSubtitles(ctx, &w.cues, track, name, receipt) }
 	} else if track.Kind == media.Subtitle {
 		convert = func() error { return a.cutSubtitles(ctx, track) }
@@ -35,13 +35,25 @@ func (w *work) makeTrack(ctx context.Context, on *pool.Worker, i int) error {
 }
 
 func (a attempt) convertTrack(ctx context.Context, track plan.Track, receipt *store.Receipt) (err error) {
+	if a.Levels(track) {
+		return a.levelTrack(ctx, track, receipt)
+	}
 	if receipt.TurnedDown, err = a.FFmpeg.Overload(ctx, a.on, track); err != nil {
 		return err
 	}
 	track.TurnedDown = receipt.TurnedDown
-	log, err := a.FFmpeg.Track(track, a.draft()).Log(ctx, a.on, nil)
-	if receipt.Channels = ffmpeg.Remixed(log); receipt.Channels > 0 {
-		log, err = a.FFmpeg.Remix(track, widestLayout(track, *receipt), a.draft()).Run(ctx, a.on)
+	return a.encodeTrack(ctx, track, receipt)
+}
+
+// encodeTrack learns on its way whether the format changes, unless the receipt says so already.
+func (a attempt) encodeTrack(ctx context.Context, track plan.Track, receipt *store.Receipt) (err error) {
+	var log string
+	if receipt.Channels == 0 {
+		log, err = a.FFmpeg.Track(track, a.draft()).Log(ctx, a.on, nil)
+		receipt.Channels = ffmpeg.Remixed(log, track)
+	}
+	if receipt.Channels > 0 {
+		log, err = a.FFmpeg.Remix(track, track.Widest(receipt.Channels), a.draft()).Run(ctx, a.on)
 	}
 	if complaint := ffmpeg.Complaint(log); err == nil && complaint != "" {
 		// The first and last packets of audio are often cut through.

@@ -22,16 +22,18 @@ func (j Job) Track(t plan.Track, path string) Command {
 		return j.cutAudio(t, path)
 	case t.Cut:
 		return j.CutSubtitles(t, SubtitleLead{j.Plan.Origin() - subtitleLead, j.Plan.Origin()}, path)
+	case t.Text() && excerpted(j.TextInput(), t.Track, j.Plan.Span(t)):
+		return j.Tool.excerpt(j.TextInput(), []media.Track{t.Track}, j.Plan.Origin()-subtitleLead, j.Plan.Span(t))
 	case t.Text():
 		return j.Tool.SubtitleCommands(j.TextInput(), []media.Track{t.Track})[0]
 	case t.Mix != nil && len(t.Mix.Parts) > 0:
-		graph := j.joinChannels(t.Mix) + j.conform(t, t.Input(), true)
+		graph := j.joinChannels(t.Mix) + j.conform(t, t.Input(), true) + meterFor(path)
 		return j.Tool.ffmpeg(j.audioInput(), []string{"-filter_complex", graph}, j.audioOutput(t, t.Input(), path))
 	case !t.EncodesAudio():
 		return j.Tool.ffmpeg(quiet, probedInput(j.Plan.Source, j.rest()), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-c", "copy", "-frames:v", "1", "-f", "rawvideo", fileURL(path)})
 	}
 	from, stated := t.Speakers()
-	filter := j.placed() + j.conform(t, from, stated)
+	filter := j.placed() + j.conform(t, from, stated) + meterFor(path)
 	if t.TurnedDown > 0 {
 		filter = TurnDown(t.TurnedDown) + "," + filter
 	}
@@ -52,8 +54,8 @@ func (j Job) Remix(t plan.Track, widest media.Layout, path string) Pipeline {
 	}
 	filter := "atrim=start=0" + endAt(j.Plan.Timing.Trim, j.Plan.Origin()) + ",aresample=rematrix_maxval=1,aformat=channel_layouts=" + widest.String()
 	decoder := j.Tool.ffmpeg(j.audioInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", filter, "-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
-	input := []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af", j.placed() + j.conform(t, widest, false)} // NUT keeps no layout
-	return Pipeline{decoder, j.Tool.ffmpeg(quiet, input, j.audioOutput(t, widest, path))}
+	input := []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af", j.placed() + j.conform(t, widest, false) + meterFor(path)} // NUT keeps no layout
+	return Pipeline{decoder, j.Tool.ffmpeg(withWarnings, input, j.audioOutput(t, widest, path))}
 }
 
 // TryAudio says if the encoder of a track refuses its bitrate or its sample rate, which only the encoder knows for certain.
@@ -83,6 +85,9 @@ func (j Job) conform(t plan.Track, from media.Layout, stated bool) (chain string
 		if t.Convert == "pcm_s32le" { // which single precision would round
 			chain = ",aformat=sample_fmts=dblp" + chain
 		}
+	}
+	if t.Levelled != nil && !t.Levelled.Silent {
+		chain += "," + Level(*t.Levelled, t.SampleRate)
 	}
 	switch {
 	case t.Mix != nil:
@@ -153,7 +158,15 @@ func (j Job) audioInput() []string {
 		timedInput(j.Plan.Source, j.rest(), j.Plan.Origin()), []string{"-map_metadata", "-1", "-map_chapters", "-1"})
 }
 
+// measured is the path of a track that is only measured.
+const measured = ""
+
+func meterFor(path string) string { return map[string]string{measured: "," + meter}[path] }
+
 func (j Job) audioOutput(t plan.Track, from media.Layout, path string) []string {
+	if path == measured {
+		return metering
+	}
 	return append(j.audioEncoder(t, from), "-f", j.Plan.AudioFormat(t), fileURL(path))
 }
 

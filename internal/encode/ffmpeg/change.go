@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"headroom/internal/video/media"
+	"headroom/internal/video/plan"
 )
 
 // A stream can change its format midway, which no packet shows, and which each version of ffmpeg logs in
@@ -30,10 +31,11 @@ const watchFields = `select='1+0*if(not(eq(interlace_type,PROGRESSIVE)),print(71
 const watchAudio = `volume=volume='1+0*if(eq(n,0),print(72e11+nb_channels*1e9+mod(floor(abs(t)*1000),1e9),24))':eval=frame`
 
 // Remixed is the most channels that a track had, if the log of its encoding shows a change of format, and otherwise 0.
-func Remixed(log string) (channels int) {
+// A trim can start after the change, with other channels than the header states.
+func Remixed(log string, t plan.Track) (channels int) {
 	matches := restarted.FindAllStringSubmatch(log, -1)
 	for _, match := range matches {
-		if n, _ := strconv.Atoi(match[1]); len(matches) > 1 {
+		if n, _ := strconv.Atoi(match[1]); len(matches) > 1 || n != t.Channels {
 			channels = max(channels, n)
 		}
 	}

@@ -1,6 +1,7 @@
 package ffmpeg
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -20,16 +21,11 @@ type Cue struct {
 
 // Cues lists the cues of some subtitle tracks, in one reading of the file: all, or from about one time to another.
 func (t Tool) Cues(ctx context.Context, in Input, tracks []media.Track, within *plan.Trim) ([][]Cue, error) {
-	var seek []string
-	if within != nil {
-		seek = seekTo(in.Source, within.From)
-	}
-	outputs := append(upTo(within, 0), "-c", "copy")
-	for _, track := range tracks {
-		outputs = append(outputs, "-map", "0:"+strconv.Itoa(track.Stream))
-	}
+	open, stdin := openTracks(in, tracks, cmp.Or(within, &plan.Trim{From: in.Source.Start}).From, 0)
+	list := t.ffmpeg(withWarnings, decodeAll, open, upTo(within, 0), []string{"-c", "copy", "-copyinkf", "-f", "framecrc", "pipe:1"})
+	list.Stdin = stdin
 	var listing strings.Builder
-	err := t.ffmpeg(withWarnings, decodeAll, seek, timedInput(in.Source, in.Path, 0), outputs, []string{"-copyinkf", "-f", "framecrc", "pipe:1"}).Run(ctx, Anywhere, &listing)
+	err := list.Run(ctx, Anywhere, &listing)
 	return parseCues(listing.String(), len(tracks)), err
 }
 

@@ -67,12 +67,12 @@ func (j Job) cutAudio(t plan.Track, path string) Command {
 	if priming := j.primingArgs(0, t); priming != nil && ticks == 1000 {
 		filters += "," + priming[1]
 	}
-	return j.copyOf(t, toAudio(j.Plan.Source, trim), filters, ticks, path)
+	return j.copyOf(t, trim.From-audioLead, filters, ticks, path)
 }
 
 // CutSubtitles is the command that copies the subtitles which are shown in a trim, with their times cut to it.
 func (j Job) CutSubtitles(t plan.Track, lead SubtitleLead, path string) Command {
-	trim, drop, end := j.Plan.Timing.Trim, `lt(pts\,0)*lte(pts+duration\,0)`, "PTS+DURATION"
+	trim, drop, end := j.Plan.Span(t), `lt(pts\,0)*lte(pts+duration\,0)`, "PTS+DURATION"
 	if !t.Worded() { // the parts of a picture follow its first, whatever their own times
 		drop = fmt.Sprintf(`not(st(0\,ld(0)+gte(pts\,%d)))`, (lead.Since - trim.From - time.Millisecond/2).Milliseconds())
 	}
@@ -80,17 +80,19 @@ func (j Job) CutSubtitles(t plan.Track, lead SubtitleLead, path string) Command 
 		end = fmt.Sprintf(`min(%s\,%d)`, end, (trim.To - trim.From).Milliseconds())
 	}
 	filters := fmt.Sprintf(`noise=amount=0:drop=%s,setts=pts=max(0\,PTS):dts=max(0\,DTS):duration=if(DURATION\,max(1\,%s-max(0\,PTS))\,0)`, drop, end)
-	return j.copyOf(t, seekTo(j.Plan.Source, lead.Seek), filters, 1000, path)
+	return j.copyOf(t, lead.Seek, filters, 1000, path)
 }
 
 // copyOf copies a track through bitstream filters. ffmpeg 5.1 hands those the muxer's ticks, so it is told how many make a second.
-func (j Job) copyOf(t plan.Track, seek []string, filters string, ticks int, path string) Command {
+func (j Job) copyOf(t plan.Track, from time.Duration, filters string, ticks int, path string) Command {
 	p := j.Plan
-	output := []string{"-map", "0:" + strconv.Itoa(t.Stream), "-map_metadata", "-1", "-map_chapters", "-1", "-c", "copy", "-copyinkf",
+	output := []string{"-map_metadata", "-1", "-map_chapters", "-1", "-c", "copy", "-copyinkf",
 		"-time_base", "1/" + strconv.Itoa(ticks), "-bsf", filters, "-avoid_negative_ts", "disabled", "-strict", "experimental"}
 	if t.Kind == media.Subtitle {
 		output = append(output, "-write_crc32", "0", "-live", "1") // so that FinishSubtitles can change it
 	}
-	return j.Tool.ffmpeg(quiet, seek, timedInput(p.Source, j.rest(), p.Origin()), output, upTo(p.Timing.Trim, p.Origin()),
-		[]string{"-f", p.AudioFormat(t), fileURL(path)})
+	open, stdin := openTracks(j.TextInput(), []media.Track{t.Track}, from, p.Origin())
+	c := j.Tool.ffmpeg(quiet, open, output, upTo(p.Span(t), p.Origin()), []string{"-f", p.AudioFormat(t), fileURL(path)})
+	c.Stdin = stdin
+	return c
 }

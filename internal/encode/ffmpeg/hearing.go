@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"headroom/internal/video/media"
+	"headroom/internal/video/plan"
 )
 
 // SampleRate is that of Samples, in hertz.
@@ -32,6 +33,8 @@ type Hearing struct {
 	BassOnly bool
 	// Drift is how far the samples may stray from their timestamps before some are added or dropped.
 	Drift time.Duration
+	// Trim, if set, is the only part to read. Some of what comes before it may be heard too.
+	Trim *plan.Trim
 	// Packet hears when each packet starts, counted from Zero, and how long its samples last.
 	Packet func(at, length time.Duration)
 }
@@ -72,12 +75,15 @@ func (t Tool) Samples(ctx context.Context, in Input, h Hearing, samples io.Write
 	if h.Mix == "" {
 		mix = []string{"-af", "aformat=sample_fmts=flt", "-ac", strconv.Itoa(h.Channels)}
 	}
+	if h.Trim != nil {
+		mix[1] += ",atrim=start=0" + endAt(h.Trim, h.Zero)
+	}
 	filter := fmt.Sprintf("ashowinfo,aresample=%d:async=1:first_pts=0:min_hard_comp=%s", SampleRate, seconds(h.Drift))
 	if h.BassOnly && slices.Contains(h.Layout, "LFE") {
 		// NUT keeps no layout.
 		filter = fmt.Sprintf("channelmap=channel_layout=%s,%s,lowpass=f=80:c=LFE,lowpass=f=80:c=LFE", h.Layout, filter)
 	}
-	decode := t.ffmpeg(withWarnings, decodeAll, timedInput(in.Source, in.Path, h.Zero),
+	decode := t.ffmpeg(withWarnings, decodeAll, toAudio(in.Source, h.Trim), timedInput(in.Source, in.Path, h.Zero),
 		[]string{"-map", "0:" + strconv.Itoa(h.Stream), "-map_metadata", "-1", "-map_chapters", "-1"},
 		mix, []string{"-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
 	// A second process resamples and fills the gaps. The first builds its filters anew where a broadcast changes

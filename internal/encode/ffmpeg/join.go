@@ -48,6 +48,11 @@ func (j Job) Join(container *recipe.Container, dir, list, path string) Command {
 		video, []string{"-metadata:s:0", "encoder=" + p.Job.Stamp()}, colourArgs(p.Renditions[0].Colour), tracks, j.chapterArgs(container, labels),
 		// Left to itself, ffmpeg drops the time of the recording, and keeps the brands of the old container.
 		[]string{"-map_metadata", "0", "-metadata", "major_brand=", "-metadata", "minor_version=", "-metadata", "compatible_brands="})
+	for _, name := range p.Source.Tags {
+		if plan.LevelTag(name) && slices.ContainsFunc(p.Tracks, p.Levels) {
+			outputs = append(outputs, "-metadata", name+"=")
+		}
+	}
 	if own := p.Source.Timecode(); own != p.Timecode() {
 		outputs = append(outputs, "-metadata", "timecode="+p.Timecode(), "-metadata:s:0", "timecode="+p.Timecode())
 	}

@@ -68,15 +68,16 @@ func (t Tool) FindSubtitleLead(ctx context.Context, runner Runner, in Input, tra
 
 // excerpt is the command that copies some subtitles, from about a time to the end of a trim, to Matroska on standard output.
 func (t Tool) excerpt(in Input, tracks []media.Track, from time.Duration, trim *plan.Trim) Command {
-	var codecs, maps []string
+	var codecs []string
 	for _, track := range tracks {
-		stream := strconv.Itoa(track.Stream)
-		if maps = append(maps, "-map", "0:"+stream); track.Codec == media.MatroskaWebVTT {
-			codecs = append(codecs, "-c:"+stream, "text") // the muxer takes no track without a codec
+		if track.Codec == media.MatroskaWebVTT {
+			codecs = append(codecs, "-c:"+strconv.Itoa(track.Stream), "text") // the muxer takes no track without a codec
 		}
 	}
-	return t.ffmpeg(quiet, codecs, seekTo(in.Source, from), timedInput(in.Source, in.Path, 0), maps, upTo(trim, 0),
-		[]string{"-map_chapters", "-1", "-c", "copy", "-copyinkf", "-f", "matroska", "pipe:1"})
+	open, stdin := openTracks(in, tracks, from, 0)
+	c := t.ffmpeg(quiet, codecs, open, upTo(trim, 0), []string{"-map_chapters", "-1", "-c", "copy", "-copyinkf", "-f", "matroska", "pipe:1"})
+	c.Stdin = stdin
+	return c
 }
 
 var excerptInput = []string{"-f", "matroska", "-i", "pipe:0"}
@@ -84,7 +85,7 @@ var excerptInput = []string{"-f", "matroska", "-i", "pipe:0"}
 // textLead is a time from which to read, so as to miss no cue of some tracks that is shown at a later one. A sign can
 // stay for a whole film, and only Matroska's index tells of that. Without it, they are read from the start.
 func (t Tool) textLead(ctx context.Context, in Input, at time.Duration, tracks ...media.Track) time.Duration {
-	if !strings.HasPrefix(in.Source.Format, "matroska") || at-subtitleLead <= in.Source.Start {
+	if !strings.HasPrefix(in.Source.Format, "matroska") || tracks[0].File != "" || at-subtitleLead <= in.Source.Start {
 		return in.Source.Start
 	}
 	file, size, done, err := t.open(ctx, in.Path)

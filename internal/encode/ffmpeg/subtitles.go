@@ -2,6 +2,7 @@ package ffmpeg
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"encoding/json"
@@ -91,13 +92,13 @@ func (t Tool) SubtitleCommands(in Input, tracks []media.Track) (commands []Comma
 	return commands
 }
 
-// ReadSubtitles gives the cues of each of some Worded tracks, on the file's clock. With a trim, it may leave out some that lie outside.
+// ReadSubtitles gives the cues of each of some Worded tracks, or of one subtitle file, on the source's clock.
+// With a trim, it may leave out some that lie outside.
 func (t Tool) ReadSubtitles(ctx context.Context, runner Runner, in Input, tracks []media.Track, trim *plan.Trim) (read []cue.Track, err error) {
 	var all dump
 	from := in.Source.Start
-	// MP4 has a table of where its cues lie. In Matroska they lie among the video, and ffprobe would seek by one track's alone.
-	if trim != nil && len(tracks) > 0 && strings.HasPrefix(in.Source.Format, "matroska") {
-		from = t.textLead(ctx, in, trim.From, tracks...)
+	if len(tracks) > 0 && excerpted(in, tracks[0], trim) {
+		from = t.textLead(ctx, in, cmp.Or(trim, &plan.Trim{From: from}).From, tracks...)
 		all, err = t.dumpExcerpt(ctx, runner, t.excerpt(in, tracks, from, trim), tracks)
 	} else {
 		trim = nil
@@ -117,6 +118,12 @@ func (t Tool) ReadSubtitles(ctx context.Context, runner Runner, in Input, tracks
 		read = append(read, cue.Parse(track.Codec, header, packets))
 	}
 	return read, nil
+}
+
+// excerpted reports whether ffmpeg copies a track's cues for ffprobe to list. MP4 has a table of where its cues lie.
+// In Matroska they lie among the video, and ffprobe would seek by one track's index alone.
+func excerpted(in Input, track media.Track, trim *plan.Trim) bool {
+	return track.File != "" || trim != nil && strings.HasPrefix(in.Source.Format, "matroska")
 }
 
 func readDumps(ctx context.Context, runner Runner, commands []Command) (all dump, _ error) {

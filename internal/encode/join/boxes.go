@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"headroom/internal/video/media"
 	"headroom/internal/video/mp4"
 	"headroom/internal/video/plan"
+	"headroom/internal/video/recipe"
 )
 
 // finishBoxes puts into a joined MP4 or MOV the flags, tracks, boxes and tags that ffmpeg cannot write.
@@ -27,10 +29,17 @@ func (j *Joiner) finishBoxes(ctx context.Context, p *plan.Plan, contents *invent
 		if err := j.Tool.Carry(ctx, j.Input, draft, load); err != nil && !errors.Is(err, mp4.ErrUnsupported) {
 			return fmt.Errorf("copying its metadata and data tracks: %w", err)
 		}
-	} else if tags := j.Container.ForeignTags(p.Source.TagValues); len(tags) > 0 {
+	} else if tags := foreignTags(j.Container, p); len(tags) > 0 {
 		return mp4.Edit(draft, func(m *mp4.Movie) error { m.AddTags(tags); return nil })
 	}
 	return nil
+}
+
+// foreignTags are those of the source that ffmpeg does not write, and that still hold.
+func foreignTags(container *recipe.Container, p *plan.Plan) map[string]string {
+	tags := container.ForeignTags(p.Source.TagValues)
+	maps.DeleteFunc(tags, func(name, _ string) bool { return plan.LevelTag(name) && slices.ContainsFunc(p.Tracks, p.Levels) })
+	return tags
 }
 
 // textFlags are those that the subtitles have in the source.
@@ -51,9 +60,11 @@ func cargo(p *plan.Plan, intent inventory.Intent, contents *inventory.Inventory)
 		return load, false
 	}
 	load.Origin = p.Origin()
-	for _, number := range slices.Insert(intent.Made, 0, contents.Video) {
+	made := slices.Insert(intent.Made, 0, contents.Video)
+	for i, number := range made {
 		rearranged := number == contents.Video && (p.Job.Recipe.Video.Filter != "" || p.Source.Video.Crops()) || slices.Contains(intent.Recoded, number)
-		load.Made = append(load.Made, mp4.Made{ID: contents.Streams[number].ID, Rearranged: rearranged})
+		added := i > 0 && made[i-1] == number // a stereo mix
+		load.Made = append(load.Made, mp4.Made{ID: contents.Streams[number].ID, Rearranged: rearranged || added})
 	}
 	for _, number := range intent.Verbatim {
 		load.Tracks = append(load.Tracks, contents.Streams[number].ID)

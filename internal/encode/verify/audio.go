@@ -88,15 +88,15 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 	hear := func(in ffmpeg.Input, stream int, mix string, start time.Duration, trim *plan.Trim, o *overlap) decoder {
 		h := ffmpeg.Hearing{
 			Stream: stream, Zero: start + zero, Channels: p.got.Channels, Layout: layout, Mix: mix,
-			BassOnly: layout.Placed() && !lossless(p.got.Codec), Drift: r.drift, Packet: o.add,
-		}
-		if trim != nil && trim.To != plan.Open {
-			h.Mix = fmt.Sprintf("%s,atrim=start=0:end=%f", cmp.Or(h.Mix, "anull"), (trim.To - h.Zero).Seconds())
+			BassOnly: layout.Placed() && !lossless(p.got.Codec), Drift: r.drift, Packet: o.add, Trim: trim,
 		}
 		return func(w io.Writer) (string, error) { return c.tool.Samples(ctx, in, h, w) }
 	}
 	if p.want.TurnedDown > 0 {
 		r.mix = cmp.Or(r.mix, asItIs, "anull") + "," + ffmpeg.TurnDown(p.want.TurnedDown) + ",aformat=sample_fmts=flt"
+	}
+	if l := p.want.Levelled; l != nil && !l.Silent {
+		r.mix = cmp.Or(r.mix, asItIs, "anull") + "," + ffmpeg.Level(*l, own.SampleRate) + ",aformat=sample_fmts=flt"
 	}
 	kept := codingOf(own, p.got, p.got.End-c.out.Source.Start)
 	var heard hearing

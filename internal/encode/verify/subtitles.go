@@ -1,8 +1,12 @@
 package verify
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sort"
 	"time"
@@ -38,7 +42,7 @@ func (c comparison) subtitles(ctx context.Context, pairs []pair) ([]Fault, error
 
 // wordedSubtitles wants the same lines on the screen at every moment, whatever the formats.
 func (c comparison) wordedSubtitles(ctx context.Context, wanted, made []media.Track) (faults []Fault, _ error) {
-	want, err := c.tool.ReadSubtitles(ctx, ffmpeg.Anywhere, c.ref.Input, wanted, c.ref.Trim)
+	want, err := c.wordedCues(ctx, wanted)
 	if err != nil {
 		return nil, fmt.Errorf("reading the source's subtitles: %w", err)
 	}
@@ -46,6 +50,7 @@ func (c comparison) wordedSubtitles(ctx context.Context, wanted, made []media.Tr
 	if err != nil {
 		return nil, fmt.Errorf("reading the output's subtitles: %w", err)
 	}
+	got = append(got, make([]cue.Track, len(want)-len(got))...)
 	starts := func(cues []cue.Cue) (times []time.Duration) {
 		for _, c := range cues {
 			times = append(times, c.Start)
@@ -53,7 +58,7 @@ func (c comparison) wordedSubtitles(ctx context.Context, wanted, made []media.Tr
 		return times
 	}
 	for i, track := range wanted {
-		if trim := c.ref.Trim; trim != nil {
+		if trim := c.ref.span(track); trim != nil {
 			want[i] = want[i].Within(trim.From, trim.To)
 		}
 		own, shown := want[i].From(c.ref.start()).Cues, got[i].From(c.out.start()).Cues
@@ -66,11 +71,41 @@ func (c comparison) wordedSubtitles(ctx context.Context, wanted, made []media.Tr
 	return faults, nil
 }
 
+// wordedCues reads the source's tracks together, and then the subtitle files, which come after those.
+func (c comparison) wordedCues(ctx context.Context, tracks []media.Track) ([]cue.Track, error) {
+	own := slices.DeleteFunc(slices.Clone(tracks), func(t media.Track) bool { return t.File != "" })
+	all, err := c.tool.ReadSubtitles(ctx, ffmpeg.Anywhere, c.ref.Input, own, c.ref.Trim)
+	for i := len(own); i < len(tracks) && err == nil; i++ {
+		var file []cue.Track
+		file, err = c.tool.ReadSubtitles(ctx, ffmpeg.Anywhere, c.ref.Input, tracks[i:i+1], nil)
+		all = append(all, file...)
+	}
+	return all, err
+}
+
+// SubtitlesApart compares a track with a WebVTT file of its own, on the same clock as a video.
+func SubtitlesApart(ctx context.Context, tool ffmpeg.Tool, ref *Reference, video *File, path string, want media.Track) ([]Fault, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	probed, made := *video.Probed, []media.Track{{Kind: media.Subtitle, Codec: "webvtt", File: filepath.Base(path)}}
+	if probed.Source.Start = 0; bytes.Contains(text, []byte("-->")) { // else it has no cues
+		if _, err := tool.ReadSubtitleFile(ctx, &made[0], text); err != nil {
+			return nil, err
+		}
+	} else {
+		made = nil
+	}
+	return comparison{tool, ref, &File{Probed: &probed}}.wordedSubtitles(ctx, []media.Track{want}, made)
+}
+
 const lostCues = "are missing, moved, cut short or changed"
 
 func (c comparison) cueFault(track media.Track, wrong []time.Duration, all int, how string) Fault {
 	number := c.ref.Source.Number(track.Stream)
-	return fault(Subtitles, "%d of the %d subtitles of stream %d %s, the first at %s", len(wrong), all, number, how, media.FormatTime(wrong[0])).
+	name := cmp.Or(track.File, fmt.Sprint("stream ", number))
+	return fault(Subtitles, "%d of the %d subtitles of %s %s, the first at %s", len(wrong), all, name, how, media.FormatTime(wrong[0])).
 		in(number).during(wrong[0], wrong[len(wrong)-1])
 }
 
@@ -110,12 +145,14 @@ func (c comparison) drawnSubtitles(ctx context.Context, wanted, made []media.Tra
 }
 
 // drawnCues lists the source's packets of pictures. Of a trim they are those that it shows, cut to it.
-func (c comparison) drawnCues(ctx context.Context, tracks []media.Track) (all [][]ffmpeg.Cue, _ error) {
-	trim := c.ref.Trim
-	if trim == nil {
-		return c.tool.Cues(ctx, c.ref.Input, tracks, nil)
+func (c comparison) drawnCues(ctx context.Context, tracks []media.Track) (all [][]ffmpeg.Cue, err error) {
+	if whole := slices.DeleteFunc(slices.Clone(tracks), func(t media.Track) bool { return c.ref.span(t) != nil }); len(whole) > 0 {
+		if all, err = c.tool.Cues(ctx, c.ref.Input, whole, nil); err != nil {
+			return nil, err
+		}
 	}
-	for _, track := range tracks {
+	for _, track := range tracks[len(all):] {
+		trim := c.ref.span(track)
 		lead, err := c.tool.FindSubtitleLead(ctx, ffmpeg.Anywhere, c.ref.Input, track, *trim)
 		if err != nil {
 			return nil, err

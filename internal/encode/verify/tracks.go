@@ -21,6 +21,14 @@ func (r *Reference) end() time.Duration {
 	return r.Trim.To
 }
 
+// span is what is kept of a track, or nil for all of it. A subtitle file ends with the video.
+func (r *Reference) span(t media.Track) *plan.Trim {
+	if t.File == "" {
+		return r.Trim
+	}
+	return cmp.Or(r.Trim, &plan.Trim{From: min(r.Source.Start, r.start()), To: plan.Open}).Before(r.start() + r.at(r.frames()))
+}
+
 // pair is a track of the source, and the one that stands for it in the output.
 type pair struct{ want, got media.Track }
 
@@ -55,12 +63,12 @@ func compareTracks(ref *Reference, out *File) (faults []Fault) {
 		want, got, number := p.want, p.got, ref.Source.Number(p.want.Stream)
 		add := func(f Fault) { faults = append(faults, f.in(number)) }
 		wantEnd, gotEnd := min(want.End, ref.end())-ref.start(), got.End-out.start()
-		switch {
+		switch span := ref.span(want); {
 		case want.Kind != media.Audio && want.Kind != media.Subtitle:
 			continue
 		// Only their packets tell which of the source's lie in a trim.
-		case want.Kind == media.Subtitle && ref.Trim != nil:
-			if late := gotEnd - (ref.end() - ref.start()); ref.Trim.To != plan.Open && got.Packets > 0 && late > endSlack {
+		case want.Kind == media.Subtitle && span != nil:
+			if late := gotEnd - (span.To - ref.start()); span.To != plan.Open && got.Packets > 0 && late > endSlack {
 				add(fault(Subtitles, "the subtitles of stream %d go on for %s after the range", number, media.FormatTime(late)))
 			}
 		// MP4 has a packet for each pause too, and a conversion leaves out those that show no words.

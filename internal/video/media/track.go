@@ -45,6 +45,10 @@ type Track struct {
 	Early time.Duration `json:"early_ns,omitempty"`
 	// TurnedDown is by how many decibels an encode of audio is quieter than its source. Only the encode finds that out.
 	TurnedDown float64 `json:"-"`
+	// File is the name of a subtitle file that is added as a track, whose Stream is then none of the source's.
+	// Contents has its packets, as Matroska, once it has been read.
+	File     string `json:"file,omitempty"`
+	Contents string `json:"-"`
 	// Levelled is set where an encode has brought audio to a loudness.
 	Levelled *Levelling `json:"-"`
 	// Begin is when the first packet starts, and End when the last one ends, on the file's clock.

@@ -21,7 +21,7 @@ func (p *Plan) convertAudio(t *Track, container *recipe.Container) (why string, 
 	switch {
 	case t.Channels == 0 || t.Undecodable && (!fits || container.Streams()):
 		return "this ffmpeg cannot decode it", nil
-	case t.Undecodable && encode:
+	case t.Undecodable && (encode || asked.Loudness != nil):
 		p.note(diag.TrackConverted, "%s is copied as it is: this ffmpeg cannot decode it", p.name(t.Track))
 	case t.Undecodable, container.Streams():
 	case asked.Codec == recipe.CopyAudio && !fits:
@@ -29,6 +29,8 @@ func (p *Plan) convertAudio(t *Track, container *recipe.Container) (why string, 
 			number, t.Codec, container.Name)
 	case encode:
 		t.Convert = cmp.Or(asked.Codec, container.Audio[0])
+	case asked.Loudness != nil:
+		p.keepCodec(t, container)
 	case fits:
 		if err := p.keepLayout(t, container); err != nil {
 			return "", err
@@ -103,6 +105,8 @@ func (p *Plan) Layout(t Track, from media.Layout) media.Layout {
 	count, choices := p.Job.Recipe.Audio.Channels, container.Layouts(t.Convert, from)
 	if t.Mix != nil {
 		count = t.Mix.Channels
+	} else if t.Stereo {
+		count = 2
 	}
 	_, stated := t.Speakers()
 	unmixable := (len(from) > 8 || !from.FitsWave()) && !slices.ContainsFunc(choices, from.Fits)
@@ -167,7 +171,7 @@ func (p *Plan) AudioBitrate(t Track, channels int) int64 {
 	case t.Mix != nil:
 		return min(t.Mix.Bitrate, recipe.MostBitrate(t.Convert, channels, MixRate))
 	}
-	return min(p.Job.Recipe.Audio.Bitrate, recipe.MostBitrate(t.Convert, channels, cmp.Or(t.SampleRate, MixRate)))
+	return min(cmp.Or(p.Job.Recipe.Audio.Bitrate, t.Bitrate), recipe.MostBitrate(t.Convert, channels, cmp.Or(t.SampleRate, MixRate)))
 }
 
 // AudioRate is about the bitrate that an encoded track will have.

@@ -50,7 +50,7 @@ func (p *Plan) mixAudio() error {
 		t.Labels = relabel(t, t.Input(), media.UsualLayout(t.Mix.Channels))
 		mixed = append(mixed, t)
 	}
-	if asked := p.Job.Recipe.Audio; asked.Channels == 0 && asked.Map == "" {
+	if asked := p.Job.Recipe.Audio; asked.Channels == 0 && asked.Map == "" || asked.Stereo {
 		mixed = p.evenOut(mixed)
 	}
 	p.Tracks = append(mixed, p.Tracks...)
@@ -111,8 +111,11 @@ func (p *Plan) guessGroups(sounds []Track) (groups []recipe.Group) {
 	return groups
 }
 
-// ownProgramme is what the name of a track says where it is a commentary, a description or a dub.
-var ownProgramme = regexp.MustCompile(`(?i)[ck]omm?ent|descri|narrat|\bdub|\b(ad|dvs)\b`)
+// aboutProgramme is what the name of a track says where it is a commentary or a description, and ownProgramme also where it is a dub.
+var (
+	aboutProgramme = regexp.MustCompile(`(?i)[ck]omm?ent|descri|narrat|\b(ad|dvs)\b`)
+	ownProgramme   = regexp.MustCompile(aboutProgramme.String() + `|\bdub`)
+)
 
 // channelWords are all that the titles of the channels of one mix may differ in.
 var channelWords = regexp.MustCompile(`(?i)\b(left|right|cent(er|re)|front|rear|back|side|surround|sub(woofer)?|` +

@@ -47,8 +47,11 @@ func (p *Plan) convertSubtitles(t *Track, container *recipe.Container) string {
 	case t.Codec == media.MatroskaWebVTT && slices.Contains(container.Subtitles, "webvtt"):
 		t.Convert = "webvtt"
 	case t.Worded():
-		if t.Convert = container.TextSubtitles; t.Scripted() {
-			p.lose(loss.Subtitles, t.Stream, "%s becomes %s, which keeps its words and little of its styling; try .mkv", p.name(t.Track), t.Convert)
+		const plain = "%s becomes %s, which keeps its words and little of its styling; try .mkv"
+		if t.Convert = container.TextSubtitles; t.Scripted() && t.File != "" {
+			p.note(diag.TrackConverted, plain, t.File, t.Convert)
+		} else if t.Scripted() {
+			p.lose(loss.Subtitles, t.Stream, plain, p.name(t.Track), t.Convert)
 		}
 	case t.Codec == "":
 		return "this ffmpeg does not know its format"
@@ -67,10 +70,10 @@ func (p *Plan) convertSubtitles(t *Track, container *recipe.Container) string {
 	return ""
 }
 
-// Texts lists the tracks that are Text, as the source has them.
+// Texts lists the source's tracks that are Text, as it has them.
 func (p *Plan) Texts() (tracks []media.Track) {
 	for _, t := range p.Tracks {
-		if t.Text() {
+		if t.Text() && t.File == "" {
 			tracks = append(tracks, t.Track)
 		}
 	}

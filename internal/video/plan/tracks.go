@@ -26,8 +26,6 @@ type Track struct {
 	Stereo bool `json:"stereo,omitempty"`
 	// Bitrate, if not 0, is the one to encode at where the recipe gives none.
 	Bitrate int64 `json:"bitrate,omitempty"`
-	// File is the name of the subtitle file that it is made of. Its Stream is then none of the source's.
-	File string `json:"file,omitempty"`
 }
 
 // Fate says what a track is, and what becomes of it.
@@ -43,6 +41,11 @@ func (p *Plan) Fate(t Track) string {
 		action = "converted to " + MixLayout(t.Mix.Channels) + " " + t.Convert
 	case t.Convert != "":
 		action = "converted to " + t.Convert
+	case t.Cut:
+		action = "cut and copied"
+	}
+	if p.Levels(t) {
+		action += fmt.Sprintf(", at %g LUFS", *p.Job.Recipe.Audio.Loudness)
 	}
 	return fmt.Sprintf("stream %d (%s) is %s", p.Source.Number(t.Stream), what, action)
 }
@@ -57,6 +60,14 @@ func (t Track) Input() media.Layout {
 	}
 	layout, _ := t.Speakers()
 	return layout
+}
+
+// Widest is the layout of the most channels that the track's source has, given the most that decoding has shown.
+func (t Track) Widest(seen int) media.Layout {
+	if seen > t.Channels {
+		return media.UsualLayout(min(seen, 8))
+	}
+	return t.Input()
 }
 
 // Attached is the Convert of cover art that goes in as an attached file.
@@ -137,11 +148,14 @@ func (p *Plan) addTracks(container *recipe.Container) error {
 		p.cutTrack(&t, source, container)
 		p.Tracks = append(p.Tracks, t)
 	}
-	if container.Streams() {
+	if p.settlePreference(); container.Streams() {
 		if err := p.mixAudio(); err != nil {
 			return err
 		}
+	} else if p.Job.Recipe.Audio.Stereo {
+		p.addStereo(container)
 	}
+	p.dropLevelTags()
 	return p.checkAudioBitrate()
 }
 
@@ -157,7 +171,7 @@ func (p *Plan) leaveElsewhere(t media.Track) bool {
 }
 
 func (p *Plan) name(t media.Track) string {
-	return fmt.Sprintf("stream %d (%s)", p.Source.Number(t.Stream), strings.TrimSpace(t.Codec+" "+string(t.Kind)))
+	return cmp.Or(t.File, fmt.Sprintf("stream %d (%s)", p.Source.Number(t.Stream), strings.TrimSpace(t.Codec+" "+string(t.Kind))))
 }
 
 // checkSelections refuses a stream that is not there, and a choice that would leave a film with audio silent.

@@ -34,7 +34,7 @@ func (p *Plan) Picks(t media.Track) bool { return p.asksFor(t) && !p.burnsUp(t) 
 func (p *Plan) asksFor(t media.Track) bool {
 	switch asked, number := p.Job.Recipe, p.Source.Number(t.Stream); t.Kind {
 	case media.Audio:
-		return asked.Audio.Codec != recipe.NoAudio && asked.Audio.Tracks.Picks(number, t.Labels.Language)
+		return asked.Audio.Codec != recipe.NoAudio && asked.Audio.Tracks.Picks(number, t.Labels.Language) && p.prefers(t)
 	case media.Subtitle:
 		return asked.Subtitles.Picks(number, t.Labels.Language)
 	}

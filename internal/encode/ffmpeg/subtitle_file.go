@@ -25,7 +25,7 @@ func (t Tool) ReadSubtitleFile(ctx context.Context, track *media.Track, file []b
 	}
 	format := map[string]string{"subrip": "srt", "ass": "ass", "webvtt": "webvtt", "hdmv_pgs_subtitle": "sup"}[track.Codec]
 	var packed strings.Builder
-	pack := t.ffmpeg(quiet, []string{"-copyts", "-f", format, "-i", "pipe:0", "-c", "copy", "-f", "matroska", "pipe:1"})
+	pack := t.ffmpeg(quiet, []string{"-copyts", "-f", format, "-i", "pipe:0", "-map", "0", "-c", "copy", "-f", "matroska", "pipe:1"})
 	pack.Stdin = bytes.NewReader(file)
 	err := pack.Run(ctx, Anywhere, &packed)
 	if failure := new(Error); err != nil && (!errors.As(err, &failure) || failure.Cause != Declined) {

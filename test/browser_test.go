@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,6 +101,7 @@ func TestMP4PlaysInChromium(t *testing.T) {
 	screenings := []*screening{
 		newScreening(t, "ntsc-film.mp4", "h264"), newScreening(t, "ntsc-film.mp4", "av1"), newScreening(t, "ntsc-film.mp4", "vp9"),
 		newScreening(t, "edit-list.mp4", "h264"), newScreening(t, "vfr-freeze.mkv", "h264"),
+		newCutScreening(t, "mp4"), newCutScreening(t, "mkv"),
 	}
 	for i, seen := range watchInBrowser(t, screenings) {
 		t.Run(screenings[i].name, func(t *testing.T) { screenings[i].check(t, seen) })
@@ -141,6 +144,26 @@ func newScreening(t *testing.T, name, codec string) *screening {
 	return s
 }
 
+// newCutScreening is an exact cut, whose two ends have other parameter sets than the frames between them.
+func newCutScreening(t *testing.T, container string) *screening {
+	t.Helper()
+	const first, copied, tail, end = 10, 24, 61, 64
+	source := filepath.Join(t.TempDir(), "source.mp4")
+	// Without CABAC, each part is rubbish by the other's parameter sets.
+	run(t, "ffmpeg", slices.Concat([]string{"-v", "error", "-i", clip(t, "ntsc-film.mp4"), "-c:a", "copy"}, strings.Fields(closedH264+":cabac=0"), []string{source})...)
+	s := &screening{name: "a cut in " + container}
+	var r report
+	s.path, r = encode(t, source, "cut."+container, fmt.Sprintf("--codec copy --start %dms --end %dms", first*1001/24, end*1001/24))
+	if made := r.Outputs[0]; made.Frames != end-first || made.Chunks != 2 {
+		t.Fatalf("%s has %d frames, and %d encoded ends", s.name, made.Frames, made.Chunks)
+	}
+	s.readSource(t, s.path)
+	for _, frame := range []int{end - 1, copied + 5, first + 3, tail, tail - 1, copied - 1, copied, first} {
+		s.sought, s.Seeks = append(s.sought, frame-first), append(s.Seeks, s.times[frame-first]+0.002)
+	}
+	return s
+}
+
 func (s *screening) readSource(t *testing.T, source string) {
 	t.Helper()
 	number := func(text string) float64 {
@@ -175,7 +198,7 @@ func (s *screening) identify(g glimpse) int {
 }
 
 func (s *screening) check(t *testing.T, seen viewing) {
-	if boxes := topBoxes(t, s.path); !slices.Contains(boxes[:max(0, slices.Index(boxes, "mdat"))], "moov") {
+	if boxes := topBoxes(t, s.path); strings.HasSuffix(s.path, ".mp4") && !slices.Contains(boxes[:max(0, slices.Index(boxes, "mdat"))], "moov") {
 		t.Errorf("moov does not come before mdat in %q", boxes)
 	}
 	if seen.Error != "" || len(seen.Sought) != len(s.sought) {
@@ -221,7 +244,7 @@ func watchInBrowser(t *testing.T, screenings []*screening) []viewing {
 	t.Helper()
 	mux := http.NewServeMux()
 	for i, s := range screenings {
-		s.URL = "/" + strconv.Itoa(i) + ".mp4"
+		s.URL = "/" + strconv.Itoa(i) + filepath.Ext(s.path)
 		mux.HandleFunc("GET "+s.URL, func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, s.path) })
 	}
 	return browse[*screening, viewing](t, mux, playerPage, screenings)

@@ -63,14 +63,12 @@ func (j *Joiner) finishCopy(p *plan.Plan) error {
 		if p.Copy.Hides {
 			m.EndVideo(p.At(p.Frames()).Microseconds(), 1e6)
 		}
-		for _, entry := range m.Moov.Find("trak").Entries() {
-			// Apple's players refuse hev1. The last name marks Dolby Vision that no other decoder shows right.
-			if entry.Name == "hev1" && p.Source.Video.HDR.DolbyOnly == 0 {
-				entry.Name = "hvc1"
-			} else if entry.Name == "hev1" {
-				entry.Name = "dvh1"
-			}
+		switch video := p.Source.Video; {
+		case video.Codec != codec.HEVC.Name:
+			return nil
+		case video.HDR.DolbyOnly != 0: // which no other decoder shows right
+			return splice.NameHEVC(m, "dvh1")
 		}
-		return nil
+		return splice.NameHEVC(m, "hvc1") // Apple's players refuse hev1
 	})
 }

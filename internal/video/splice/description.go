@@ -56,10 +56,20 @@ func describe(m *mp4.Movie) (box *mp4.Box, d description, _ error) {
 	}
 	if d.tail = rest; short || slices.ContainsFunc(d.units, func(u []byte) bool { return len(u) < 2 }) {
 		return nil, d, errDescription
-	} else if d.head[len(d.head)-1]&3 != 3 {
-		return nil, d, errors.New("its NAL units have lengths of under 4 bytes, too few for new frames; leave out `recipe.video.codec` copy")
 	}
 	return box, d, nil
+}
+
+// complete marks a list of HEVC's parameter sets as all that a decoder needs.
+const complete = 0x80
+
+// NameHEVC gives the HEVC of a movie's first track a name that calls for complete lists of parameter sets, such as hvc1.
+func NameHEVC(m *mp4.Movie, name string) error {
+	box, d, err := describe(m)
+	if err == nil {
+		box.Data, m.Moov.Find("trak").Entries()[0].Name = d.bytes(), name
+	}
+	return err
 }
 
 func (d description) bytes() []byte {
@@ -81,6 +91,9 @@ func (d description) bytes() []byte {
 	data = append(data, 0)
 	for kind := range 64 {
 		if count, units := list(kind); count > 0 {
+			if kind <= hevcPPS {
+				kind |= complete
+			}
 			data = append(binary.BigEndian.AppendUint16(append(data, byte(kind)), uint16(count)), units...)
 			data[len(d.head)]++
 		}

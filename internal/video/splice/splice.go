@@ -37,6 +37,8 @@ func (c Cut) Into(m *mp4.Movie) error {
 	box, description, errDescription := describe(m)
 	if err := errors.Join(errFrames, errDescription); err != nil {
 		return err
+	} else if description.head[len(description.head)-1]&3 != 3 {
+		return errors.New("its NAL units have lengths of under 4 bytes, too few for new frames; leave out `recipe.video.codec` copy")
 	}
 	s := splicer{Cut: c, description: description, own: own[:min(len(own), len(c.Shows))], originals: map[int]mp4.Frame{}}
 	if err := s.survey(); err != nil {

@@ -71,11 +71,11 @@ func TestCopyCutsExactly(t *testing.T) {
 	}{
 		{"b-frames.mp4", closedH264 + " -profile:v main -vf setsar=4/3", "mp4", 10, 63, "e14=37e2", ""},
 		{"on-keyframes.mp4", closedH264, "mkv", 24, 48, "=24", ""},
-		{"one-frame-before.ts", closedH264 + " -profile:v baseline", "mkv", 23, 50, "e1=26", ""},
+		{"one-frame-before.ts", closedH264 + ":bframes=0 -profile:v baseline", "mkv", 23, 50, "e1=26", ""},
 		{"interlaced.ts", closedH264 + " -vf setfield=tff -flags +ildct+ilme", "mp4", 20, 55, "e4=29e2", ""},
 		{"one-gop.mkv", closedH264 + " -pix_fmt yuv422p10le", "mov", 27, 40, "e13", "it holds no keyframe"},
 		{"recovery-points.mkv", closedH264 + ":open-gop=1", "mp4", 10, 60, "e50", "its keyframes depend on earlier frames"},
-		{"hdr.mkv", openHEVC + hdr10, "mp4", 10, 62, "e14=36e2", ""},
+		{"hdr.mkv", openHEVC + hdr10, "mp4", 10, 62, "e14=35e3", ""},
 		{"at-a-cra.ts", openHEVC, "mkv", 24, 47, "=21e2", ""},
 		{"intra.mov", "-c:v prores_ks", "mov", 7, 11, "=4", ""},
 		{"vp9.webm", "-c:v libvpx-vp9 -cpu-used 8 -deadline realtime -g 24", "webm", 24, 37, "=13", ""},

@@ -22,7 +22,7 @@ type Copy struct {
 	Hides bool `json:"hides,omitempty"`
 	// Seeks has the place to read a range from, unless that is the start of the file.
 	Seeks []time.Duration `json:"seeks_ns,omitempty"`
-	// Profile is the source's, as the encoder of a cut's ends spells it.
+	// Profile is the source's, as x264 spells it, where that lacks tools which the ends of a cut would use.
 	Profile string `json:"profile,omitempty"`
 }
 
@@ -109,7 +109,7 @@ func (p *Plan) addWhole(container *recipe.Container, index *media.Index) error {
 	case p.Source.HidesOrder():
 		return errors.New("its container does not say when each frame is shown, so they cannot be copied; leave out `recipe.video.codec` copy")
 	case p.Copy.Hides && !container.ISO():
-		return fmt.Errorf("its edit list hides %d frames, which .%s would show; write .mp4 or .mov, or %s", index.Hidden, container.Name, way)
+		return fmt.Errorf("its edit list hides frames, which .%s would show; write .mp4 or .mov, or %s", container.Name, way)
 	case p.Copy.Hides && early && p.Lead() > 0:
 		return fmt.Errorf("its edit list hides frames after a pause, which a copy would show; %s", way)
 	}

@@ -13,11 +13,14 @@ import (
 	"headroom/internal/video/media"
 )
 
-// The ends of a cut are short, so bits matter less than time. This is the fastest preset that has all the tools of x264's High profile.
+// The ends of a cut are short, so time matters more than bits.
 const (
-	endPreset = "superfast"
-	endCRF    = 14.0
+	endPreset = "ultrafast"
+	endCRF    = 16.0
 )
+
+// lowProfiles are those of H.264 below High, by ffmpeg's names. Any other profile follows from the pixel format.
+var lowProfiles = map[string]string{"Constrained Baseline": "baseline", "Baseline": "baseline", "Extended": "baseline", "Main": "main"}
 
 // addCut copies the frames from the range's first entry point up to the last that needs none beyond the range, and encodes the others.
 func (p *Plan) addCut(index *media.Index, list func(*Plan) (Coded, error)) error {
@@ -35,10 +38,8 @@ func (p *Plan) addCut(index *media.Index, list func(*Plan) (Coded, error)) error
 		p.Tasks = []Task{{Frames: p.Frames(), Rates: []codec.Rate{{}}}}
 		return p.checkUnspliced(index, why)
 	}
-	if profile := strings.Fields(strings.ToLower(strings.TrimPrefix(coded.Profile, "Constrained "))); len(profile) == 1 && p.Job.Encoder.Codec == codec.H264.Name {
-		if _, err := codec.H264.Profile(profile[0]); err == nil {
-			p.Copy.Profile = profile[0]
-		}
+	if p.Job.Encoder.Codec == codec.H264.Name {
+		p.Copy.Profile = lowProfiles[coded.Profile]
 	}
 	end := p.Copy.First + p.Copy.Frames
 	if p.addEnd(index, coded, 0, p.Copy.First); p.Copy.Frames > 0 {
@@ -159,14 +160,13 @@ func (p *Plan) endSettings(c *codec.Codec) (codec.Settings, error) {
 	case c == codec.HEVC && s.Interlaced:
 		return s, errors.New("the ends of a cut cannot be encoded as interlaced hevc" + way)
 	}
-	// Players take the delay of the whole stream from its first frames, so the ends are reordered only if the source is.
-	var params []string
-	if !source.Reordered {
-		params = append(params, "bframes=0")
+	// Players take the profile and the delay of the whole stream from its first frames, so those use the tools that stand for them.
+	s.Params = "aq-mode=1:aq-strength=1:open-gop=0:b-adapt=0:bframes=0"
+	if source.Reordered && s.Profile != "baseline" {
+		s.Params = strings.Replace(s.Params, "bframes=0", "bframes=3", 1)
 	}
-	if c == codec.HEVC {
-		params = append(params, "open-gop=0")
+	if c == codec.H264 {
+		s.Params += ":deblock=0,0" + map[string]string{"main": ":cabac=1", "": ":cabac=1:8x8dct=1"}[s.Profile]
 	}
-	s.Params = strings.Join(params, ":")
 	return s, nil
 }

@@ -126,7 +126,7 @@ func TestS3(t *testing.T) {
 		"the same as from a disk": s.sameAsFromDisk, "a prefix is mirrored": s.prefixIsMirrored, "refusals": s.refusals,
 		"keys stay private": s.keysStayPrivate, "an outage": s.outage, "a short read": s.shortRead, "a web identity": s.webIdentity,
 		"an upload never overwrites": s.anUploadNeverOverwrites, "sources are not written over": s.sourcesAreNotWrittenOver,
-		"stages": s.stages, "a ladder": s.ladder, "workers read little": s.workersReadLittle,
+		"stages": s.stages, "a ladder": s.ladder, "workers read little": s.workersReadLittle, "previews": s.previews,
 	} {
 		t.Run(name, test)
 	}

@@ -11,11 +11,12 @@ import (
 	"headroom/internal/video/plan"
 )
 
-// leastDetail is more than black, a title card or the end of a fade has, and less than a dark scene between bars.
-const leastDetail = 3
+// leastDetail is more than black, most title cards and the end of a fade have, and less than a dark scene has.
+const leastDetail = 40
 
-// detail is the entropy of a picture's brightness, in bits. A card has few levels, and a fade squeezes them into fewer.
-func detail(picture []byte) (bits float64, _ error) {
+// detail is the entropy of a picture's brightness in bits, which a card has little of, times its standard deviation,
+// which a fade lowers.
+func detail(picture []byte) (float64, error) {
 	decoded, err := jpeg.Decode(bytes.NewReader(picture))
 	if err != nil {
 		return 0, err
@@ -29,12 +30,13 @@ func detail(picture []byte) (bits float64, _ error) {
 			samples++
 		}
 	}
-	for _, count := range levels {
-		if count > 0 {
-			bits -= count / samples * math.Log2(count/samples)
+	var bits, mean, squares float64
+	for level, count := range levels {
+		if share := count / samples; share > 0 {
+			bits, mean, squares = bits-share*math.Log2(share), mean+share*float64(level), squares+share*float64(level*level)
 		}
 	}
-	return bits, nil
+	return bits * math.Sqrt(max(0, squares-mean*mean)), nil
 }
 
 // poster is the frame with the most detail, of those that came with the chunks, or else of more from all over the video.
@@ -47,17 +49,17 @@ func (m Maker) poster(ctx context.Context) ([][]byte, error) {
 			return nil, err
 		}
 		for _, picture := range pictures {
-			if bits, err := detail(picture); err != nil {
+			if score, err := detail(picture); err != nil {
 				return nil, err
-			} else if bits > most {
-				best, most = picture, bits
+			} else if score > most {
+				best, most = picture, score
 			}
 		}
 		if most >= leastDetail {
 			break
 		}
 	}
-	if most < 0.1 {
+	if most < 1 {
 		m.Notify.Printf(diag.Edited, "the poster is blank, as is every frame that was looked at")
 	}
 	return [][]byte{markJPEG(best, m.Stamp)}, nil

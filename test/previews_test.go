@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-const previews = "--poster --sprites --preset ultrafast "
+const previews, takesStills = "--poster --sprites --preset ultrafast ", "-c:v mjpeg"
 
 func readJPEG(t *testing.T, path string) image.Image {
 	t.Helper()
@@ -94,12 +94,12 @@ func TestPreviewsComeWithTheChunks(t *testing.T) {
 	resumed := filepath.Join(t.TempDir(), "a b&c.mp4")
 	args := encodeArgs(source, resumed, edits+"--chunk 1700ms"+spy.flag())
 	spy.failOn(t, "ffconcat")
-	if status, said := attempt(t, args...); status == 0 || spy.decodes(t, source) != 3 {
-		t.Fatalf("status %d after %d decodes of 3 chunks\n%s", status, spy.decodes(t, source), said)
+	if status, said := attempt(t, args...); status == 0 || spy.count(t, takesStills) != spy.count(t, "-f tee .*"+takesStills) {
+		t.Fatalf("status %d, and %d commands took stills\n%s", status, spy.count(t, takesStills), said)
 	}
 	spy.failOn(t, "")
 	matches(t, run(t, "headroom", args...), `"poster": ".*c-poster.jpg",\s+"sprites": ".*c-sprites.vtt",\s+"sheets": \[\s+".*c-sprites-1.jpg"`)
-	if again := spy.count(t, "mjpeg"); again > 0 {
+	if again := spy.count(t, takesStills); again > 0 {
 		t.Errorf("the resumed run took stills in %d commands", again)
 	}
 	for _, name := range []string{"poster.jpg", "sprites.vtt", "sprites-1.jpg"} {
@@ -136,10 +136,10 @@ func TestPreviewsOfWhatIsNotEncoded(t *testing.T) {
 		args := encodeArgs(source, output, previews+"--keyint 10 --start 1"+spy.flag())
 		matches(t, run(t, "headroom", args...), `it was finished, and now has its poster and sprites`)
 		wantSeconds(t, output, 1, 7, image.Pt(160, 90))
-		if all, keyed := spy.count(t, "mjpeg"), spy.count(t, "-skip_frame nokey"); name == "out.mp4" && (keyed != 2 || all > 8) {
+		if all, keyed := spy.count(t, takesStills), spy.count(t, "-skip_frame nokey"); name == "out.mp4" && (keyed != 2 || all > 8) {
 			t.Errorf("%d commands took stills, %d of them from keyframes alone", all, keyed)
 		}
-		spy.failOn(t, "mjpeg")
+		spy.failOn(t, takesStills)
 		matches(t, run(t, "headroom", args...), `"reason": "it is finished"`)
 	}
 }

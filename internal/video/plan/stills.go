@@ -49,7 +49,7 @@ func (p *Plan) slot(from, to time.Duration) Slot {
 	return Slot{from, to, max(0, sort.Search(p.Frames(), func(frame int) bool { return p.Lead()+p.At(frame) > (from+to)/2 })-1)}
 }
 
-// thumbnailInterval gives a short video about a thumbnail for each few pixels of a seek bar, and a long one the usual 10 seconds.
+// thumbnailInterval gives a short video one for every few pixels of a seek bar, and a long one the usual 10 seconds.
 func thumbnailInterval(length time.Duration) time.Duration {
 	for _, interval := range []time.Duration{time.Second, 2 * time.Second, 5 * time.Second} {
 		if length <= 120*interval {
@@ -120,7 +120,7 @@ func (p *Plan) Shooting(s Stills) (span Task, r Rendition, pick string) {
 		times = append(times, fmt.Sprintf("eq(pts,%d)", p.output.Times[frame]))
 	}
 	v := p.video()
-	if reach, _ := recipe.FilterReach(v.Chain()); reach == recipe.WholeVideo {
+	if p.oneChunk() {
 		span.First, span.Frames = 0, span.First+span.Frames
 	} else if !p.Timing.Retimes() { // the edits are spared the frames in between
 		r.Steady = chain("select='"+anyOf(windows)+"'", r.Steady)
@@ -130,6 +130,11 @@ func (p *Plan) Shooting(s Stills) (span Task, r Rendition, pick string) {
 	}
 	r.Finish = chain(r.Finish, p.toJPEG(r, s.Small))
 	return span, r, "select='" + anyOf(times) + "'"
+}
+
+func (p *Plan) oneChunk() bool {
+	reach, _ := recipe.FilterReach(p.video().Chain())
+	return reach == recipe.WholeVideo
 }
 
 // anyOf adds up expressions by halves, since ffmpeg limits the nesting.
@@ -158,28 +163,33 @@ func (p *Plan) toJPEG(r Rendition, small bool) string {
 	return chain(filters, "format=gbrp", "scale=out_color_matrix=bt470:out_range=pc:flags=accurate_rnd", "format=yuv420p", "setsar=1")
 }
 
-// Decodings lists the tasks that give some stills by decoding least, each with its seeks. Stills at keyframes make tasks of their own,
-// for a decoder that can skip all other frames.
+// Decodings lists the runs that give some stills by decoding least. Those at keyframes go together, if the decoder skips other frames.
 func (p *Plan) Decodings(s Stills, index *media.Index, skips bool) (all []Decoding) {
-	const most = 50 // so that several workers have some
-	if p.Decoded {  // the packets do not tell its frames
+	if p.Decoded || p.oneChunk() { // the packets do not tell its frames, or each needs all before it
 		for _, t := range p.Tasks {
 			all = append(all, Decoding{Stills: s.In(t), Seeks: t.Seeks})
 		}
 		return slices.DeleteFunc(all, func(d Decoding) bool { return len(d.Frames) == 0 })
 	}
+	const most = 50 // keyframes, so that several workers have some
+	var keyed []Decoding
 	last := -1
 	for _, frame := range s.Frames {
 		from, to := p.Window(Task{First: frame, Frames: 1})
 		at := index.FrameAt(p.Input[from])
-		key := index.KeyframeFor(at)
-		keyed := skips && from == to && !p.Timing.Retimes() && key >= 0 && index.Keyframes[key].PTS == p.Input[from]
-		if n := len(all) - 1; n < 0 || all[n].Keyframes != keyed || keyed && len(all[n].Frames) == most || !keyed && key != last {
-			all = append(all, Decoding{Stills{Small: s.Small}, seeks(p.Source, index, at), keyed})
+		key, own := index.KeyframeFor(at), Decoding{Stills: Stills{Small: s.Small}, Seeks: seeks(p.Source, index, at)}
+		list := &all
+		if own.Keyframes = skips && from == to && !p.Timing.Retimes() && key >= 0 && index.Keyframes[key].PTS == p.Input[from]; own.Keyframes {
+			if list = &keyed; len(keyed) == 0 || len(keyed[len(keyed)-1].Frames) == most {
+				keyed = append(keyed, own)
+			}
+		} else if len(all) == 0 || key != last {
+			all, last = append(all, own), key
 		}
-		all[len(all)-1].Frames, last = append(all[len(all)-1].Frames, frame), key
+		current := &(*list)[len(*list)-1]
+		current.Frames = append(current.Frames, frame)
 	}
-	return all
+	return append(all, keyed...)
 }
 
 // Decoding is one run of the decoder for some stills.

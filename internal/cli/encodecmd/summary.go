@@ -18,6 +18,7 @@ import (
 	"headroom/internal/machine/pool"
 	"headroom/internal/machine/process"
 	"headroom/internal/text/diag"
+	"headroom/internal/video/recipe"
 )
 
 // summary is the JSON document of encode. Scripts rely on its fields; see docs/reference/compatibility.md.
@@ -210,13 +211,21 @@ func newOutput(r encode.Result) output {
 	return o
 }
 
+func (o output) copied() bool { return o.Codec == recipe.CopyVideo }
+
 func describeOutput(o output) string {
 	chunks := english.Plural(o.Chunks, "chunk", "")
 	if o.ChunksReused > 0 {
 		chunks += fmt.Sprintf(" (%d reused)", o.ChunksReused)
 	}
-	text := fmt.Sprintf("%s: %s of %s in %s, %s (%s of the source)", o.Path, english.Plural(o.Frames, "frame", ""), o.Codec,
-		chunks, show.Size(o.Bytes), show.Percent(float64(o.Bytes), float64(o.SourceBytes)))
+	how := fmt.Sprintf("of %s in %s", o.Codec, chunks)
+	if o.copied() && o.Chunks == 0 {
+		how = "copied"
+	} else if o.copied() {
+		how = "copied but for " + chunks
+	}
+	text := fmt.Sprintf("%s: %s %s, %s (%s of the source)", o.Path, english.Plural(o.Frames, "frame", ""), how,
+		show.Size(o.Bytes), show.Percent(float64(o.Bytes), float64(o.SourceBytes)))
 	if o.Scores != nil {
 		text += ", " + o.Scores.String()
 	}
@@ -247,7 +256,11 @@ func (s summary) print(w io.Writer) {
 	}
 	if len(s.Outputs) > 0 {
 		shape := cmp.Or(s.pods, show.Shape(s.Workers, s.Threads, s.memoryBound))
-		fmt.Fprintf(w, "%s in %s: %s fps, %.1fx real time, on %s\n", subject, show.Roughly(s.Seconds), show.Rate(s.FPS), played/s.Seconds, shape)
+		speed := show.Rate(s.FPS) + " fps, "
+		if !slices.ContainsFunc(s.Outputs, func(o output) bool { return !o.copied() }) { // it counts only encoded frames
+			speed = ""
+		}
+		fmt.Fprintf(w, "%s in %s: %s%.1fx real time, on %s\n", subject, show.Roughly(s.Seconds), speed, played/s.Seconds, shape)
 	}
 	if s.Sidecars > 0 {
 		fmt.Fprintf(w, "Copied: %s\n", english.Plural(s.Sidecars, "sidecar file", ""))

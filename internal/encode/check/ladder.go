@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"headroom/internal/encode/join"
@@ -64,6 +65,12 @@ func (c Checker) compareLadder(ctx context.Context, dir string, made manifest.Pr
 		}
 		got := media.Track{Kind: media.Audio, Codec: track.Convert, Channels: t.Channels, Layout: plan.MixLayout(t.Channels), End: t.Duration()}
 		faults, err := verify.AudioApart(ctx, tool, ref, out, whole, c.Made.Expected()[i], got)
+		if err = errors.Join(err, faultsError(faults)); err != nil {
+			return nil, err
+		}
+	}
+	for i, t := range made.Subtitles {
+		faults, err := verify.SubtitlesApart(ctx, tool, ref, out, filepath.Join(dir, t.Text()), c.Tracks[len(made.Audio)+i].Track)
 		if err = errors.Join(err, faultsError(faults)); err != nil {
 			return nil, err
 		}

@@ -183,6 +183,9 @@ func (p Planner) make(ctx context.Context, doubted doubts, earlier *Planned) (ma
 	if earlier != nil && earlier.upgrading {
 		made.Continue(earlier.Plan) // with its chunks, where they hold the frames that the new plan asks for
 	}
+	if err := p.addSubtitleFiles(ctx, made.Plan); err != nil {
+		return made, err
+	}
 	if err := p.save(ctx, made.Plan); err != nil {
 		return made, err
 	}
@@ -207,7 +210,7 @@ func (p Planner) complete(ctx context.Context, made Planned) (Planned, error) {
 	}
 	c := chosen.Codec
 	if err := cmp.Or(p.CheckLosses(olderCodec(p.Recipe.Video, c, made.Source)...), p.CheckLosses(made.Losses...),
-		p.checkMetric(ctx, made.Quality()), p.checkAudioEncoders(ctx, made.Plan, chosen.Build)); err != nil {
+		p.checkMetric(ctx, made.Quality()), p.checkAudioEncoders(ctx, made.Plan, chosen.Build), p.loadSubtitleFiles(ctx, made.Plan)); err != nil {
 		return made, err
 	}
 	input := made.FFmpeg.Source

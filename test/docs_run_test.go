@@ -32,6 +32,7 @@ type desk struct {
 var onlyParsed = regexp.MustCompile(strings.Join([]string{
 	`^(controller|agent|worker|edge origin|fit overhead)\b`, // they serve, or need a node and root
 	`(s3|https?)://`,
+	`--start `, // they need a longer clip
 	`--hardware (nvenc|qsv|vaapi)|--near |--nic |--format sriov`, // they need a device
 	`--process |--cache |--format values| -( |$)`,                // they need a process, a profile or another program's output
 }, "|"))

@@ -36,6 +36,9 @@ func (p *Plan) FrameRates() (average, peak media.Rational) {
 // so that a phone's 30 stays 30, and a screen recording that mostly stands still keeps its motion.
 func (p *Plan) usualRate() media.Rational {
 	if average, peak := p.FrameRates(); average == peak && p.steadyAt(peak.Float()) {
+		if near := standardRate(peak.Float()); math.Abs(near.Float()/peak.Float()-1) < 0.005 { // a phone's clock runs a little off
+			return near
+		}
 		return peak
 	}
 	gaps := make([]time.Duration, p.Frames())

@@ -72,6 +72,13 @@ func (e edit) check(t *testing.T, v video, flags string) {
 	output, r := encode(t, v.path, "out.mkv", "--codec h264 --preset ultrafast --crf 0 --verify full "+flags+" "+e.flags)
 	wantTimes, want := v.list(t, strings.Join(chain, ","))
 	gotTimes, got := video{path: output, stream: "0"}.list(t, "null")
+	// fps can end where the last frame of a file starts, and so lose it. It has to be shown for its time.
+	if before, _, resampled := strings.Cut(strings.Join(chain, ","), ",fps="); resampled && e.end == 0 && len(got) > len(want) {
+		_, all := v.list(t, before)
+		if extra := got[len(want):]; len(extra) <= 2 && !slices.ContainsFunc(extra, func(sum string) bool { return sum != all[len(all)-1] }) {
+			got = got[:len(want)]
+		}
+	}
 	if !slices.Equal(got, want) {
 		at := 0
 		for at < min(len(got), len(want)) && got[at] == want[at] {

@@ -15,8 +15,11 @@ import (
 
 	"headroom/internal/cli/exit"
 	"headroom/internal/cli/opt"
+	"headroom/internal/cli/setting"
 	"headroom/internal/cli/show"
+	"headroom/internal/encode"
 	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/encode/job"
 	"headroom/internal/encode/progress"
 	"headroom/internal/encode/verify"
 	"headroom/internal/text/diag"
@@ -26,33 +29,50 @@ const verifyExamples = `  # Decode both files, and compare every frame and all t
   headroom verify in.mov out.mp4
 
   # Compare headers and packets only
-  headroom verify in.mov out.mp4 --verify quick --json`
+  headroom verify in.mov out.mp4 --verify quick --json
+
+  # Expect what these settings of encode make of the source
+  headroom verify in.mov part.mp4 --start 1:30 --duration 60 --fps 30`
 
 type verifyOptions struct {
 	show.Printer
 	verify.Comparison
 	ffmpeg, scorer string
 	quiet          bool
+	// edits are set where the output is expected to differ from the source by them.
+	edits *job.Spec
 }
 
 // Verify is "headroom verify".
 func Verify() *cobra.Command {
 	o := &verifyOptions{Comparison: verify.Comparison{Full: true}}
+	var edits job.Spec
+	var recipe *setting.Recipe
 	cmd := &cobra.Command{
 		Use:   "verify SRC OUT",
 		Short: "Check that a transcode is faithful to its source",
 		Long: "Check a transcode, whatever made it: frames, video, audio, subtitles and metadata.\n" +
+			"For an edited one, add the settings of encode that made it, from --codec to --chunk.\n" +
 			"The exit status is 0 if it is faithful, 1 if it has faults, and 2 if it could not be checked.",
 		Example: verifyExamples,
 		Args:    opt.Takes(2, 2, "a source and its transcode"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Source, o.Output = args[0], args[1]
+			if recipe.Given() {
+				stored, err := recipe.Load()
+				if o.edits, edits.Products, edits.Rules = &edits, stored.Products, stored.Rules; err != nil {
+					return diag.Wrap(diag.InvalidRecipe, err)
+				}
+			}
 			return o.run(cmd)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.SetNormalizeFunc(setting.Normalize)
 	verifyFlag(cmd, &o.Full)
+	recipe = setting.RecipeFlags(cmd, &edits.Recipe)
+	recipe.Hide()
 	opt.FFmpeg(flags, &o.ffmpeg)
 	opt.Scorer(flags, &o.scorer)
 	o.JSONFlag(flags)
@@ -143,7 +163,14 @@ func (o *verifyOptions) compare(ctx context.Context, stderr io.Writer) (verify.R
 			fmt.Fprintf(stderr, "%3d%%  comparing\n", now)
 		}
 	})()
-	return o.Run(ctx, tool)
+	if o.edits == nil {
+		return o.Run(ctx, tool)
+	}
+	engine, err := encode.New(encode.Options{FFmpeg: o.ffmpeg, ScoreFFmpeg: o.scorer})
+	if err = cmp.Or(err, LoadEncoder(o.edits)); err != nil {
+		return verify.Report{}, 0, err
+	}
+	return engine.Compare(ctx, *o.edits, o.Comparison)
 }
 
 func newVerdictFault(f verify.Fault) verdictFault {

@@ -113,7 +113,7 @@ func (p *pairing) addLibrary(ctx context.Context, root string) error {
 type mirrored struct {
 	// own is the library's directory in the output's, where that holds several.
 	dir, own string
-	entries []library.Entry
+	entries  []library.Entry
 	// names has theirs for each kind of output, and kinds has that of each video's first output.
 	names map[*recipe.Container][]string
 	kinds map[string]*recipe.Container

@@ -24,25 +24,42 @@ type Comparison struct {
 	Progress func(done, frames int)
 }
 
-// Run gives the report, and the number of the source's frames.
-func (c Comparison) Run(ctx context.Context, tool ffmpeg.Tool) (report Report, frames int, err error) {
-	if kind, _ := recipe.FindContainer(filepath.Ext(c.Output)); kind != nil && kind.Streams() {
-		return report, 0, fmt.Errorf("%s is the manifest of a ladder, and verify takes one file; "+
-			"pass `verify` full to the encode that makes it, or copy a rung into a file as docs/guides/verify.md shows", c.Output)
-	}
+// open reads one of the two files. The function that it gives removes what was written for that.
+func open(ctx context.Context, tool ffmpeg.Tool, path string) (*File, func(), error) {
 	scratch, err := os.MkdirTemp("", "headroom-verify-")
 	if err != nil {
-		return report, 0, fmt.Errorf("%w; set TMPDIR to a directory that can be written", err)
+		return nil, nil, fmt.Errorf("%w; set TMPDIR to a directory that can be written", err)
 	}
-	defer os.RemoveAll(scratch)
-	source, err := Open(ctx, tool, c.Source, filepath.Join(scratch, "source.nut"))
+	done := func() { _ = os.RemoveAll(scratch) }
+	f, err := Open(ctx, tool, path, filepath.Join(scratch, "remuxed.nut"))
 	if err != nil {
-		return report, 0, diag.Errorf(diag.SourceUnreadable, "%s: %w", c.Source, err)
+		done()
+		return nil, nil, diag.Errorf(diag.SourceUnreadable, "%s: %w", path, err)
 	}
-	output, err := Open(ctx, tool, c.Output, filepath.Join(scratch, "output.nut"))
+	return f, done, nil
+}
+
+// OpenOutput reads the output. The caller calls done once it is through with that.
+func (c Comparison) OpenOutput(ctx context.Context, tool ffmpeg.Tool) (_ *File, done func(), _ error) {
+	if kind, _ := recipe.FindContainer(filepath.Ext(c.Output)); kind != nil && kind.Streams() {
+		return nil, nil, fmt.Errorf("%s is the manifest of a ladder, and verify takes one file; "+
+			"pass `verify` full to the encode that makes it, or copy a rung into a file as docs/guides/verify.md shows", c.Output)
+	}
+	return open(ctx, tool, c.Output)
+}
+
+// Run gives the report, and the number of the source's frames.
+func (c Comparison) Run(ctx context.Context, tool ffmpeg.Tool) (report Report, frames int, err error) {
+	source, closeSource, err := open(ctx, tool, c.Source)
 	if err != nil {
-		return report, 0, diag.Errorf(diag.SourceUnreadable, "%s: %w", c.Output, err)
+		return report, 0, err
 	}
+	defer closeSource()
+	output, closeOutput, err := c.OpenOutput(ctx, tool)
+	if err != nil {
+		return report, 0, err
+	}
+	defer closeOutput()
 	// Packets can mislead, as where each holds one field. Only the decoder can say that frames are missing.
 	if c.Full && len(source.Index.Frames) != len(output.Index.Frames) {
 		if err := source.Recount(ctx, tool); err != nil {
@@ -68,6 +85,11 @@ func (c Comparison) check(ctx context.Context, tool ffmpeg.Tool, source, output 
 	if narrowedToPlay(ctx, tool, ref.Video, output) { // the remarks name it
 		ref.Video.PixelFormat = output.Source.Video.PixelFormat
 	}
+	return c.Against(ctx, tool, ref, output)
+}
+
+// Against holds the output against a reference, to the depth that is asked for.
+func (c Comparison) Against(ctx context.Context, tool ffmpeg.Tool, ref *Reference, output *File) (Report, error) {
 	if c.Progress != nil {
 		ref.Progress = func(done int) { c.Progress(done, ref.frames()) }
 	}

@@ -103,7 +103,7 @@ func (p *Plan) addWhole(container *recipe.Container, index *media.Index) error {
 	p.Tasks = []Task{{Frames: p.Frames(), Rates: []codec.Rate{{}}}}
 	way := "leave out `recipe.video.codec` copy"
 	if CopyCodec(recipe.Recipe{Duration: 1}, p.Source.Video) != codec.Copy {
-		way = fmt.Sprintf("pass `recipe.duration` %s to cut it there", (p.Lead() + p.At(p.Frames())).Truncate(time.Second)+time.Second)
+		way = fmt.Sprintf("pass `recipe.duration` %s to cut it there", (p.Lead()+p.At(p.Frames())).Truncate(time.Second)+time.Second)
 	}
 	switch early := len(index.Keyframes) > 0 && index.Keyframes[0].PTS < p.Input[0]; {
 	case p.Source.HidesOrder():

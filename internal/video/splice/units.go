@@ -31,7 +31,9 @@ func (s syntax) isSlice(u []byte) bool {
 	return s.hevc && s.kind(u) < hevcVPS || !s.hevc && (s.kind(u) == 1 || s.kind(u) == 5)
 }
 
-func (s syntax) isSEI(u []byte) bool { return s.hevc && s.kind(u) == hevcSEI || !s.hevc && s.kind(u) == avcSEI }
+func (s syntax) isSEI(u []byte) bool {
+	return s.hevc && s.kind(u) == hevcSEI || !s.hevc && s.kind(u) == avcSEI
+}
 
 // breakLink makes a slice of an HEVC keyframe start a stream anew, as the standard provides for splices: a CRA becomes a BLA without
 // leading pictures. It also has the decoder show the frames that it still holds.

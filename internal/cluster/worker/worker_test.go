@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"headroom/api/v1alpha1"
 	"headroom/internal/cluster/stage"
 	"headroom/internal/encode"
+	"headroom/internal/video/recipe"
 )
 
 func TestBadFilesFailForGood(t *testing.T) {
@@ -35,6 +37,20 @@ func TestBadFilesFailForGood(t *testing.T) {
 		order := stage.Order{Source: c.source, Output: c.output, WorkDir: "pvc://media/work", Pods: 1, CPUs: 1}
 		if report, status := pod.Run(t.Context(), stage.Plan, order, func(encode.Event) {}); status != stage.ExitPermanent || !strings.Contains(report.Error, c.want) {
 			t.Errorf("%s to %s: status %d, %q; want %q", c.source, c.output, status, report.Error, c.want)
+		}
+	}
+}
+
+func TestAssetsStayOnTheirVolumes(t *testing.T) {
+	pod := Pod{Volumes: t.TempDir(), Scratch: t.TempDir()}
+	volume := filepath.Join(pod.Volumes, "media")
+	if err := errors.Join(os.Mkdir(volume, 0o777), os.Symlink(t.TempDir(), filepath.Join(volume, "a.en.srt"))); err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range []recipe.Recipe{{SubtitleFiles: []string{recipe.Auto}}, {Video: recipe.Video{Logo: "pvc://media/a.en.srt"}}} {
+		order := stage.Order{Source: "pvc://media/a.mp4", Output: "pvc://media/b.mp4", WorkDir: "pvc://media/work", Recipe: r}
+		if report, status := pod.Run(t.Context(), stage.Plan, order, func(encode.Event) {}); status != stage.ExitPermanent || !strings.Contains(report.Error, "leads out") {
+			t.Errorf("%+v: status %d, %q", r, status, report.Error)
 		}
 	}
 }

@@ -15,7 +15,8 @@ type Bars struct {
 // Brightness keeps the most light that each row and each column has had in any frame. Black bars show in that.
 type Brightness struct {
 	rows, columns []line
-	black         int
+	// darkest is the least that a line has had on average.
+	black, darkest int
 	Frames        int
 }
 
@@ -36,7 +37,7 @@ const (
 
 // NewBrightness is for frames of a size, in which black has some luma.
 func NewBrightness(frame Area, black int) *Brightness {
-	return &Brightness{rows: make([]line, frame.Height), columns: make([]line, frame.Width), black: black}
+	return &Brightness{rows: make([]line, frame.Height), columns: make([]line, frame.Width), black: black, darkest: 255}
 }
 
 // Add takes a frame's luma, in 8 bits.
@@ -50,10 +51,10 @@ func (b *Brightness) Add(luma []byte) {
 			row = line{row.sum + level, max(row.peak, level), row.lit + lit}
 			*column = line{column.sum + level, max(column.peak, level), column.lit + lit}
 		}
-		b.rows[y] = b.rows[y].most(row)
+		b.rows[y], b.darkest = b.rows[y].most(row), min(b.darkest, row.sum/len(columns))
 	}
 	for x, column := range columns {
-		b.columns[x] = b.columns[x].most(column)
+		b.columns[x], b.darkest = b.columns[x].most(column), min(b.darkest, column.sum/len(b.rows))
 	}
 	b.Frames++
 }
@@ -61,17 +62,14 @@ func (b *Brightness) Add(luma []byte) {
 // Picture is the area between the bars, and what would show it to be too small. It is empty if every frame was black.
 func (b *Brightness) Picture() (Area, Bars) {
 	width, height := len(b.columns), len(b.rows)
-	floor, noise := 255, 255
-	for _, axis := range [][2][]line{{b.rows, b.columns}, {b.columns, b.rows}} {
-		for _, l := range axis[0] {
-			floor, noise = min(floor, l.sum/len(axis[1])), min(noise, l.peak)
-		}
+	floor, noise := max(b.darkest, b.black), 255
+	for _, l := range slices.Concat(b.rows, b.columns) {
+		noise = min(noise, l.peak)
 	}
 	if floor > b.black+greyest {
 		return Area{Width: width, Height: height}, Bars{}
 	}
-	floor = max(floor, b.black)
-	bars := Bars{Mean: floor + dim, Peak: floor + max(bright, 2*(noise-floor))}
+	bars := Bars{Mean: floor + dim, Peak: floor + min(max(bright, 2*(noise-floor)), 2*bright)}
 	rows, columns := bars.axis(b.rows, width, floor), bars.axis(b.columns, height, floor)
 	if rows.length() <= 0 || columns.length() <= 0 {
 		return Area{}, bars
@@ -81,7 +79,7 @@ func (b *Brightness) Picture() (Area, Bars) {
 	// The chunks allow a little more than the samples, so that noise alone does not have them start again.
 	x, y := max(0, min(left, columns.dark[0])-ringing), max(0, min(top, rows.dark[0])-ringing)
 	bars.Lit = Area{width - x - max(0, min(right, columns.dark[1])-ringing), height - y - max(0, min(bottom, rows.dark[1])-ringing), x, y}
-	bars.Mean, bars.Peak = bars.Mean+1, min(255, bars.Peak+8)
+	bars.Mean, bars.Peak = bars.Mean+1, bars.Peak+8
 	return Area{width - left - right, height - top - bottom, left, top}, bars
 }
 

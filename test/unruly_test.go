@@ -137,7 +137,10 @@ func TestCaptionsAreKeptOrNamed(t *testing.T) {
 	if got := bytes.Count(read(t, kept), []byte("GA94")); got != 50 || strings.Contains(strings.Join(r.Outputs[0].Notes, ""), "captions") {
 		t.Errorf("%d of 50 frames have captions; the notes are %q", got, r.Outputs[0].Notes)
 	}
-	if _, r := encode(t, source, "out.mkv", fast["av1"]); !strings.Contains(strings.Join(r.Outputs[0].Notes, ""), "closed captions") {
+	if hevc, _ := encode(t, source, "out.mkv", fast["hevc"]+" --chunk 1s"); bytes.Count(read(t, hevc), []byte("GA94")) != 50 {
+		t.Error("some frames of hevc have no captions")
+	}
+	if _, r := encode(t, source, "out.mkv", fast["vp9"]); !strings.Contains(strings.Join(r.Outputs[0].Notes, ""), "closed captions") {
 		t.Errorf("the notes are %q", r.Outputs[0].Notes)
 	}
 }
@@ -151,7 +154,7 @@ func TestDolbyVisionIsNamedOrRefused(t *testing.T) {
 		return write(t, "dolby.mp4", data)
 	}
 	const flags = "--preset ultrafast --height 90"
-	if _, r := encode(t, dolby(8, 4), "out.mkv", flags); !slices.Contains(r.Outputs[0].Notes, "the Dolby Vision metadata is left out") {
+	if _, r := encode(t, dolby(8, 4), "out.mkv", flags); !slices.Contains(r.Outputs[0].Notes, "the Dolby Vision metadata is left out; --codec copy keeps it") {
 		t.Errorf("the notes are %q", r.Outputs[0].Notes)
 	}
 	five := dolby(5, 0)

@@ -63,6 +63,26 @@ func TestS3(t *testing.T) {
 	}
 }
 
+// TestWeb runs the part of the suite that writes nothing. Its files are put into the directory that the server gives.
+func TestWeb(t *testing.T) {
+	for _, name := range []string{"absent", "read", "a change is seen"} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+			defer server.Close()
+			p := newPlace(t, bucket.Config{}, server.URL, nil)
+			p.served = dir
+			suite[name](p)
+			_, errCopy := p.system.Copy(p.ctx, p.draft("words"), p.at("new"), files.Readers{}, true)
+			for i, err := range []error{errCopy, p.system.Publish(p.ctx, p.draft(""), p.at("new"), true), p.system.Remove(p.ctx, p.at("a"))} {
+				if !errors.Is(err, files.ErrReadOnly) {
+					t.Errorf("change %d gives %v", i, err)
+				}
+			}
+		})
+	}
+}
+
 type requests struct {
 	sync.Mutex
 	methods []string
@@ -89,6 +109,8 @@ type place struct {
 	root   string
 	// seen is nil on a disk.
 	seen *requests
+	// served is the directory behind a web server.
+	served string
 }
 
 func newPlace(t *testing.T, config bucket.Config, root string, seen *requests) place {
@@ -100,7 +122,7 @@ func newPlace(t *testing.T, config bucket.Config, root string, seen *requests) p
 	if (system.Relay() != nil) != files.IsRemote(root) {
 		t.Errorf("the relay is %v", system.Relay())
 	}
-	return place{t, t.Context(), system, root, seen}
+	return place{t, t.Context(), system, root, seen, ""}
 }
 
 func (p place) must(err error) {
@@ -110,7 +132,11 @@ func (p place) must(err error) {
 	}
 }
 
-func (p place) at(name string) string { return files.Below(p.root, name) }
+func (p place) at(name string) string {
+	names, err := p.system.Introduce([]string{files.Below(p.root, name)})
+	p.must(err)
+	return names[0]
+}
 
 func (p place) draft(text string) string {
 	path := filepath.Join(p.TempDir(), "draft")
@@ -120,7 +146,11 @@ func (p place) draft(text string) string {
 
 func (p place) put(name, text string) string {
 	p.Helper()
-	p.must(p.system.Publish(p.ctx, p.draft(text), p.at(name), true))
+	if p.served != "" {
+		p.must(os.Rename(p.draft(text), filepath.Join(p.served, name)))
+	} else {
+		p.must(p.system.Publish(p.ctx, p.draft(text), p.at(name), true))
+	}
 	return p.at(name)
 }
 
@@ -172,8 +202,10 @@ func (p place) absent() {
 			p.Errorf("call %d gives %v", i, err)
 		}
 	}
-	p.must(p.system.Remove(p.ctx, name, p.put("there", "a")))
-	p.lists(p.root)
+	if p.served == "" {
+		p.must(p.system.Remove(p.ctx, name, p.put("there", "a")))
+		p.lists(p.root)
+	}
 }
 
 func (p place) publish() {
@@ -251,6 +283,9 @@ func (p place) aChangeIsSeen() {
 	p.must(p.system.Read(p.ctx, was, func(content io.ReaderAt, _ int64) { _, err = content.ReadAt(make([]byte, 1), 0) }))
 	if !errors.Is(err, bucket.ErrChanged) {
 		p.Errorf("reading the earlier object gives %v", err)
+	}
+	if p.served != "" {
+		return
 	}
 	// A rerun finds a source finished whether it was named or listed.
 	p.put("below/b", "b")

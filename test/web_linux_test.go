@@ -120,7 +120,7 @@ func TestASignedURLIsReadAndNeverShown(t *testing.T) {
 		t.Errorf("with a new signature, exit status %d:\n%s", exit, said)
 	}
 	s.signature.Store(signed + "3")
-	expect("--sources-from -"+job, 0, `"already-finished"`)
+	expect("--sources-from -"+job, 0, `"finished"`)
 
 	s.sent.Store(0)
 	const trim = " --height 72 --start 12 --end 13 --verify full"

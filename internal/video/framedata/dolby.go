@@ -45,7 +45,11 @@ func MoveBars(rpu []byte, move func(media.Margins) media.Margins) ([]byte, error
 	if b.ended() {
 		return nil, ErrRPU
 	}
-	return append(binary.BigEndian.AppendUint32(b.data, crc.Sum(1<<32-1, b.data)), stop), nil
+	return seal(b.data), nil
+}
+
+func seal(rpu []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(rpu, crc.Sum(1<<32-1, rpu)), stop)
 }
 
 // StandsAlone reports whether a unit of HEVC holds an RPU that MoveBars takes.

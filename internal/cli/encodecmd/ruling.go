@@ -25,7 +25,7 @@ func newRuling(v *rule.Verdict) *ruling {
 	if v == nil {
 		return nil
 	}
-	return &ruling{v.Index >= 0, v.Rule.Name, v.Rule.Line, v.Why}
+	return &ruling{v.Index >= 0, v.Rule.Name, v.Rule.Line, v.Why()}
 }
 
 // printRulings lists each source that the rules were asked about, with what would become of it.
@@ -37,9 +37,12 @@ func printRulings(w io.Writer, results []encode.Result) (listed bool) {
 			continue
 		case i > 0 && results[i-1].Source == r.Source:
 		case v.Index < 0:
-			say("%s: no rule matches (%s)", r.Source, v.Why)
+			say("%s: no rule takes it", r.Source)
+			for _, reason := range v.Reasons {
+				say("  not %s", reason)
+			}
 		default:
-			say("%s: %s takes it: %s", r.Source, v.Rule.Title(), v.Why)
+			say("%s: %s takes it: %s", r.Source, v.Rule.Title(), v.Why())
 		}
 		switch listed = true; {
 		case r.Err != nil:

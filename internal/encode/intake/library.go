@@ -62,7 +62,7 @@ func (p *pairing) addLibrary(ctx context.Context, root string) error {
 	}
 	entries := p.walk(root)
 	p.Tree.AddLibrary(root, entries, p.Spec)
-	if !slices.ContainsFunc(entries, func(e library.Entry) bool { return e.Video || e.Err != nil }) {
+	if !slices.ContainsFunc(entries, func(e library.Entry) bool { return e.Video || e.Err != nil && !p.spares(ctx, root, e.Name, e.Path) }) {
 		p.leave(root, job.Skipf(diag.NoVideo, "it holds no videos"))
 		return nil
 	}
@@ -92,7 +92,7 @@ func (p *pairing) addLibrary(ctx context.Context, root string) error {
 					it.copyTo = files.Below(mirror, e.Name)
 				}
 			})
-		case p.spares(ctx, root, e.Name, e.Path):
+		case !e.Video && p.spares(ctx, root, e.Name, e.Path):
 		case e.Err != nil:
 			p.leave(e.Path, job.Refuse(diag.SourceUnreadable, e.Err))
 		case e.Skip != "":

@@ -80,7 +80,10 @@ func (p *pairing) pair(ctx context.Context) (err error) {
 		}
 	}
 	p.examine(ctx, present(named))
-	top := p.modelOfOutput()
+	models := map[string]files.Model{}
+	for _, output := range p.Outputs() {
+		models[output] = p.modelOf(output)
+	}
 	for i, source := range p.Sources {
 		switch {
 		case foreignURL(source):
@@ -91,7 +94,7 @@ func (p *pairing) pair(ctx context.Context) (err error) {
 			}
 		default:
 			p.add(named[i], func(it *Item, v variant) {
-				if it.Output, it.Folder = v.site.Output, top; p.Library {
+				if it.Output, it.Folder = v.site.Output, models[v.site.Output]; p.Library {
 					name, _ := v.below(library.Stem(filepath.Base(source)))
 					it.Output = files.Below(p.Output, name)
 				}
@@ -124,9 +127,9 @@ func (p *pairing) checkAssets(ctx context.Context) error {
 	return nil
 }
 
-// modelOfOutput is what the directory of the named files' outputs is made like. It is open to all if any of them is.
-func (p *pairing) modelOfOutput() files.Model {
-	if slices.ContainsFunc(p.Sources, func(source string) bool { return files.ReadersOf(source, p.Output).Everyone() }) {
+// modelOf is what the directory of the named files' outputs is made like. It is open to all if any of them is.
+func (p *pairing) modelOf(output string) files.Model {
+	if slices.ContainsFunc(p.Sources, func(source string) bool { return files.ReadersOf(source, output).Everyone() }) {
 		return files.Model{}
 	}
 	return files.Model{Path: p.Sources[0]}

@@ -83,7 +83,7 @@ func (p *pairing) choose(ctx context.Context, v *video) {
 }
 
 func excluded(v rule.Verdict) error {
-	return job.Skipf(diag.Excluded, "%s leaves it alone: %s", v.Rule.Title(), v.Why)
+	return job.Skipf(diag.Excluded, "%s leaves it alone: %s", v.Rule.Title(), v.Why())
 }
 
 func listed(root, below string, file files.File) rule.File {
@@ -103,6 +103,5 @@ func (p *pairing) spares(ctx context.Context, root, below, name string) bool {
 	if !known {
 		file, _ = p.Storage.Locate(ctx, name) // it then has no age
 	}
-	_, spared := rule.Spares(p.rules, listed(root, below, file))
-	return spared
+	return rule.Spares(p.rules, listed(root, below, file))
 }

@@ -84,6 +84,7 @@ func TestAFaultIsToldWithItsLine(t *testing.T) {
 		"- match: {bitsPerPixel: {under: 0}}":                                "no number of bits per pixel is under 0",
 		"- name: a\n  match:\n    codec: [h264,\n      hvec]":                `line 5: there is no video codec "hvec"; did you mean "hevc"?`,
 		"- match: {path: '[a'}":                                              "line 2: [a is not a pattern",
+		"- match:\n    path: *.avi":                                          "quote a pattern that starts with a star",
 		"- match: {languages: english}":                                      `line 2: "english" is no language`,
 		"- match: {hieght: 1}":                                               `line 2: unknown key "hieght"; did you mean "height"?`,
 		"- match: {age: 7d}":                                                 "line 2: age takes bounds, as in {over: 7d}",

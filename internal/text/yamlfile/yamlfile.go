@@ -50,6 +50,8 @@ func Documents(data []byte) (roots []*yaml.Node, _ error) {
 			return roots, nil
 		} else if err != nil && strings.Contains(err.Error(), "UTF-") {
 			return nil, placed(err, "this is not UTF-8 (%s); save it as that")
+		} else if err != nil && bareStar.Match(data) {
+			return nil, placed(err, "this is not YAML (%s); quote a pattern that starts with a star, as in \"*.avi\"")
 		} else if before, _, found := bytes.Cut(data, []byte("\u00a0")); err != nil && found {
 			line := 1 + bytes.Count(before, []byte("\n"))
 			return nil, placed(err, "this is not YAML (%s); line "+strconv.Itoa(line)+" has a no-break space, where a plain one may be meant")
@@ -63,6 +65,9 @@ func Documents(data []byte) (roots []*yaml.Node, _ error) {
 		roots = append(roots, document.Content[0])
 	}
 }
+
+// bareStar finds a value that is meant as a pattern, and that YAML takes for an alias.
+var bareStar = regexp.MustCompile(`(?m)^[^#"'\n]*(?:[:,-] +|\[ *)\*[.*/]`)
 
 // escape is one in a JSON string. It takes in both halves of a character beyond U+FFFF.
 var escape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)

@@ -31,14 +31,14 @@ type Quantity struct {
 	format func(float64) string
 }
 
-// The quantities that have a short form, or that count for files which are no videos.
 var (
-	FileSize = &Quantity{
+	fileSize = &Quantity{
 		Key: "fileSize", Example: "700MB", words: "size", listed: true, whole: true, always: true,
 		of:     func(f File, _ Header) (float64, bool) { return float64(f.Bytes), true },
 		parse:  asNumber(recipe.ParseSize),
 		format: func(bytes float64) string { return humanize.SIWithDigits(bytes, 1, "B") },
 	}
+	// Age has a flag of its own.
 	Age = &Quantity{
 		Key: "age", Example: "7d", words: "age", listed: true,
 		of:    func(f File, _ Header) (float64, bool) { return float64(f.Age), f.Age >= 0 },
@@ -48,7 +48,7 @@ var (
 
 // Quantities lists them all.
 var Quantities = []*Quantity{
-	FileSize, Age,
+	fileSize, Age,
 	side("width", func(h Header) int { return h.Width }),
 	side("height", func(h Header) int { return h.Height }),
 	{
@@ -142,7 +142,7 @@ func ParseAge(text string) (time.Duration, error) {
 	return age, nil
 }
 
-func formatNumber(number float64) string { return strconv.FormatFloat(number, 'g', 5, 64) }
+func formatNumber(number float64) string { return humanize.FtoaWithDigits(number, 4) }
 
 var zeroUnits = strings.NewReplacer("h0m0s", "h", "m0s", "m")
 

@@ -7,6 +7,7 @@ package rule
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -68,8 +69,16 @@ type Verdict struct {
 	// Index is the rule's in the list, or -1 where none matches.
 	Index int
 	Rule  Rule
-	// Why has the conditions that held, or where none matches, the one that each rule failed on.
-	Why string
+	// Reasons are the conditions that held, or where no rule matches, the one that each has failed on.
+	Reasons []string
+}
+
+// Why has the reasons in one line.
+func (v Verdict) Why() string {
+	if v.Index < 0 {
+		return strings.Join(v.Reasons, "; ")
+	}
+	return cmp.Or(strings.Join(v.Reasons, ", "), "it takes every file that is left")
 }
 
 // First gives the rule that takes a file. It asks for the header at most once, and fails only if that does.
@@ -88,22 +97,17 @@ func First(rules []Rule, file File, read func() (Header, error)) (Verdict, error
 			r.byHeader(&found, file, *header)
 		}
 		if found.miss == "" {
-			return Verdict{i, r, cmp.Or(strings.Join(found.held, ", "), "it takes every file that is left")}, nil
+			return Verdict{i, r, found.held}, nil
 		}
 		misses = append(misses, r.Title()+": "+found.miss)
 	}
-	return Verdict{Index: -1, Why: strings.Join(misses, "; ")}, nil
+	return Verdict{Index: -1, Reasons: misses}, nil
 }
 
-// Spares is First for what is no video, such as a subtitle file or a directory. Only the rules that skip by path or age count.
-func Spares(rules []Rule, file File) (_ Verdict, spared bool) {
-	for i, r := range rules {
-		if _, bySize := r.Ranges[FileSize]; !r.Skip || bySize || r.readsHeader() || len(r.Paths)+len(r.Ranges) == 0 {
-			continue
-		}
-		if found := r.byListing(file); found.miss == "" {
-			return Verdict{i, r, strings.Join(found.held, ", ")}, true
-		}
-	}
-	return Verdict{Index: -1}, false
+// Spares reports whether a rule skips what is no video, such as a subtitle file. Only those that go by path or age alone count.
+func Spares(rules []Rule, file File) bool {
+	return slices.ContainsFunc(rules, func(r Rule) bool {
+		_, bySize := r.Ranges[fileSize]
+		return r.Skip && !bySize && !r.readsHeader() && len(r.Paths)+len(r.Ranges) > 0 && r.byListing(file).miss == ""
+	})
 }

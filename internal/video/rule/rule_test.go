@@ -53,13 +53,13 @@ func TestAVerdictSaysWhy(t *testing.T) {
 	}
 	read := func() (Header, error) { return header, nil }
 	want := "its codec is h264, its frame rate is 29.97 (exactly 29.97), its video bitrate is 6 Mb/s (over 5 Mb/s), its number of bits per pixel is 0.4004 (at most 0.5)"
-	if got, _ := First(rules, file, read); got.Index != 1 || got.Why != want {
-		t.Errorf("got rule %d: %s", got.Index, got.Why)
+	if got, _ := First(rules, file, read); got.Index != 1 || got.Why() != want {
+		t.Errorf("got rule %d: %s", got.Index, got.Why())
 	}
 	header.Duration = 0
 	want = `the rule "new": its age is 10d (not under 7d); the rule in line 5: its video bitrate is not known`
-	if got, _ := First(rules, file, read); got.Index != -1 || got.Why != want {
-		t.Errorf("got rule %d: %s", got.Index, got.Why)
+	if got, _ := First(rules, file, read); got.Index != -1 || got.Why() != want {
+		t.Errorf("got rule %d: %s", got.Index, got.Why())
 	}
 	if _, err := First(rules, file, func() (Header, error) { return Header{}, errors.ErrUnsupported }); err == nil {
 		t.Error("a file that cannot be read falls through the rules")
@@ -132,7 +132,7 @@ func TestTheFirstMatchWinsAndOnlyARuleThatCannotWinIsRefused(t *testing.T) {
 				reads := 0
 				got, _ := First(rules, f, func() (Header, error) { reads++; return h, nil })
 				needed := slices.ContainsFunc(rules[:min(uint(want), uint(len(rules)-1))+1], func(r Rule) bool { return r.readsHeader() && r.byListing(f).miss == "" })
-				if got.Index != want || got.Why == "" || reads > 1 || reads == 1 != needed {
+				if got.Index != want || got.Why() == "" || reads > 1 || reads == 1 != needed {
 					t.Fatalf("%+v %+v goes to %+v after %d reads, want rule %d", f, h, got, reads, want)
 				}
 			}

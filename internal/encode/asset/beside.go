@@ -11,7 +11,7 @@ import (
 	"headroom/internal/storage/files"
 )
 
-var subtitleExtensions = []string{".srt", ".ass", ".ssa", ".vtt"}
+var subtitleExtensions = []string{".srt", ".ass", ".ssa", ".vtt", ".sup"}
 
 // beside finds a source's subtitle files, in the order of their names. A web server lists none.
 func (f *Finder) beside(ctx context.Context, source string) (found []string, _ error) {

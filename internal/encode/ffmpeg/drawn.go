@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,19 +40,23 @@ func subtitlesOutput(to string, options ...string) []string {
 }
 
 // ExtractSubtitles writes a track of the source to a Matroska file, with the fonts that a script may need.
-// It reads the source once, up to the end of the range: a cue may have begun at any time before that.
-func (j Job) ExtractSubtitles(ctx context.Context, t media.Track, to string) error {
-	source := j.Plan.Source
-	options := []string{"-map", "0:" + strconv.Itoa(t.Stream), "-c", "copy"}
+// Of a trim it takes the cue that is up at the start too.
+func (j Job) ExtractSubtitles(ctx context.Context, t media.Track, to string) (err error) {
+	in, trim := j.TextInput(), j.Plan.Timing.Trim
+	lead := SubtitleLead{Seek: in.Source.Start}
+	if trim != nil {
+		if lead, err = j.Tool.FindSubtitleLead(ctx, Anywhere, in, t, *trim); err != nil {
+			return err
+		}
+	}
+	open, _ := openTracks(in, []media.Track{t}, lead.Seek, in.Source.Start)
+	options := []string{"-c", "copy", "-copyinkf"}
 	if (plan.Track{Track: t}).Scripted() {
 		options = append(options, "-map", "0:t?")
 	} else if t.Worded() {
 		options = append(options, "-c:s", "ass")
 	}
-	if trim := j.Plan.Timing.Trim; trim != nil && trim.To != plan.Open {
-		options = append(options, "-to", seconds(trim.To-source.Start))
-	}
-	return j.Tool.ffmpeg(quiet, timedInput(source, j.rest(), source.Start), subtitlesOutput(to, options...)).Run(ctx, Anywhere, nil)
+	return j.Tool.ffmpeg(quiet, open, upTo(trim, in.Source.Start), subtitlesOutput(to, options...)).Run(ctx, Anywhere, nil)
 }
 
 // IsPGS reports whether a subtitle file holds a Blu-ray's pictures.
@@ -113,7 +118,24 @@ func (j Job) RenderSubtitles(ctx context.Context, from, to string) error {
 	graph := fmt.Sprintf("color=black@0:s=%dx%d:d=0.001,format=argb,setsar=1[blank];[0:s:0]scale=%[1]d:%[2]d:flags=bilinear,format=argb,setsar=1[cues];[blank][cues]interleave",
 		width, height)
 	return j.Tool.ffmpeg(quiet, slices.Concat([]string{"-copyts"}, matroskaInput(from, canvas...)), []string{"-filter_complex", graph,
-		"-fps_mode", "passthrough", "-enc_time_base", "1/100000", "-c:v", "qtrle", "-g", "1", "-f", "mov", fileURL(to)}).Run(ctx, Anywhere, nil)
+		"-fps_mode", "passthrough", "-enc_time_base", "1/100000", "-c:v", "qtrle", "-g", "1", "-use_editlist", "0", "-f", "mov", fileURL(to)}).Run(ctx, Anywhere, nil)
+}
+
+var noGlyph = regexp.MustCompile(`failed to find any fallback with glyph 0x([0-9A-Fa-f]+)`)
+
+// MissingGlyph is a character of the Text of Drawn that no font here has, or 0. It draws the subtitles twice a second, on a tiny frame.
+func (j Job) MissingGlyph(ctx context.Context) (missing rune, _ error) {
+	from := j.Plan.Origin() - j.Plan.Source.Start
+	graph := fmt.Sprintf("color=s=64x36:r=2:d=%s,setpts=PTS+%s/TB,subtitles=%s",
+		seconds(j.Plan.Lead()+j.Plan.At(j.Plan.Frames())), seconds(from), filterValue(fileURL(j.Drawn.Text)))
+	err := j.Tool.ffmpeg(withWarnings, []string{"-filter_complex", graph, "-fps_mode", "passthrough", "-f", "null", "-"}).lines(ctx, Anywhere, func(line string) (bool, error) {
+		if match := noGlyph.FindStringSubmatch(line); match != nil && missing == 0 {
+			code, _ := strconv.ParseInt(match[1], 16, 32)
+			missing = rune(code)
+		}
+		return false, nil
+	})
+	return missing, err
 }
 
 // RequireLibass says if ffmpeg is known to be unable to draw text subtitles.

@@ -14,6 +14,8 @@ import (
 	"headroom/internal/storage/store"
 	"headroom/internal/text/diag"
 	"headroom/internal/text/redact"
+	"headroom/internal/video/cue"
+	"headroom/internal/video/loss"
 )
 
 // prepareOverlays gives a plan's commands what they draw over the video, from files on this machine.
@@ -40,10 +42,27 @@ func (p Planner) prepareOverlays(ctx context.Context, made *Planned) (err error)
 			return err
 		}
 	}
+	if drawn.Text != "" && p.Mode != job.DryRun {
+		if err := p.checkFonts(ctx, made.FFmpeg); err != nil {
+			return err
+		}
+	}
 	if drawn.Logo != "" || drawn.Pictures != "" {
 		_, _, err = made.FFmpeg.OverlayFormats()
 	}
 	return err
+}
+
+// checkFonts warns of subtitles that would be drawn as empty boxes, or not at all.
+func (p Planner) checkFonts(ctx context.Context, commands ffmpeg.Job) error {
+	missing, err := commands.MissingGlyph(ctx)
+	if err != nil {
+		return fmt.Errorf("trying `recipe.video.burnSubtitles`: %w", err)
+	} else if missing == 0 {
+		return nil
+	}
+	return p.Warn(p.Notify, loss.New(loss.Subtitles, loss.WholeFile,
+		"the burnt subtitles lack characters such as %#U, which no font here has; install one that does, such as Noto", missing))
 }
 
 // drawing makes the files of ffmpeg.Drawn in a scratch directory.
@@ -107,11 +126,17 @@ func (d drawing) wrap(ctx context.Context, key string) (text bool, _ error) {
 	if err != nil {
 		return false, diag.Errorf(diag.InvalidRecipe, "`recipe.video.burnSubtitles` %w", err)
 	}
+	if text = !ffmpeg.IsPGS(file); text {
+		decoded, guessed := cue.FileText(file)
+		if file = []byte(decoded); guessed {
+			d.Notify.Printf(diag.Assumed, "%s is not UTF-8, and is read as Windows-1252; convert it with iconv if its letters come out wrong", redact.Name(name))
+		}
+	}
 	if err := d.Tool.WrapSubtitles(ctx, file, "", d.scratch.DraftOf(key)); err != nil {
-		return false, diag.Errorf(diag.InvalidRecipe, "`recipe.video.burnSubtitles` %s cannot be read (%w); give SRT, ASS or WebVTT in UTF-8, or PGS",
+		return false, diag.Errorf(diag.InvalidRecipe, "`recipe.video.burnSubtitles` %s cannot be read (%w); give SRT, ASS, WebVTT or PGS",
 			redact.Name(name), err)
 	}
-	return !ffmpeg.IsPGS(file), d.scratch.Commit(key)
+	return text, d.scratch.Commit(key)
 }
 
 // extract takes the subtitles from the source, unless an earlier run or another machine has.

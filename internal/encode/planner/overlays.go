@@ -126,15 +126,17 @@ func (d drawing) wrap(ctx context.Context, key string) (text bool, _ error) {
 	if err != nil {
 		return false, diag.Errorf(diag.InvalidRecipe, "`recipe.video.burnSubtitles` %w", err)
 	}
+	decoded, guessed := "", false
 	if text = !ffmpeg.IsPGS(file); text {
-		decoded, guessed := cue.FileText(file)
-		if file = []byte(decoded); guessed {
-			d.Notify.Printf(diag.Assumed, "%s is not UTF-8, and is read as Windows-1252; convert it with iconv if its letters come out wrong", redact.Name(name))
-		}
+		decoded, guessed = cue.FileText(file)
+		file = []byte(decoded)
 	}
 	if err := d.Tool.WrapSubtitles(ctx, file, "", d.scratch.DraftOf(key)); err != nil {
 		return false, diag.Errorf(diag.InvalidRecipe, "`recipe.video.burnSubtitles` %s cannot be read (%w); give SRT, ASS, WebVTT or PGS",
 			redact.Name(name), err)
+	} else if guessed {
+		d.Notify.Printf(diag.TrackConverted, "%s is not UTF-8 or UTF-16, and is read as Windows-1252, which is right only for Western European languages",
+			asset.Base(name))
 	}
 	return text, d.scratch.Commit(key)
 }

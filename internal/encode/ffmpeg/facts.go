@@ -13,13 +13,11 @@ import (
 // Facts are what rules may ask of a header that ProbeHeader has read.
 func (s Summary) Facts() rule.Header {
 	v := s.Video
-	facts := rule.Header{
-		Codec: s.Codec, Width: v.Width, Height: v.Height, FrameRate: v.FrameRate.Float(), HDR: v.Colour.HighDynamicRange(), Interlaced: v.Interlaced(),
-	}
+	facts := rule.Header{Codec: s.Codec, Width: v.Width, Height: v.Height, HDR: v.Colour.HighDynamicRange(), Interlaced: v.Interlaced()}
 	facts.Duration, _ = time.ParseDuration(s.header.Format.Duration + "s")
 	for _, stream := range s.header.Streams {
-		if stream.Index == v.Stream && stream.AverageRate.Known() { // a variable rate is otherwise given as its finest step
-			facts.FrameRate = stream.AverageRate.Float()
+		if stream.Index == v.Stream {
+			facts.FrameRate = stream.usualRate()
 		} else if stream.kind() == media.Audio {
 			rate, _ := strconv.ParseInt(cmp.Or(stream.Bitrate, stream.Tags["BPS"], stream.Tags["BPS-eng"]), 10, 32) // mkvmerge writes the tags
 			facts.OtherBitrate += rate
@@ -27,6 +25,19 @@ func (s Summary) Facts() rule.Header {
 		}
 	}
 	return facts
+}
+
+// usualRate is the nominal frame rate, unless frames come clearly less often on average. It is 0 where ffprobe
+// has only a clock's tick to give, such as QuickTime's 600 or Matroska's 1000.
+func (s probeStream) usualRate() float64 {
+	rate := s.FrameRate.Float()
+	if average := s.AverageRate.Float(); s.AverageRate.Known() && (!s.FrameRate.Known() || average < 0.98*rate) {
+		rate = average
+	}
+	if rate >= 600 {
+		return 0
+	}
+	return rate
 }
 
 // Brief is s without the kilobytes that only planning needs.

@@ -77,6 +77,7 @@ func TestCopyCutsExactly(t *testing.T) {
 		{"recovery-points.mkv", closedH264 + ":open-gop=1", "mp4", 10, 60, "e50", "its keyframes depend on earlier frames"},
 		{"hdr.mkv", openHEVC + hdr10, "mp4", 10, 62, "e14=35e3", ""},
 		{"at-a-cra.ts", openHEVC, "mkv", 24, 47, "=21e2", ""},
+		{"uneven.mkv", closedH264 + ` -vf settb=1/1000,setpts=40*N+mod(N\,3)*9 -fps_mode passthrough -enc_time_base 1/1000`, "mp4", 9, 63, "e15=37e2", ""},
 		{"intra.mov", "-c:v prores_ks", "mov", 7, 11, "=4", ""},
 		{"vp9.webm", "-c:v libvpx-vp9 -cpu-used 8 -deadline realtime -g 24", "webm", 24, 37, "=13", ""},
 		{"open-mpeg2.ts", "-c:v mpeg2video -g 24 -bf 2 -sc_threshold 1000000000", "mkv", 24, 49, "=25", ""},
@@ -94,7 +95,9 @@ func TestCopyCutsExactly(t *testing.T) {
 			}
 			const format = "stream=profile,pix_fmt,sample_aspect_ratio,color_transfer,color_primaries,color_space:frame=interlaced_frame,top_field_first" +
 				":frame_side_data=max_content,max_luminance"
-			described := func(path string) []string { return slices.Compact(slices.Sorted(slices.Values(probe(t, path, format)))) }
+			described := func(path string) []string {
+				return slices.Compact(slices.Sorted(slices.Values(probe(t, path, format))))
+			}
 			if got, want := described(output), described(source); !slices.Equal(got, want) {
 				t.Errorf("it is %q, and the source %q", got, want)
 			}
@@ -133,6 +136,16 @@ func TestCopyKeepsWhatAPhoneRecords(t *testing.T) {
 	}
 	if notes := r.Outputs[0].Notes; len(notes) > 0 {
 		t.Errorf("it notes %q", notes)
+	}
+}
+
+// The first two frames of this one are shown before its first keyframe, where ffmpeg starts an edit list.
+func TestCopyShowsLeadingFrames(t *testing.T) {
+	t.Parallel()
+	source := testenv.Shared(t, "media/open_gop_mpeg2_interlaced.mov")
+	output, _ := encode(t, source, "copy.mov", "--codec copy")
+	if got, want := probe(t, output, "packet=pts_time,flags"), probe(t, source, "packet=pts_time,flags"); !slices.Equal(got, want) {
+		t.Errorf("its packets are %q, and the source's %q", got, want)
 	}
 }
 

@@ -34,17 +34,20 @@ func (j Job) videoInput(list string) []string {
 }
 
 // videoOutput makes that video the join's first stream.
-func (j Job) videoOutput(*recipe.Container) []string {
+func (j Job) videoOutput(container *recipe.Container) []string {
 	stream := 0
 	if p := j.Plan; p.Copy != nil && p.Timing.Trim == nil {
 		stream = p.Source.Video.Stream
 	}
 	args := []string{"-map", fmt.Sprintf("%d:%d", chunksInput, stream), "-bsf:0", j.lastHold()}
-	if j.Plan.Copy != nil && j.Plan.Source.Video.Codec == codec.HEVC.Name {
+	if j.Plan.Copy != nil && container.ISO() && j.Plan.Source.Video.Codec == codec.HEVC.Name {
 		args = append(args, "-tag:0", "hev1") // for hvc1, newer versions drop the parameter sets that are among the frames
 	}
 	return args
 }
+
+// faultyX264 is the banner of the versions before 151. Decoders make up for their 4:4:4 once they have seen it.
+var faultyX264 = regexp.MustCompile(`x264 - core (\d?\d|1[0-4]\d|150) `)
 
 // CheckCopy refuses a video that ffmpeg would not copy as it is.
 func (t Tool) CheckCopy(ctx context.Context, build Build, in Input, container *recipe.Container) error {
@@ -52,7 +55,17 @@ func (t Tool) CheckCopy(ctx context.Context, build Build, in Input, container *r
 	video := in.Source.Video
 	if (video.Turned || video.Reversed) && !container.ISO() && build.lavf < lavf61 {
 		return fmt.Errorf("its video is rotated, which ffmpeg can say in .%s only from 6.1 on; write .mp4 or .mov, pass a newer `ffmpeg`, or %s", container.Name, way)
-	} else if !strings.HasPrefix(in.Source.Format, "mov") {
+	}
+	if in.Source.Range != nil && video.Codec == codec.H264.Name && video.PixelFormat.Chroma() == 444 {
+		var first bytes.Buffer
+		args := []string{"-map", "0:" + strconv.Itoa(video.Stream), "-c", "copy", "-frames:v", "1", "-f", "data", "pipe:1"}
+		if err := t.ffmpeg(quiet, probedInput(in.Source, in.Path), args).Run(ctx, Anywhere, &first); err != nil {
+			return err
+		} else if faultyX264.Match(first.Bytes()) {
+			return errors.New("an old x264 wrote its 4:4:4 video, which decodes right only from its first frame on; " + way)
+		}
+	}
+	if !strings.HasPrefix(in.Source.Format, "mov") {
 		return nil
 	}
 	file, size, done, err := t.open(ctx, in.Path)

@@ -56,12 +56,16 @@ func (j *Joiner) cut(ctx context.Context, p planner.Planned, keys []string) erro
 
 // finishCopy says in a joined MP4 or MOV what ffmpeg does not of a video that it has copied.
 func (j *Joiner) finishCopy(p *plan.Plan) error {
-	if p.Copy == nil || !j.Container.ISO() || !p.Copy.Hides && p.Source.Video.Codec != codec.HEVC.Name {
+	if p.Copy == nil || !j.Container.ISO() {
+		return nil
+	}
+	edited := p.Copy.Hides || p.Copy.Early > 0
+	if !edited && p.Source.Video.Codec != codec.HEVC.Name {
 		return nil
 	}
 	return mp4.Edit(j.Dir.Paths.Draft, func(m *mp4.Movie) error {
-		if p.Copy.Hides {
-			m.EndVideo(p.At(p.Frames()).Microseconds(), 1e6)
+		if edited {
+			m.ShowVideo(p.Lead(), p.Copy.Early, p.At(p.Frames()))
 		}
 		switch video := p.Source.Video; {
 		case video.Codec != codec.HEVC.Name:

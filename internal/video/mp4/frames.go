@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"time"
 )
 
 // Frame is a coded frame.
@@ -119,14 +120,17 @@ func (b *Box) Stretches() int {
 	return len(slices.DeleteFunc(editsOf(b, 1, 1), func(e editEntry) bool { return e.start < 0 }))
 }
 
-// EndVideo has the edit list of the first track hide the frames from so many ticks of a time scale after its first on.
-func (m *Movie) EndVideo(length, timescale int64) {
+// ShowVideo sets the edit list of the first track, which ffmpeg starts at a keyframe and ends with the last frame.
+// It then shows the frames from a time early on, after a pause, and for a length.
+func (m *Movie) ShowVideo(pause, early, length time.Duration) {
 	movie, trak := header{m.Moov.Find("mvhd")}, m.Moov.Find("trak")
-	edits, total := editsOf(trak, movie.number(), movie.number()), int64(0)
+	edits := editsOf(trak, 1, 1)
+	start := edits[len(edits)-1].start - rescale(int64(early), header{trak.Find("mdia", "mdhd")}.number(), int64(time.Second))
 	// Rounded up, the edit would reach the first hidden frame.
-	edits[len(edits)-1].length = max(1, length*movie.number()/timescale)
-	for _, e := range edits {
-		total += e.length
+	edits = []editEntry{{max(1, length.Microseconds()*movie.number()/1e6), max(0, start), normalRate}}
+	total := edits[0].length
+	if ticks := rescale(int64(pause), movie.number(), int64(time.Second)); ticks > 0 {
+		edits, total = slices.Insert(edits, 0, editEntry{ticks, -1, normalRate}), total+ticks
 	}
 	setEdits(trak, edits...)
 	header{trak.Find("tkhd")}.setDuration(total)

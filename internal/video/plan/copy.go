@@ -20,6 +20,8 @@ type Copy struct {
 	Bytes int64 `json:"bytes"`
 	// Hides says that the source's edit list hides packets, which are copied too.
 	Hides bool `json:"hides,omitempty"`
+	// Early is how long before its first keyframe a video that is copied whole shows a frame.
+	Early time.Duration `json:"early_ns,omitempty"`
 	// Seeks has the place to read a range from, unless that is the start of the file.
 	Seeks []time.Duration `json:"seeks_ns,omitempty"`
 	// Profile is the source's, as x264 spells it, where that lacks tools which the ends of a cut would use.
@@ -49,13 +51,14 @@ func (p *Plan) Splices() bool { return p.Copy != nil && p.Job.Encoder.Codec != c
 
 // CopyCodec is the one that encodes the ends of a copy, or codec.Copy where no frame may be.
 func CopyCodec(r recipe.Recipe, source media.Video) *codec.Codec {
-	for _, c := range []*codec.Codec{codec.H264, codec.HEVC} {
-		if r.Trims() && source.Codec == c.Name {
-			return c
-		}
+	if c := spliced[source.Codec]; c != nil && r.Trims() {
+		return c
 	}
 	return codec.Copy
 }
+
+// spliced are the codecs whose cuts may have their ends encoded.
+var spliced = map[string]*codec.Codec{codec.H264.Name: codec.H264, codec.HEVC.Name: codec.HEVC}
 
 // MakeCopy is Make for a recipe that copies the video. For a trim it calls list, with a plan that has only its frames so far.
 func MakeCopy(job Job, source media.Source, index *media.Index, shape Shape, list func(*Plan) (Coded, error)) (*Plan, error) {
@@ -101,16 +104,19 @@ func CopyMemory(c *codec.Codec, source media.Video, threads int) int64 {
 func (p *Plan) addWhole(container *recipe.Container, index *media.Index) error {
 	p.TimeBase, p.Copy.Frames, p.Copy.Hides = p.Source.Video.TimeBase, p.Frames(), index.Hidden > 0
 	p.Tasks = []Task{{Frames: p.Frames(), Rates: []codec.Rate{{}}}}
+	if len(index.Keyframes) > 0 {
+		p.Copy.Early = max(0, p.TimeBase.Duration(index.Keyframes[0].PTS-p.Input[0]))
+	}
 	way := "leave out `recipe.video.codec` copy"
-	if CopyCodec(recipe.Recipe{Duration: 1}, p.Source.Video) != codec.Copy {
+	if spliced[p.Source.Video.Codec] != nil {
 		way = fmt.Sprintf("pass `recipe.duration` %s to cut it there", (p.Lead()+p.At(p.Frames())).Truncate(time.Second)+time.Second)
 	}
-	switch early := len(index.Keyframes) > 0 && index.Keyframes[0].PTS < p.Input[0]; {
+	switch preroll := len(index.Keyframes) > 0 && index.Keyframes[0].PTS < p.Input[0]; {
 	case p.Source.HidesOrder():
 		return errors.New("its container does not say when each frame is shown, so they cannot be copied; leave out `recipe.video.codec` copy")
 	case p.Copy.Hides && !container.ISO():
 		return fmt.Errorf("its edit list hides frames, which .%s would show; write .mp4 or .mov, or %s", container.Name, way)
-	case p.Copy.Hides && early && p.Lead() > 0:
+	case p.Copy.Hides && preroll && p.Lead() > 0:
 		return fmt.Errorf("its edit list hides frames after a pause, which a copy would show; %s", way)
 	}
 	return nil

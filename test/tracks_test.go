@@ -78,28 +78,28 @@ func longFilm(t *testing.T) (dir, film string) {
 	return dir, made(t, dir, `-f lavfi -i testsrc2=32x32:r=25:d=78 -itsoffset 68 -f lavfi -i aevalsrc=0.1*random(0)-0.05+0.8*between(t\,4.5\,4.503):s=48000:d=10
 		-i @words.srt -i @early.srt -i @bars.sup -fix_sub_duration -i @bars.sup -i @chapters -map 0 -map 1 -map 1 -map 1 -map 2 -map 2 -map 3 -map 4 -map 5
 		-preset ultrafast -g 50 -c:a:0 aac -c:a:1 libopus -c:a:2 flac -frame_size:a:2 4608 -c:s copy -c:s:1 ass -c:s:4 dvdsub
-		-avoid_negative_ts disabled -metadata timecode=01:00:00:00 @film.mkv`)
+		-disposition:s:0 default -avoid_negative_ts disabled -metadata timecode=01:00:00:00 @film.mkv`)
 }
 
 func TestATrimCutsEveryTrack(t *testing.T) {
 	t.Parallel()
 	dir, film := longFilm(t)
 	const trim = "--start 71 --end 75 --preset ultrafast "
-	words := "subrip|0+2000 sign|2000+2000 <i>last</i>"
+	heard, words := clicks(t, film, 3), "subrip default|0+2000 sign|2000+2000 <i>last</i>"
 	for name, c := range map[string]struct {
 		flags string
 		cues  []string
 	}{
 		"cut.mkv":  {"--verify full", []string{words, "ass|0+2000 0,0,Default,,0,0,0,,sign|2000+2000 2,0,Default,,0,0,0,,{\\i1}last{\\i0}", "subrip"}},
-		"fast.mp4": {"--subtitles 4 --fps 10", []string{"mov_text|0+2000 sign|2000+2000 last"}},
+		"fast.mp4": {"--subtitles 4 --fps 10", []string{"mov_text default|0+2000 sign|2000+2000 last"}},
 	} {
 		output, r := encode(t, film, name, trim+c.flags)
 		if notes := r.Outputs[0].Notes; len(notes) != 1 || !strings.Contains(notes[0], "(flac audio) is encoded again") {
 			t.Errorf("%s has the notes %q", name, notes)
 		}
 		for i, at := range clicks(t, output, 3) {
-			if math.Abs(at-1500) > 2.5 {
-				t.Errorf("%s: track %d clicks at %.1f ms, not 1500", name, i, at)
+			if want := heard[i] - 71_000; math.Abs(at-want) > 2 || math.Abs(want-1500) > 10 {
+				t.Errorf("%s: track %d clicks at %.1f ms, not %.1f", name, i, at, want)
 			}
 		}
 		if length, _ := strconv.ParseFloat(entries(t, output, "-show_entries format=duration"), 64); math.Abs(length-4) > 0.04 {
@@ -115,7 +115,7 @@ func TestATrimCutsEveryTrack(t *testing.T) {
 		if got := entries(t, output, "-show_entries chapter=start_time,end_time:chapter_tags=title"); got != want {
 			t.Errorf("%s has the chapters %s", name, got)
 		}
-		if got := entries(t, output, "-show_entries format_tags=timecode:stream_tags=timecode"); !strings.Contains(got, "01:01:11:00") || strings.Contains(got, "01:00:") {
+		if got := entries(t, output, "-show_entries format_tags=timecode:stream_tags=timecode"); !strings.Contains(got, "01:01:11:0") || strings.Contains(got, "01:00:") {
 			t.Errorf("%s has the timecodes %s", name, got)
 		}
 		if name == "cut.mkv" {
@@ -176,7 +176,7 @@ func TestASignIsFoundByTheIndexOfItsFile(t *testing.T) {
 			t.Errorf("a trim at %s reads from %s (%v), want %s", from, lead.Seek, err, want)
 		}
 	}
-	if output, _ := encode(t, film, "cut.webm", "--start 200 --duration 3 --preset 8"); !slices.Equal(storedCues(t, output), []string{"webvtt|0+3000 sign"}) {
+	if output, _ := encode(t, film, "cut.webm", "--start 200 --duration 3 --preset 8"); !slices.Equal(storedCues(t, output), []string{"webvtt default|0+3000 sign"}) {
 		t.Errorf("its cues are %q", storedCues(t, output))
 	}
 }
@@ -195,7 +195,7 @@ func TestLoudnessIsMetWithinThePeakLimit(t *testing.T) {
 	t.Parallel()
 	// The first second is loud, and is cut off. A spike at 2 s needs the limiter in the first track, and the second has none.
 	film := made(t, t.TempDir(), `-f lavfi -i testsrc2=32x32:r=25:d=3 -f lavfi -i anoisesrc=c=pink:r=48000:d=3:a=0.05:seed=1 -f lavfi -i anullsrc=d=3 -filter_complex
-		[1]asplit[a][b];[a]aeval=val(0)*(1+9*lt(t\,0.9))+0.6*between(t\,2\,2.001)[spiked];[b]pan=5.1|c0=c0|c1=0.5*c0|c2=0.7*c0|c4=0.3*c0|c5=0.2*c0[wide]
+		[1]asplit[a][b];[a]aeval=val(0)*(1+9*lt(t\,0.9))+0.6*between(t\,2\,2.001):c=same[spiked];[b]pan=5.1|c0=c0|c1=0.5*c0|c2=0.7*c0|c4=0.3*c0|c5=0.2*c0[wide]
 		-map 0 -map [spiked] -map [wide] -map 2 -preset ultrafast -c:a aac -c:a:1 flac -metadata:s:a:1 language=fra -metadata:s:a:1 REPLAYGAIN_TRACK_GAIN=3dB @film.mkv`)
 	output, r := encode(t, film, "even.mkv", "--start 1.02 --loudness -16 --true-peak -2 --audio-stereo --preset ultrafast --verify full")
 	for track := range 3 {

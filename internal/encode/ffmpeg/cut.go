@@ -89,10 +89,12 @@ func (j Job) copyOf(t plan.Track, from time.Duration, filters string, ticks int,
 	output := []string{"-map_metadata", "-1", "-map_chapters", "-1", "-c", "copy", "-copyinkf",
 		"-time_base", "1/" + strconv.Itoa(ticks), "-bsf", filters, "-avoid_negative_ts", "disabled", "-strict", "experimental"}
 	if t.Kind == media.Subtitle {
-		output = append(output, "-write_crc32", "0", "-live", "1") // so that FinishSubtitles can change it
+		output = slices.Concat(output, upTo(p.Span(t), p.Origin()), []string{"-write_crc32", "0", "-live", "1"}) // so that FinishSubtitles can change it
+	} else {
+		output = append(output, upTo(p.Span(t), p.Origin()-time.Second)...) // its filter ends it, and may need a packet from beyond
 	}
 	open, stdin := openTracks(j.TextInput(), []media.Track{t.Track}, from, p.Origin())
-	c := j.Tool.ffmpeg(quiet, open, output, upTo(p.Span(t), p.Origin()), []string{"-f", p.AudioFormat(t), fileURL(path)})
+	c := j.Tool.ffmpeg(quiet, open, output, []string{"-f", p.AudioFormat(t), fileURL(path)})
 	c.Stdin = stdin
 	return c
 }

@@ -77,7 +77,7 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 	}
 	zero := min(from, c.out.Source.Start-c.out.start()) - time.Second
 	if ref.Trim != nil && own.Codec == p.got.Codec {
-		from += settling(p.got)
+		from += settling(p.got, p.got.Begin-c.out.start()-from)
 	}
 	var wanted, made overlap
 	layout, stated := p.got.Speakers()
@@ -131,11 +131,15 @@ func (c comparison) listen(ctx context.Context, p pair, r reading) (report Repor
 	return report, err
 }
 
-// settling is how much of its start a copy that was cut may lack: up to a packet, and what its decoder needs to get going.
+// settling is how much of its start a copy that was cut may lack: up to a packet by which it starts late, and what its decoder
+// needs to get going.
 // MP3 keeps a frame's bits in up to a few before it, and TrueHD can be entered at every 128th packet.
-func settling(t media.Track) time.Duration {
-	packets := cmp.Or(map[string]int{"mp3": 5, "truehd": 129, "vorbis": 4, "opus": 4}[t.Codec], 2)
-	return t.PacketLength() * time.Duration(packets)
+func settling(t media.Track, late time.Duration) time.Duration {
+	packets, special := map[string]int{"mp3": 4, "truehd": 128, "vorbis": 3, "opus": 3}[t.Codec]
+	if !special && !lossless(t.Codec) {
+		packets = 1
+	}
+	return max(0, min(late, t.PacketLength())+t.PacketLength()*time.Duration(packets))
 }
 
 // hearing is what the samples of a track tell.

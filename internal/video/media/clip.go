@@ -5,9 +5,13 @@ import (
 	"time"
 )
 
+// moment is too short to miss.
+const moment = 50 * time.Millisecond
+
 // Outside reports whether the track is audio that has ended by one time on the file's clock, or does not begin before another.
+// The end of its last packet does not count.
 func (t Track) Outside(from, to time.Duration) bool {
-	return t.Kind == Audio && (t.Packets == 0 || t.End <= from || t.Begin >= to)
+	return t.Kind == Audio && (t.Packets == 0 || t.End <= from+min(t.PacketLength(), moment) || t.Begin >= to)
 }
 
 // PacketLength is that of an average packet.
@@ -37,7 +41,6 @@ func (t Track) Within(from, to time.Duration) Track {
 
 // ChaptersWithin gives the chapters between two times, cut to those. One that ends in the first moment is left out.
 func (s Source) ChaptersWithin(from, to time.Duration) (list []Chapter) {
-	const moment = 50 * time.Millisecond
 	for _, c := range s.ChapterList {
 		// A trim moves to the next frame, so it may reach a moment into the chapter that was to end it.
 		if c.Start < from && c.End <= from+moment || c.Start > from && c.Start >= to-moment {

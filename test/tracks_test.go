@@ -1,7 +1,6 @@
 package test
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math"
 	"os"
@@ -21,8 +20,8 @@ import (
 	"headroom/internal/video/plan"
 )
 
-// made runs ffmpeg in a directory, on arguments that hold no spaces. The last is the file that it gives.
-func made(t *testing.T, dir, args string) string {
+// muxed runs ffmpeg in a directory, on arguments that hold no spaces. The last is the file that it gives.
+func muxed(t *testing.T, dir, args string) string {
 	t.Helper()
 	fields := strings.Fields("-v error -y " + strings.ReplaceAll(args, "@", dir+"/"))
 	run(t, "ffmpeg", fields...)
@@ -32,29 +31,6 @@ func made(t *testing.T, dir, args string) string {
 func put(t *testing.T, dir, name, text string) {
 	t.Helper()
 	succeed(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
-}
-
-// pgs is a .sup file that shows a bar from each second to the next in the list, and then nothing until the one after.
-func pgs(seconds ...int) string {
-	var file []byte
-	for i, at := range seconds {
-		segment := func(kind byte, data string) {
-			file = append(binary.BigEndian.AppendUint32(append(file, "PG"...), uint32(90000*at)), 0, 0, 0, 0, kind, 0, byte(len(data)))
-			file = append(file, data...)
-		}
-		screen, window := "\x00\x20\x00\x20\x10\x00"+string(rune(i)), "\x01\x00\x00\x00\x00\x00\x00\x02\x00\x02"
-		if i%2 == 1 {
-			segment(0x16, screen+"\x00\x00\x00\x00")
-			segment(0x17, window)
-		} else {
-			segment(0x16, screen+"\x80\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00\x00")
-			segment(0x17, window)
-			segment(0x14, "\x00\x00\x01\xeb\x80\x80\xff")
-			segment(0x15, "\x00\x00\x00\xc0\x00\x00\x0c\x00\x02\x00\x02\x01\x01\x00\x00\x01\x01\x00\x00")
-		}
-		segment(0x80, "")
-	}
-	return string(file)
 }
 
 func entries(t *testing.T, path, options string) string {
@@ -69,13 +45,13 @@ func longFilm(t *testing.T) (dir, film string) {
 	put(t, dir, "words.srt", "1\n00:00:01,000 --> 00:01:13,000\nsign\n\n2\n00:01:05,000 --> 00:01:06,000\nbefore\n\n"+
 		"3\n00:01:13,000 --> 00:01:17,000\n<i>last</i>\n\n4\n00:01:17,000 --> 00:01:18,000\nafter\n")
 	put(t, dir, "early.srt", "1\n00:00:01,000 --> 00:00:02,000\nearly\n")
-	put(t, dir, "bars.sup", pgs(0, 1, 70, 72, 76, 77))
+	put(t, dir, "bars.sup", string(pgs(0, time.Second, 70*time.Second, 72*time.Second, 76*time.Second, 77*time.Second)))
 	chapters := ";FFMETADATA1\n"
 	for i, times := range [][2]int{{0, 60}, {60, 72}, {72, 76}, {76, 78}} {
 		chapters += fmt.Sprintf("[CHAPTER]\nTIMEBASE=1/1\nSTART=%d\nEND=%d\ntitle=%c\n", times[0], times[1], 'A'+i)
 	}
 	put(t, dir, "chapters", chapters)
-	return dir, made(t, dir, `-f lavfi -i testsrc2=32x32:r=25:d=78 -itsoffset 68 -f lavfi -i aevalsrc=0.1*random(0)-0.05+0.8*between(t\,4.5\,4.503):s=48000:d=10
+	return dir, muxed(t, dir, `-f lavfi -i testsrc2=32x32:r=25:d=78 -itsoffset 68 -f lavfi -i aevalsrc=0.1*random(0)-0.05+0.8*between(t\,4.5\,4.503):s=48000:d=10
 		-i @words.srt -i @early.srt -i @bars.sup -fix_sub_duration -i @bars.sup -i @chapters -map 0 -map 1 -map 1 -map 1 -map 2 -map 2 -map 3 -map 4 -map 5
 		-preset ultrafast -g 50 -c:a:0 aac -c:a:1 libopus -c:a:2 flac -frame_size:a:2 4608 -c:s copy -c:s:1 ass -c:s:4 dvdsub
 		-disposition:s:0 default -avoid_negative_ts disabled -metadata timecode=01:00:00:00 @film.mkv`)
@@ -105,7 +81,7 @@ func TestATrimCutsEveryTrack(t *testing.T) {
 		if length, _ := strconv.ParseFloat(entries(t, output, "-show_entries format=duration"), 64); math.Abs(length-4) > 0.04 {
 			t.Errorf("%s lasts %g s", name, length)
 		}
-		if samples := len(read(t, made(t, dir, "-i "+output+" -map 0:a:2 -f u8 @samples"))); samples != 4*48000 {
+		if samples := len(read(t, muxed(t, dir, "-i "+output+" -map 0:a:2 -f u8 @samples"))); samples != 4*48000 {
 			t.Errorf("%s has %d samples of FLAC", name, samples)
 		}
 		if got := storedCues(t, output)[:len(c.cues)]; !slices.Equal(got, c.cues) {
@@ -147,7 +123,7 @@ func checkWrongCuts(t *testing.T, dir, film, right string) {
 	ref.Times, ref.Trim = ref.Times[71*25:75*25+1], &plan.Trim{From: 71 * time.Second, To: 75 * time.Second}
 	ref.Tracks = slices.DeleteFunc(ref.Tracks, func(t media.Track) bool { return t.Stream != 1 && t.Stream != 4 && t.Stream != 7 })
 	// Its audio is that of 200 ms later, its words and chapters start at the source's zero, and its pictures lack the first.
-	wrong := made(t, dir, "-i "+right+" -ss 71.2 -t 4 -i "+film+" -i "+film+" -map 0:v -map 1:1 -map 2:6 -map 0:7 -map_chapters 2 -c copy -c:a aac "+
+	wrong := muxed(t, dir, "-i "+right+" -ss 71.2 -t 4 -i "+film+" -i "+film+" -map 0:v -map 1:1 -map 2:6 -map 0:7 -map_chapters 2 -c copy -c:a aac "+
 		`-bsf:s:1 noise=drop=not(n) @wrong.mkv`)
 	out, err := verify.Open(t.Context(), tool, wrong, "")
 	succeed(t, err)
@@ -165,7 +141,7 @@ func TestASignIsFoundByTheIndexOfItsFile(t *testing.T) {
 	dir := t.TempDir()
 	put(t, dir, "sign.srt", "1\n00:00:01,000 --> 00:00:02,000\nearly\n\n2\n00:01:00,000 --> 00:04:00,000\nsign\n")
 	film := filepath.Join(dir, "film.mkv")
-	mkvmerge(t, "-o", film, made(t, dir, "-f lavfi -i color=s=32x32:r=1:d=300 -g 5 -preset ultrafast @video.mkv"), made(t, dir, "-i @sign.srt @sign.ass"))
+	mkvmerge(t, "-o", film, muxed(t, dir, "-f lavfi -i color=s=32x32:r=1:d=300 -g 5 -preset ultrafast @video.mkv"), muxed(t, dir, "-i @sign.srt @sign.ass"))
 	tool, err := ffmpeg.Find("")
 	succeed(t, err)
 	probed, err := tool.Probe(t.Context(), film)
@@ -194,7 +170,7 @@ func r128(t *testing.T, path string, track int) (loudness, peak float64) {
 func TestLoudnessIsMetWithinThePeakLimit(t *testing.T) {
 	t.Parallel()
 	// The first second is loud, and is cut off. A spike at 2 s needs the limiter in the first track, and the second has none.
-	film := made(t, t.TempDir(), `-f lavfi -i testsrc2=32x32:r=25:d=3 -f lavfi -i anoisesrc=c=pink:r=48000:d=3:a=0.05:seed=1 -f lavfi -i anullsrc=d=3 -filter_complex
+	film := muxed(t, t.TempDir(), `-f lavfi -i testsrc2=32x32:r=25:d=3 -f lavfi -i anoisesrc=c=pink:r=48000:d=3:a=0.05:seed=1 -f lavfi -i anullsrc=d=3 -filter_complex
 		[1]asplit[a][b];[a]aeval=val(0)*(1+9*lt(t\,0.9))+0.6*between(t\,2\,2.001):c=same[spiked];[b]pan=5.1|c0=c0|c1=0.5*c0|c2=0.7*c0|c4=0.3*c0|c5=0.2*c0[wide]
 		-map 0 -map [spiked] -map [wide] -map 2 -preset ultrafast -c:a aac -c:a:1 flac -metadata:s:a:1 language=fra -metadata:s:a:1 REPLAYGAIN_TRACK_GAIN=3dB @film.mkv`)
 	output, r := encode(t, film, "even.mkv", "--start 1.02 --loudness -16 --true-peak -2 --audio-stereo --preset ultrafast --verify full")
@@ -215,13 +191,13 @@ func TestLoudnessIsMetWithinThePeakLimit(t *testing.T) {
 func TestSubtitleFilesBecomeTracksHoweverTheyWereSaved(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	film := made(t, dir, "-f lavfi -i testsrc2=32x32:r=25:d=3 -preset ultrafast -output_ts_offset 10 @film.ts")
+	film := muxed(t, dir, "-f lavfi -i testsrc2=32x32:r=25:d=3 -preset ultrafast -output_ts_offset 10 @film.ts")
 	const srt = "1\r\n00:00:00,500 --> 00:00:01,500\r\nCafé\r\n\r\n2\r\n00:00:02,000 --> 00:00:03,500\r\nend\r\n"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(srt)
 	put(t, dir, "film.de.forced.srt", wide)
 	put(t, dir, "film.en.sdh.vtt", "\ufeffWEBVTT\r\n\r\n"+strings.ReplaceAll(srt, ",", "."))
 	put(t, dir, "film.fr.srt", strings.Replace(srt, "é", "\xe9", 1))
-	put(t, dir, "other.sup", pgs(0, 2))
+	put(t, dir, "other.sup", string(pgs(0, 2*time.Second)))
 	const flags, cues = "--start 1 --preset ultrafast --subtitle-files auto --verify full", "|0+500 Café|1000+1000 end"
 	output, _ := encode(t, film, "out.mkv", flags+" --subtitle-files "+filepath.Join(dir, "other.sup"))
 	got, want := storedCues(t, output), []string{"subrip forced" + cues, "webvtt hearing_impaired" + cues, "subrip" + cues}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"image/color"
 	"io"
 	"os"
 	"os/exec"
@@ -138,6 +139,10 @@ func (k *desk) furnish(args []string, output string) (furnished []string) {
 			k.copy(k.fixture("clip"+filepath.Ext(arg)), arg)
 		case strings.HasSuffix(arg, "/") && !strings.HasPrefix(before, "-"):
 			k.copy(k.fixture("clip.mkv"), arg+"film.mkv")
+		case filepath.Ext(arg) == ".srt":
+			k.must(os.WriteFile(name, []byte("1\n00:00:00,000 --> 00:00:00,400\nHello\n"), 0o666))
+		case filepath.Ext(arg) == ".png":
+			k.must(os.Rename(logoFile(k.T, k.dir, color.NRGBA{R: 255, A: 255}), name))
 		case arg == "study.yaml":
 			k.copy(k.fixture(arg), arg)
 		case notExample == nil && filepath.Ext(arg) != "":

@@ -123,6 +123,9 @@ func TestHDR10PlusStaysWithItsFrames(t *testing.T) {
 	if got := bytes.Count(read(t, av1), []byte("\x04\xb5\x00\x3c\x00\x01\x04")); got != len(want) {
 		t.Errorf("%d frames of av1 have it", got)
 	}
+	if back, _ := encode(t, av1, "out.mkv", fast["hevc"]); !slices.Equal(hdr10Plus(t, back), want) {
+		t.Error("it does not come back from av1")
+	}
 }
 
 // rpu has straight curves, and an active area between bars of 8 lines and one at the left.
@@ -242,7 +245,7 @@ func TestDolbyVisionFollowsTheEdits(t *testing.T) {
 	})
 	t.Run("a filter", func(t *testing.T) {
 		t.Parallel()
-		output, r := encode(t, source, "out.mp4", "--preset ultrafast --vf vflip")
+		output, r := encode(t, source, "out.mp4", "--preset ultrafast --vf hflip")
 		if matches(t, strings.Join(r.Outputs[0].Notes, "\n"), "^the Dolby Vision metadata is left out, because .*$"); len(barsIn(t, output)) > 0 {
 			t.Error("it has RPUs")
 		}

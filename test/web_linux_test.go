@@ -87,7 +87,7 @@ func (s *website) encode(dir, flags string) (exit int, said string) {
 
 func TestASignedURLIsReadAndNeverShown(t *testing.T) {
 	t.Parallel()
-	source := generate(t, "in.mp4", "-filter_complex testsrc2=s=320x180:d=20,noise=alls=60:allf=t -f lavfi -i sine=d=20 -preset ultrafast -qp 20 -g 25")
+	source := generate(t, "in.mp4", "-filter_complex testsrc2=s=128x72:d=40,noise=alls=60:allf=t -f lavfi -i sine=d=40 -preset ultrafast -qp 20 -g 25")
 	s, dir := newWebsite(t, read(t, source)), t.TempDir()
 	expect := func(flags string, wantExit int, want string) {
 		t.Helper()
@@ -111,7 +111,7 @@ func TestASignedURLIsReadAndNeverShown(t *testing.T) {
 			s.signature.Store(signed + "2")
 		}
 	}))
-	const job = " -o out/ --container mp4 --height 72 --end 8 --chunk 2s --workers 1 --progress json"
+	const job = " -o out/ --container mp4 --end 8 --chunk 2s --workers 1 --progress json"
 	expect(s.link()+job, 1, "fresh URL")
 	if s.before.Store(nil); !looked.Load() {
 		t.Error("no process had the URL")
@@ -123,13 +123,13 @@ func TestASignedURLIsReadAndNeverShown(t *testing.T) {
 	expect("--sources-from -"+job, 0, `"finished"`)
 
 	s.sent.Store(0)
-	const trim = " --height 72 --start 12 --end 13 --verify full"
-	expect("--sources-from - -o cut.mp4"+trim, 0, "25 frames")
+	const trim = " --start 20 --end 22"
+	expect("--sources-from - -o cut.mp4"+trim, 0, "50 frames")
 	if local, _ := encode(t, source, "cut.mp4", "--preset ultrafast"+trim); !sameButForTheStamp(t, local, filepath.Join(dir, "cut.mp4")) {
 		t.Error("the output differs from that of the file")
 	}
 	share := float64(s.sent.Load()) / float64(len(read(t, source)))
-	if t.Logf("a twentieth of %d bytes takes %.0f%% of them", len(read(t, source)), 100*share); share > 0.5 {
+	if t.Logf("a twentieth of %d bytes takes %.0f%% of them", len(read(t, source)), 100*share); share > 0.3 {
 		t.Error("that is more than the range")
 	}
 

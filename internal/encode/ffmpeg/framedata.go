@@ -12,16 +12,26 @@ import (
 	"headroom/internal/video/codec"
 	"headroom/internal/video/framedata"
 	"headroom/internal/video/inventory"
+	"headroom/internal/video/media"
 	"headroom/internal/video/nut"
 	"headroom/internal/video/plan"
 )
 
 // FindCaptions notes whether a video's first frames have a place for captions, which ffprobe reports only before 7.1.
+// The same reading shows the HDR10+ of AV1, which ffprobe 5.1 does not report.
 func (t Tool) FindCaptions(ctx context.Context, path string, probed *Probed) {
-	if video := &probed.Source.Video; !video.Captions && inventory.MayCaption(video.Codec) {
-		// Whatever fails here fails again for the whole inventory, which also names any captions that are left out.
-		contents, err := t.Inventory(ctx, path, probed.Header(), probed.Source.Number(video.Stream), inventory.Start)
-		video.Captions = err == nil && contents.Captioned
+	video := &probed.Source.Video
+	if !inventory.MayCaption(video.Codec) || video.Captions && video.Codec != codec.AV1.Name {
+		return
+	}
+	// Whatever fails here fails again for the whole inventory, which also names all that is left out.
+	contents, err := t.Inventory(ctx, path, probed.Header(), probed.Source.Number(video.Stream), inventory.Start)
+	if err != nil {
+		return
+	}
+	video.Captions = video.Captions || contents.Captioned
+	if video.Colour.HighDynamicRange() && contents.HasHDR10Plus() && !slices.Contains(video.HDR.Dynamic, media.HDR10Plus) {
+		video.HDR.Dynamic = append(video.HDR.Dynamic, media.HDR10Plus)
 	}
 }
 

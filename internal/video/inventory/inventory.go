@@ -123,4 +123,9 @@ func (s *Inventory) Takes(route Route) bool {
 	return slices.ContainsFunc(s.Items, func(item Item) bool { return item.Route == route })
 }
 
+// HasHDR10Plus reports whether any frame has that.
+func (s *Inventory) HasHDR10Plus() bool {
+	return slices.ContainsFunc(s.Items, func(item Item) bool { return item.Name == hdr10Plus && item.Route == Frames })
+}
+
 func (s *Inventory) video() Stream { return s.Streams[s.Video] }

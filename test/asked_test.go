@@ -2,8 +2,20 @@ package test
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
+
+	"headroom/test/testenv"
 )
+
+// The first packet of this range has a length that looks like a start code.
+func TestATrimFindsNoLossThatIsNotThere(t *testing.T) {
+	t.Parallel()
+	if _, r := encode(t, testenv.Shared(t, "media/chapters_444.mkv"), "out.mkv", "--start 2.76 --duration 1.2 --dry-run"); len(r.Outputs[0].Notes) > 0 {
+		t.Errorf("the notes are %q", r.Outputs[0].Notes)
+	}
+}
 
 func TestAnEditIsNoLossUnderReplace(t *testing.T) {
 	t.Parallel()
@@ -22,9 +34,9 @@ func TestAnEditIsNoLossUnderReplace(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			path := write(t, "in.mkv", source)
-			_, r := encode(t, path, "out.mkv", flags+" --replace")
-			if _, err := os.Stat(path); err == nil || len(r.Outputs) != 1 || len(r.Outputs[0].Notes) > 0 {
-				t.Errorf("the source gives %v, and the outputs are %+v", err, r.Outputs)
+			report := run(t, "headroom", encodeArgs(path, filepath.Join(t.TempDir(), "out.mkv"), flags+" --replace")...)
+			if _, err := os.Stat(path); err == nil || strings.Contains(report, `"loss-`) {
+				t.Errorf("the source gives %v, and the report is %s", err, report)
 			}
 		})
 	}

@@ -46,19 +46,25 @@ func (j Job) Inventory(ctx context.Context, path string, h Header, reach invento
 	return contents, err
 }
 
-// keptPackets opens the source for a copy of the video's packets in the plan's range.
-func (j Job) keptPackets() []string {
+// packetRange is the arguments that open a source for some of its video's packets, and the bitstream filter that drops the rest.
+type packetRange struct {
+	input  []string
+	filter string
+}
+
+func (j Job) keptPackets() *packetRange {
 	p := j.Plan
 	at := func(frame int) time.Duration {
 		return p.Source.Video.TimeBase.Duration(p.Input[frame]) - 100*time.Microsecond
 	}
 	from, to := at(0), at(p.Input.Frames())
-	return append(j.opening(p.Tasks[0], 0, 1), "-to", seconds(max(to, 0)+time.Second), "-bsf:v",
-		fmt.Sprintf(`noise=amount=0:drop=not(eq(pts\,nopts)+between(pts*tb\,%s\,%s))`, seconds(from), seconds(to)))
+	return &packetRange{
+		append(j.opening(p.Tasks[0], 0, 1), "-to", seconds(max(to, 0)+time.Second)),
+		fmt.Sprintf(`noise=amount=0:drop=not(eq(pts\,nopts)+between(pts*tb\,%s\,%s))`, seconds(from), seconds(to)),
+	}
 }
 
-// inventory takes the frames from the input that some arguments open, if there are any.
-func (t Tool) inventory(ctx context.Context, path string, h Header, video int, reach inventory.Reach, kept []string) (_ *inventory.Inventory, err error) {
+func (t Tool) inventory(ctx context.Context, path string, h Header, video int, reach inventory.Reach, kept *packetRange) (_ *inventory.Inventory, err error) {
 	if h.header == nil {
 		if h.header, err = t.readHeader(ctx, path); err != nil {
 			return nil, err
@@ -83,15 +89,15 @@ func (t Tool) inventory(ctx context.Context, path string, h Header, video int, r
 		return nil, err
 	}
 	deep := strings.HasPrefix(contents.Format, "mpeg") && reach == inventory.Whole
-	read, input := contents.Read, slices.Concat(quiet, probedInput(media.Source{Format: contents.Format, Deep: deep}, path))
+	read, packets := contents.Read, packetRange{slices.Concat(quiet, probedInput(media.Source{Format: contents.Format, Deep: deep}, path)), "null"}
 	if kept != nil {
-		read, input = contents.ReadContainer, kept
+		read, packets = contents.ReadContainer, *kept
 	}
 	muxer, err := read(interruptible{ctx, file}, size, reach)
 	if err != nil || muxer == "" {
 		return contents, err
 	}
-	return contents, t.readBitstream(ctx, input, contents, muxer, reach == inventory.Start && (kept == nil || remote))
+	return contents, t.readBitstream(ctx, packets, contents, muxer, reach == inventory.Start && (kept == nil || remote))
 }
 
 func (h *header) contents(video int) (*inventory.Inventory, error) {
@@ -119,8 +125,12 @@ func (h *header) contents(video int) (*inventory.Inventory, error) {
 }
 
 // readBitstream has ffmpeg take the video out of a container whose frames package inventory cannot find.
-func (t Tool) readBitstream(ctx context.Context, input []string, contents *inventory.Inventory, muxer string, startOnly bool) error {
-	args := []string{"-map", "0:" + strconv.Itoa(contents.Video), "-c", "copy", "-copyinkf"}
+func (t Tool) readBitstream(ctx context.Context, packets packetRange, contents *inventory.Inventory, muxer string, startOnly bool) error {
+	// Left to itself, ffmpeg 5.1 takes a first unit of 256 to 511 bytes for one with a start code, and converts none.
+	if muxer == "h264" || muxer == "hevc" {
+		packets.filter += "," + muxer + "_mp4toannexb"
+	}
+	args := []string{"-map", "0:" + strconv.Itoa(contents.Video), "-c", "copy", "-copyinkf", "-bsf:v", packets.filter}
 	if startOnly {
 		args = append(args, "-frames:v", strconv.Itoa(inventory.StartFrames))
 	}
@@ -131,7 +141,7 @@ func (t Tool) readBitstream(ctx context.Context, input []string, contents *inven
 		_ = reader.Close() // which ends an ffmpeg that still writes
 		read <- err
 	}()
-	err := t.ffmpeg(input, args, []string{"-f", muxer, "pipe:1"}).Run(ctx, Anywhere, writer)
+	err := t.ffmpeg(packets.input, args, []string{"-f", muxer, "pipe:1"}).Run(ctx, Anywhere, writer)
 	_ = writer.Close()
 	return cmp.Or(<-read, err)
 }

@@ -15,7 +15,7 @@ func CaptionsByFrame(stream []byte) (frames [][]byte) {
 	var d Data
 	for _, unit := range splitNALs(stream) {
 		if header := h264.seiHeader(unit); header > 0 {
-			d.takeMessages(unescape(unit[header:]))
+			d.takeMessages(Unescape(unit[header:]))
 		} else if h264.isSlice(unit) {
 			frames, d = append(frames, d.Captions), Data{}
 		}

@@ -55,7 +55,7 @@ func seal(rpu []byte) []byte {
 // StandsAlone reports whether a unit of HEVC holds an RPU that MoveBars takes.
 func StandsAlone(unit []byte) bool {
 	rpu, found := bytes.CutPrefix(bytes.TrimRight(unit, "\x00"), []byte(rpuHeader))
-	_, err := MoveBars(unescape(rpu), func(same media.Margins) media.Margins { return same })
+	_, err := MoveBars(Unescape(rpu), func(same media.Margins) media.Margins { return same })
 	return found && err == nil
 }
 

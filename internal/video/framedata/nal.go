@@ -57,11 +57,11 @@ func (hevc nals) sift(frame []byte) (d Data, _ []byte) {
 	var kept [][]byte
 	for _, unit := range splitNALs(frame) {
 		if header := hevc.seiHeader(unit); header > 0 {
-			if others := d.takeMessages(unescape(unit[header:])); len(others) > 0 {
-				kept = append(kept, slices.Concat(unit[:header], escape(append(others, stop))))
+			if others := d.takeMessages(Unescape(unit[header:])); len(others) > 0 {
+				kept = append(kept, slices.Concat(unit[:header], Escape(append(others, stop))))
 			}
 		} else if rpu, found := bytes.CutPrefix(unit, []byte(rpuHeader)); found && bool(hevc) {
-			d.RPU = unescape(rpu)
+			d.RPU = Unescape(rpu)
 		} else {
 			kept = append(kept, unit)
 		}
@@ -108,18 +108,19 @@ func (hevc nals) add(frame []byte, d Data) []byte {
 		header = []byte{39 << 1, units[at][1]} // in the slice's temporal layer
 	}
 	for i, message := range d.messages() {
-		units = slices.Insert(units, at+i, slices.Concat(header, escape(append(appendMessage(nil, registeredSEI, message), stop))))
+		units = slices.Insert(units, at+i, slices.Concat(header, Escape(append(appendMessage(nil, registeredSEI, message), stop))))
 	}
 	if d.RPU != nil {
-		units = append(units, append([]byte(rpuHeader), escape(d.RPU)...))
+		units = append(units, append([]byte(rpuHeader), Escape(d.RPU)...))
 	}
 	return joinNALs(units)
 }
 
-func unescape(data []byte) []byte { return bytes.ReplaceAll(data, []byte{0, 0, 3}, []byte{0, 0}) }
+// Unescape undoes Escape.
+func Unescape(data []byte) []byte { return bytes.ReplaceAll(data, []byte{0, 0, 3}, []byte{0, 0}) }
 
-// escape keeps data from holding a start code.
-func escape(data []byte) (escaped []byte) {
+// Escape keeps data from holding a start code.
+func Escape(data []byte) (escaped []byte) {
 	for _, b := range data {
 		if b <= 3 && bytes.HasSuffix(escaped, []byte{0, 0}) {
 			escaped = append(escaped, 3)

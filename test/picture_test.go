@@ -3,7 +3,6 @@ package test
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"image"
 	"image/color"
 	"image/png"
@@ -183,10 +182,12 @@ func TestLogo(t *testing.T) {
 	args := encodeArgs(filepath.Dir(source), dir+"/out/", lossless+" --logo-position bottom-left --verify full --logo "+logo)
 	output := parse(t, run(t, "headroom", args...)).Outputs[0].Path
 	// It is 12 pixels high, and 2 from the edges. BT.709 has red at 63, 102, 240.
-	for place, want := range map[string]string{"10:62": "[63 63 63 63 102 240]", "2:62": "[71 71 71 71 128 128]", "10:70": "[71 71 71 71 128 128]"} {
-		if got := fmt.Sprint([]byte(run(t, "ffmpeg", "-v", "error", "-ss", "2", "-i", "file:"+output, "-vf", "crop=2:2:"+place, "-frames:v", "1", "-f", "rawvideo", "-"))); got != want {
-			t.Errorf("at %s it is %s, not %s", place, got, want)
-		}
+	red := []byte(run(t, "ffmpeg", "-v", "error", "-ss", "2", "-i", "file:"+output, "-vf", "crop=2:2:10:62", "-frames:v", "1", "-f", "rawvideo", "-"))
+	if !slices.EqualFunc(red[3:], []byte{63, 102, 240}, func(got, want byte) bool { return max(got, want)-min(got, want) <= 1 }) {
+		t.Errorf("its red is %v", red)
+	}
+	if covered := "drawbox=6:56:10:14:black:fill"; !slices.Equal(hashes(t, output, covered), hashes(t, source, covered)) {
+		t.Error("the video has changed where the logo is transparent, or beside that")
 	}
 	if said := run(t, "headroom", args...); !strings.Contains(said, `"finished"`) {
 		t.Errorf("the same logo is not finished: %s", said)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"headroom/internal/cluster/workload"
 	"headroom/internal/encode"
 	"headroom/internal/encode/asset"
+	"headroom/internal/encode/outcome"
 	"headroom/internal/storage/bucket"
 	"headroom/internal/video/recipe"
 )
@@ -78,5 +80,27 @@ func TestWhatAClusterTakes(t *testing.T) {
 		if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
 			t.Errorf("%+v gives %v", c.Video, err)
 		}
+	}
+}
+
+func TestPreviewsAreFetchedAndSpareTheUsersFiles(t *testing.T) {
+	volume, home := t.TempDir(), t.TempDir()
+	for name, text := range map[string]string{
+		volume + "/a-poster.jpg": "a poster", volume + "/a-sprites.vtt": "sprites", home + "/a.mp4": "the output", home + "/a-poster.jpg": "the user's",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	b := &Batch{storage: newStorage(map[string]string{"media": volume}, bucket.Config{}), listen: func(encode.Event) {}}
+	it := &item{output: filepath.Join(home, "a.mp4")}
+	it.Details.Previews = &outcome.Previews{Poster: "a-poster.jpg", Sprites: "a-sprites.vtt"}
+	if err := errors.Join(b.fetchPreviews(t.Context(), "pvc://media/a.mp4", it), b.storage.remove(t.Context(), "pvc://media/a.mp4")); err != nil {
+		t.Fatal(err)
+	}
+	poster, _ := os.ReadFile(home + "/a-poster.jpg")
+	sprites, _ := os.ReadFile(home + "/a-sprites.vtt")
+	if left, _ := os.ReadDir(volume); string(poster) != "the user's" || string(sprites) != "sprites" || len(it.Notes) != 1 || len(left) > 0 {
+		t.Errorf("it has %q and %q, noted %v, and left %v", poster, sprites, it.Notes, left)
 	}
 }

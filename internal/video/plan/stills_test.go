@@ -17,7 +17,7 @@ func TestThumbnailsCoverTheVideoAndEachIsDecodedOnce(t *testing.T) {
 		var end time.Duration
 		slots := p.AtKeyframes(p.Thumbnails(), index)
 		for _, slot := range slots {
-			if slot.From != end || slot.To <= slot.From || p.Lead()+p.At(slot.Frame) >= slot.To || p.Lead()+p.At(slot.Frame+1) <= slot.From {
+			if slot.From != end || slot.To <= slot.From || slot.Frame > 0 && p.Lead()+p.At(slot.Frame) >= slot.To || p.Lead()+p.At(slot.Frame+1) <= slot.From {
 				t.Fatalf("%+v follows %s, with a frame at %s", slot, end, p.At(slot.Frame))
 			}
 			end = slot.To

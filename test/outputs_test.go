@@ -60,7 +60,7 @@ func TestOutputsShareOneDecode(t *testing.T) {
 chunk: 1s
 outputs:
   - {name: whole.mp4, video: {preset: ultrafast, crf: 0}, poster: true}
-  - {name: small.mkv, video: {preset: ultrafast, crf: 0, height: 36, fps: 12}}
+  - {name: small.mkv, video: {preset: ultrafast, crf: 0, height: 36, fps: 48}}
   - {name: a.m3u8, video: {preset: ultrafast}, streaming: {ladder: [{height: 72}, {height: 48}], segment: 1s}}
   - {name: b.m3u8, video: {preset: ultrafast}, streaming: {ladder: [{height: 64}, {height: 32}], segment: 1s}}
 `))
@@ -72,7 +72,7 @@ outputs:
 		t.Errorf("the source's packets were listed %d times", probes)
 	}
 	for name, flags := range map[string]string{
-		"whole.mp4": "--crf 0", "small.mkv": "--crf 0 --height 36 --fps 12", "b.m3u8": "--ladder 64,32 --segment 1s --chunk 1s",
+		"whole.mp4": "--crf 0", "small.mkv": "--crf 0 --height 36 --fps 48", "b.m3u8": "--ladder 64,32 --segment 1s --chunk 1s",
 	} {
 		alone, _ := encode(t, source, name, "--preset ultrafast "+flags)
 		if want := hashes(t, alone, "null"); len(want) < 36 || !slices.Equal(hashes(t, filepath.Join(dir, name), "null"), want) {

@@ -86,7 +86,7 @@ func TestThePosterIsAFullPictureInItsColours(t *testing.T) {
 func TestPreviewsComeWithTheChunks(t *testing.T) {
 	t.Parallel()
 	source, spy := seconds8(t), newSpy(t)
-	const edits = previews + "--start 2 --end 7 --crop 72:72:0:0 --fps 15 "
+	const edits = previews + "--start 2 --end 7 --crop 72:72:40:0 --fps 15 "
 	whole, _ := encode(t, source, "a b&c.mp4", edits+"--chunk 9s")
 	wantSeconds(t, whole, 2, 5, image.Pt(160, 160))
 

@@ -37,7 +37,9 @@ func (a attempt) runPasses(ctx context.Context, task plan.Task, rates []codec.Ra
 			}
 		}
 		command := commands.Chunk(task, rates, seek, a.draft(), a.sumsPath())
-		if !first {
+		if first {
+			command = commands.InOneGraph(command)
+		} else {
 			command = a.withStills(command, task)
 		}
 		listing, err = a.follow(ctx, command)

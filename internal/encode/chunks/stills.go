@@ -28,7 +28,7 @@ func (e Encoder) withStills(command ffmpeg.Command, task plan.Task) ffmpeg.Comma
 	for _, s := range e.stillsOf(task) {
 		command = e.FFmpeg.WithStills(command, s, e.Dir.DraftOf(e.StillsKey(task, s)))
 	}
-	return command
+	return e.FFmpeg.InOneGraph(command)
 }
 
 // storeStills comes before the chunk is stored, so that they are there wherever that is. Any that are not whole are decoded later.

@@ -35,7 +35,7 @@ func draftTogether(ctx context.Context, on *pool.Worker, shares []*share) error 
 		lasts = append(lasts, part)
 	}
 	if len(firsts) > 0 {
-		if _, err := followTogether(ctx, on, ffmpeg.Together(firsts), firsts[0], func(int) {}); err != nil {
+		if _, err := followTogether(ctx, on, ffmpeg.Together(firsts), firsts, func(int) {}); err != nil {
 			return err
 		}
 	}
@@ -59,7 +59,7 @@ func draftTogether(ctx context.Context, on *pool.Worker, shares []*share) error 
 		}
 	}
 	defer count(0)
-	logged, err := followTogether(ctx, on, command, lasts[0], count)
+	logged, err := followTogether(ctx, on, command, lasts, count)
 	if err = cmp.Or(err, ffmpeg.ShareReport(lasts)); err != nil {
 		return err
 	}
@@ -74,7 +74,11 @@ func draftTogether(ctx context.Context, on *pool.Worker, shares []*share) error 
 }
 
 // followTogether runs a command, and counts the packets of its first part. What it returns has only what the decoder logged.
-func followTogether(ctx context.Context, on *pool.Worker, command ffmpeg.Command, first ffmpeg.Part, count func(packets int)) (logged ffmpeg.Listing, _ error) {
+func followTogether(ctx context.Context, on *pool.Worker, command ffmpeg.Command, parts []ffmpeg.Part, count func(int)) (logged ffmpeg.Listing, _ error) {
+	for _, part := range parts {
+		command = part.InOneGraph(command)
+	}
+	first := parts[0]
 	unread, err := os.Create(first.Listing)
 	if err != nil {
 		return logged, err

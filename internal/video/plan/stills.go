@@ -132,6 +132,12 @@ func (p *Plan) Shooting(s Stills) (span Task, r Rendition, pick string) {
 	return span, r, "select='" + anyOf(times) + "'"
 }
 
+// GivesFramesLate reports whether the filters, or those of the stills, can give a frame without being given one.
+func (p *Plan) GivesFramesLate() bool {
+	reach, _ := recipe.FilterReach(p.video().Chain())
+	return reach != recipe.OneFrame || p.Timing.Retimes() || p.Source.Video.Interlaced() && (p.Job.Recipe.Poster || p.Job.Recipe.Sprites)
+}
+
 func (p *Plan) oneChunk() bool {
 	reach, _ := recipe.FilterReach(p.video().Chain())
 	return reach == recipe.WholeVideo

@@ -70,19 +70,18 @@ func (p *Plan) cutTrack(t *Track, source media.Track, container *recipe.Containe
 
 // cutAudio keeps a copy, whose packets stay at their times. Only its two ends can be off, by part of a packet.
 func (p *Plan) cutAudio(t *Track, source media.Track, container *recipe.Container) {
-	const unheard = 50 * time.Millisecond // over the packets of AAC, AC-3 and MP3 at their usual rates
 	packet, frame := source.PacketLength(), p.At(p.Frames())/time.Duration(p.Frames())
 	layout, stated := t.Speakers()
 	exact := Track{Track: t.Track, Convert: t.Codec}
 	to := p.Layout(exact, layout)
 	same := recipe.Lossless(t.Codec) && !t.Undecodable && (len(to) == 0 && !stated || slices.Equal(to, layout))
 	switch {
-	case packet > min(frame, unheard) && same && p.Job.Recipe.Audio.Codec != recipe.CopyAudio:
+	case packet > min(frame, 50*time.Millisecond) && same && p.Job.Recipe.Audio.Codec != recipe.CopyAudio:
 		t.Convert = t.Codec
 		p.note(diag.TrackConverted, "%s is encoded again, which loses nothing: its packets are longer than a frame, so a copy could not be cut with the video",
 			p.name(t.Track))
 		return
-	case packet > max(frame, unheard):
+	case packet > 2*frame, packet > frame && !container.ISO():
 		ends := map[bool]string{true: "its end", false: "each end"}[container.ISO()]
 		p.note(diag.TrackConverted, "%s is copied in packets of %d ms, so it is in sync, and %s may be off by that much; `recipe.audio.codec` %s cuts it to the sample",
 			p.name(t.Track), packet.Milliseconds(), ends, cmp.Or(map[bool]string{true: t.Codec}[recipe.AudioEncoders[t.Codec] != ""], container.Audio[0]))

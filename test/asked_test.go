@@ -9,11 +9,13 @@ import (
 	"headroom/test/testenv"
 )
 
-// The first packet of this range has a length that looks like a start code.
+// The range's first packet of H.264 has a length that looks like a start code, and that of AV1 refers to earlier ones.
 func TestATrimFindsNoLossThatIsNotThere(t *testing.T) {
 	t.Parallel()
-	if _, r := encode(t, testenv.Shared(t, "media/chapters_444.mkv"), "out.mkv", "--start 2.76 --duration 1.2 --dry-run"); len(r.Outputs[0].Notes) > 0 {
-		t.Errorf("the notes are %q", r.Outputs[0].Notes)
+	for name, start := range map[string]string{"chapters_444.mkv": "2.76", "hdr10_av1.mp4": "0.61"} {
+		if _, r := encode(t, testenv.Shared(t, "media/"+name), "out.mkv", "--codec hevc --duration 0.9 --dry-run --start "+start); len(r.Outputs[0].Notes) > 0 {
+			t.Errorf("%s: the notes are %q", name, r.Outputs[0].Notes)
+		}
 	}
 }
 

@@ -129,6 +129,8 @@ func (t Tool) readBitstream(ctx context.Context, packets packetRange, contents *
 	// Left to itself, ffmpeg 5.1 takes a first unit of 256 to 511 bytes for one with a start code, and converts none.
 	if muxer == "h264" || muxer == "hevc" {
 		packets.filter += "," + muxer + "_mp4toannexb"
+	} else if muxer == "obu" && packets.filter != "null" { // that muxer parses the frames, and misses those that they refer to
+		muxer = "rawvideo"
 	}
 	args := []string{"-map", "0:" + strconv.Itoa(contents.Video), "-c", "copy", "-copyinkf", "-bsf:v", packets.filter}
 	if startOnly {

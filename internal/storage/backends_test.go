@@ -73,6 +73,12 @@ func TestWeb(t *testing.T) {
 			p := newPlace(t, bucket.Config{}, server.URL, nil)
 			p.served = dir
 			suite[name](p)
+			from, staged, fetched := p.put("b", "words"), filepath.Join(t.TempDir(), "staged"), filepath.Join(t.TempDir(), "fetched")
+			_, err := p.system.Copy(p.ctx, from, staged, files.Readers{}, false)
+			p.must(errors.Join(err, p.system.Backend(from).Fetch(p.ctx, from, fetched)))
+			for _, name := range []string{from, staged, fetched} {
+				p.holds(name, "words")
+			}
 			_, errCopy := p.system.Copy(p.ctx, p.draft("words"), p.at("new"), files.Readers{}, true)
 			for i, err := range []error{errCopy, p.system.Publish(p.ctx, p.draft(""), p.at("new"), true), p.system.Remove(p.ctx, p.at("a"))} {
 				if !errors.Is(err, files.ErrReadOnly) {

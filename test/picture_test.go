@@ -39,7 +39,7 @@ func TestCropAuto(t *testing.T) {
 	}{
 		"a fade, and noise":                {graph: letterbox + ",fade=in:0:15,noise=alls=6:allf=t", crop: "128:48:0:12"},
 		"one dim frame fills the bars":     {graph: letterbox + ",lutyuv=y=max(val\\,24):enable=eq(n\\,15)", crop: "128:72:0:0", again: true},
-		"a star in a bar of 10 bits":  {graph: letterbox + ",drawbox=60:2:1:1:white:fill:enable=eq(n\\,25)" + ",format=yuv420p10le", crop: "128:58:0:2", again: true},
+		"a star in a bar of 10 bits":       {graph: letterbox + ",drawbox=60:2:1:1:white:fill:enable=eq(n\\,25)" + ",format=yuv420p10le", crop: "128:58:0:2", again: true},
 		"the full scene is out of a range": {graph: letterbox + ",negate=enable=lt(n\\,4)" + ",format=yuv420p10le", flags: "--start 0.5", crop: "128:48:0:12"},
 		"an anamorphic pillarbox":          {graph: scene + ",pad=160:48:16:0,setsar=4/3", crop: "128:48:16:0"},
 	} {

@@ -17,7 +17,7 @@ type Brightness struct {
 	rows, columns []line
 	// darkest is the least that a line has had on average.
 	black, darkest int
-	Frames        int
+	Frames         int
 }
 
 // line has the luma of a row or a column: its sum, its brightest pixel, and how many pixels are well above black.

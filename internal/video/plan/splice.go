@@ -14,10 +14,10 @@ import (
 )
 
 // The ends of a cut are short, so time matters more than bits.
-const (
-	endPreset = "ultrafast"
-	endCRF    = 16.0
-)
+const endPreset = "ultrafast"
+
+// endCRFs give about the same fidelity at that preset.
+var endCRFs = map[string]float64{codec.H264.Name: 16, codec.HEVC.Name: 12}
 
 // lowProfiles are those of H.264 below High, by ffmpeg's names. Any other profile follows from the pixel format.
 var lowProfiles = map[string]string{"Constrained Baseline": "baseline", "Baseline": "baseline", "Extended": "baseline", "Main": "main"}
@@ -112,12 +112,12 @@ func (p *Plan) addEnd(index *media.Index, coded Coded, first, end int) {
 	pieces := max(1, int((p.At(end)-p.At(first))/(2*farBack)))
 	for frames := ceilDiv(end-first, pieces); first < end; first += frames {
 		frame := index.FrameAt(p.Input[first])
-		t := Task{First: first, Frames: min(frames, end-first), Seeks: seeks(p.Source, index, frame), Borrows: true, Rates: []codec.Rate{{CRF: new(endCRF)}}}
+		t := Task{First: first, Frames: min(frames, end-first), Seeks: seeks(p.Source, index, frame), Borrows: true}
 		// No neighbour decodes the same frames to compare with, so only an entry point is trusted.
 		if key := index.KeyframeFor(frame); key >= 0 && !coded.Entries[index.Keyframes[key].PTS] {
 			t = p.FromFarBack(t)
 		}
-		t.Cost = t.Frames
+		t.Cost, t.Rates = t.Frames, []codec.Rate{{CRF: new(endCRFs[p.Job.Encoder.Codec])}}
 		p.Tasks = append(p.Tasks, t)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"headroom/internal/video/framedata"
 )
 
 // syntax is that of the NAL units of H.264, or of HEVC.
@@ -185,29 +187,16 @@ func (s syntax) renumber(u []byte, to ids) []byte {
 		b, _ := strconv.ParseUint(bits[:8], 2, 8)
 		start = append(start, byte(b))
 	}
-	return append(escape(start), u[end:]...)
+	return append(framedata.Escape(start), u[end:]...)
 }
 
 // spell gives the bits of some bytes of a unit as 0s and 1s.
 func spell(escaped []byte) string {
 	var bits strings.Builder
-	for _, b := range unescape(escaped) {
+	for _, b := range framedata.Unescape(escaped) {
 		fmt.Fprintf(&bits, "%08b", b)
 	}
 	return bits.String()
-}
-
-func unescape(u []byte) []byte { return bytes.ReplaceAll(u, []byte{0, 0, 3}, []byte{0, 0}) }
-
-// escape keeps start codes out of a unit.
-func escape(raw []byte) (u []byte) {
-	for _, b := range raw {
-		if b <= 3 && bytes.HasSuffix(u, []byte{0, 0}) {
-			u = append(u, 3)
-		}
-		u = append(u, b)
-	}
-	return u
 }
 
 // The types of SEI message that hold captions and HDR10+, and an encoder's own notes.
@@ -223,7 +212,7 @@ func (s syntax) messages(u []byte, keep func(kind int) bool) (units [][]byte) {
 	if s.hevc {
 		header = u[:2]
 	}
-	data, at := bytes.TrimRight(unescape(u[len(header):]), "\x00"), 0
+	data, at := bytes.TrimRight(framedata.Unescape(u[len(header):]), "\x00"), 0
 	number := func() (n int) {
 		for more := true; more && at < len(data); at++ {
 			n, more = n+int(data[at]), data[at] == 255
@@ -233,7 +222,7 @@ func (s syntax) messages(u []byte, keep func(kind int) bool) (units [][]byte) {
 	for from := 0; from < len(data)-2; from = at {
 		kind, size := number(), number()
 		if at += size; at <= len(data) && keep(kind) {
-			units = append(units, escape(slices.Concat(header, data[from:at], []byte{0x80})))
+			units = append(units, framedata.Escape(slices.Concat(header, data[from:at], []byte{0x80})))
 		}
 	}
 	return units

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"headroom/internal/video/framedata"
 	"headroom/test/testenv"
 )
 
@@ -21,11 +22,11 @@ func TestASliceKeepsItsDataUnderAnotherID(t *testing.T) {
 			start = []byte{0x28, 1, 0b10_1_00000}
 		}
 		data, to := append(zeroHeavy.Draw(t, "data"), 0x80), ids{pps: rapid.IntRange(15, 30).Draw(t, "id")}
-		got := s.renumber(escape(slices.Concat(start, data)), to)
-		raw := unescape(got)
+		got := s.renumber(framedata.Escape(slices.Concat(start, data)), to)
+		raw := framedata.Unescape(got)
 		if named := s.fields(got, spell(got))[0].id; named != (id{pps, to[pps]}) {
 			t.Fatalf("it names %v", named)
-		} else if !bytes.Equal(raw[len(start)+1:], data) || !bytes.Equal(escape(raw), got) {
+		} else if !bytes.Equal(raw[len(start)+1:], data) || !bytes.Equal(framedata.Escape(raw), got) {
 			t.Fatalf("the data %x became %x", data, got)
 		}
 	})
@@ -39,7 +40,7 @@ func TestAnyUnitCanBeRead(t *testing.T) {
 			t.Fatalf("SEI is taken for %v", found)
 		}
 		for _, message := range s.messages(u, func(int) bool { return true }) {
-			if message[0] != header || !bytes.Equal(escape(unescape(message)), message) {
+			if message[0] != header || !bytes.Equal(framedata.Escape(framedata.Unescape(message)), message) {
 				t.Fatalf("%x is no unit", message)
 			}
 		}

@@ -81,7 +81,7 @@ func (d drawing) logo(ctx context.Context) (string, error) {
 		return "", diag.Errorf(diag.InvalidRecipe, "`recipe.video.logo` %w", err)
 	}
 	if err := d.FFmpeg.ShrinkLogo(ctx, image, d.scratch.DraftOf(key)); err != nil {
-		return "", diag.Errorf(diag.InvalidRecipe, "`recipe.video.logo` %s cannot be read as an image (%w); give a PNG, JPEG, WebP, GIF or BMP", redact.Name(name), err)
+		return "", diag.Errorf(diag.InvalidRecipe, "`recipe.video.logo` %s cannot be read as an image (%w); give a PNG, JPEG, GIF, BMP or still WebP", redact.Name(name), err)
 	}
 	return d.path(key), d.scratch.Commit(key)
 }

@@ -77,7 +77,8 @@ func TestThePosterIsAFullPictureInItsColours(t *testing.T) {
 		t.Errorf("the poster is %v", poster.Bounds())
 	}
 	// 450 is 50 cd/m² in PQ, which is 142 in SDR. Only the last frames, past those that come with the chunks, show it.
-	hdr := generated(t, "hdr.mkv", "color=s=64x72:r=10:d=2,format=yuv420p10le,geq=lum='if(lt(T,1.7),64,if(lt(X,32),450,64+8*Y))':cb=512:cr=512",
+	hdr := generated(t, "hdr.mkv", "color=s=64x72:r=10:d=2,format=yuv420p10le,geq=lum='if(lt(T,1.7),64,if(lt(X,32),450,64+8*Y))':cb=512:cr=512,"+
+		"setparams=color_trc=smpte2084:color_primaries=bt2020:colorspace=bt2020nc",
 		"-preset ultrafast -qp 0 -color_trc smpte2084 -color_primaries bt2020 -colorspace bt2020nc")
 	output, _ = encode(t, hdr, "out.mkv", previews)
 	wantColour(t, "the poster of HDR", readJPEG(t, beside(output, "poster.jpg")), image.Pt(12, 36), [3]int{142, 142, 142})

@@ -40,7 +40,7 @@ func subtitled(t *testing.T) string {
 func storedCues(t *testing.T, path string) (tracks []string) {
 	t.Helper()
 	listing := run(t, "ffprobe", "-v", "error", "-select_streams", "s", "-show_entries", "stream=codec_name:stream_disposition", "-of", "compact", path)
-	for i, line := range strings.Fields(listing) {
+	for i, line := range regexp.MustCompile(`(?m)^stream\|\S+`).FindAllString(listing, -1) {
 		track := strings.Join(regexp.MustCompile(`codec_name=\w+|\w+=1`).FindAllString(line, -1), " ")
 		track = strings.NewReplacer("codec_name=", "", "=1", "").Replace(track)
 		data := filepath.Join(t.TempDir(), "data")

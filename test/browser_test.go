@@ -149,8 +149,8 @@ func newCutScreening(t *testing.T, container string) *screening {
 	t.Helper()
 	const first, copied, tail, end = 10, 24, 61, 64
 	source := filepath.Join(t.TempDir(), "source.mp4")
-	// Without CABAC, each part is rubbish by the other's parameter sets.
-	run(t, "ffmpeg", slices.Concat([]string{"-v", "error", "-i", clip(t, "ntsc-film.mp4"), "-c:a", "copy"}, strings.Fields(closedH264+":cabac=0"), []string{source})...)
+	// The source has CABAC and the ends do not, so each part is rubbish by the other's parameter sets.
+	run(t, "ffmpeg", slices.Concat([]string{"-v", "error", "-i", clip(t, "ntsc-film.mp4"), "-c:a", "copy"}, strings.Fields(closedH264), []string{source})...)
 	s := &screening{name: "a cut in " + container}
 	var r report
 	s.path, r = encode(t, source, "cut."+container, fmt.Sprintf("--codec copy --start %dms --end %dms", first*1001/24, end*1001/24))

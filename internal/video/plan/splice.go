@@ -166,7 +166,7 @@ func (p *Plan) endSettings(c *codec.Codec) (codec.Settings, error) {
 		s.Params = strings.Replace(s.Params, "bframes=0", "bframes=3", 1)
 	}
 	if c == codec.H264 {
-		s.Params += ":deblock=0,0" + map[string]string{"main": ":cabac=1", "": ":cabac=1:8x8dct=1"}[s.Profile]
+		s.Params += map[string]string{"main": ":cabac=1", "": ":8x8dct=1"}[s.Profile]
 	}
 	return s, nil
 }

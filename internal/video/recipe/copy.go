@@ -23,7 +23,7 @@ func (r Recipe) checkCopy() error {
 		"video.profile": v.Profile != "", "video.crf": v.CRF != nil, "video.bitrate": v.Bitrate != 0, "video.maxBitrate": v.MaxBitrate != 0,
 		"video.targetQuality": v.Quality != nil, "video.targetSize": v.TargetSize != 0, "video.width": v.Width != 0, "video.height": v.Height != 0,
 		"video.upscale": v.Upscale, "video.pixelFormat": v.PixelFormat != "", "video.filter": v.Filter != "", "video.deinterlace": v.Deinterlace,
-		"video.fieldRate": v.FieldRate, "video.detelecine": v.Detelecine, "video.fps": v.FPS != "", "video.maxFPS": v.MaxFPS != "",
+		"video.fieldRate": v.FieldRate, "video.detelecine": v.Detelecine, "video.fps": v.FPS != "", "video.maxFps": v.MaxFPS != "",
 		"video.crop": v.Crop != "", "video.burnSubtitles": v.BurnSubtitles != "", "video.logo": v.Logo != "", "video.toneMap": v.ToneMap,
 		"video.params": v.Params != "", "video.keyint": v.Keyint != 0, "video.filmGrain": v.FilmGrain != 0, "video.hardware": v.Hardware != "",
 	} {

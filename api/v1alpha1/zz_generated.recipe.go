@@ -130,7 +130,7 @@ type Video struct {
 	FieldRate bool `json:"fieldRate,omitempty"`
 	// Detelecine turns film that was telecined to 29.97 frames a second back into 23.976.
 	Detelecine bool `json:"detelecine,omitempty"`
-	// FPS is a constant frame rate to drop or repeat frames for, such as 30 or 30000/1001.
+	// FPS is a constant frame rate to drop or repeat frames for, such as 30 or 30000/1001, or source for about its own.
 	FPS Scalar `json:"fps,omitempty"`
 	// MaxFPS is fps for a source that is faster, and leaves any other alone.
 	MaxFPS Scalar `json:"maxFps,omitempty"`

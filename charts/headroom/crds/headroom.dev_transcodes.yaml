@@ -349,7 +349,8 @@ spec:
                         type: boolean
                       fps:
                         description: FPS is a constant frame rate to drop or repeat
-                          frames for, such as 30 or 30000/1001.
+                          frames for, such as 30 or 30000/1001, or source for about
+                          its own.
                         pattern: ^[-./:_A-Za-z0-9]{0,32}$
                         x-kubernetes-int-or-string: true
                       hardware:
@@ -830,6 +831,23 @@ spec:
                     hardware:
                       description: Hardware is the kind of device that encoded it.
                       type: string
+                    previews:
+                      description: Previews come with a poster or sprites.
+                      properties:
+                        poster:
+                          description: Poster is a JPEG of one frame.
+                          type: string
+                        sheets:
+                          description: Sheets are the JPEGs that hold the thumbnails.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        sprites:
+                          description: Sprites is the WebVTT that says which thumbnail
+                            stands for which time.
+                          type: string
+                      type: object
                     quality:
                       description: Quality comes with a targetQuality.
                       properties:

@@ -73,11 +73,13 @@ linters:
             - maps
             - math$
             - math/bits
+            - path$
             - regexp
             - slices
             - sort
             - strconv
             - strings
+            - sync$
             - time
             - unicode
             - github.com/dustin/go-humanize

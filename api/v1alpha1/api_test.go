@@ -75,7 +75,7 @@ func TestRecipeMapsOneToOne(t *testing.T) {
 		var want recipe.Recipe
 		fill(t, reflect.ValueOf(&want).Elem())
 		want.Version, want.Contents = recipe.Version, "" // which each machine works out
-		want.Video.TargetSize *= 10_000 // a smaller one is refused
+		want.Video.TargetSize *= 10_000                  // a smaller one is refused
 		data, err := json.Marshal(NewRecipe(want))
 		var stored Recipe
 		if err != nil || json.Unmarshal(data, &stored) != nil {

@@ -137,7 +137,7 @@ func shownTimes(chunk io.Reader, frames int) (map[int][]int64, error) {
 			times[frame.Stream] = append(times[frame.Stream], frame.PTS)
 		}
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	for _, stream := range times {

@@ -122,11 +122,12 @@ func seekMayHelp(err error) bool {
 }
 
 func (a attempt) encodeOnce(ctx context.Context, task plan.Task, rates []codec.Rate, made *encoded) (err error) {
-	if a.Copy != nil {
+	switch {
+	case a.Copy != nil:
 		made.listing, err = a.follow(ctx, a.FFmpeg.End(task, rates[0], made.seek, a.draft()))
-	} else if a.FFmpeg.UsesProgram() {
+	case a.FFmpeg.UsesProgram():
 		made.listing, err = a.pipe(ctx, task, rates[0], made.seek)
-	} else {
+	default:
 		made.listing, err = a.runPasses(ctx, task, rates, made.seek)
 	}
 	for stream := 0; stream < len(rates) && err == nil; stream++ {

@@ -20,12 +20,15 @@ func (e Encoder) Commands() (all []ffmpeg.Command, stored int) {
 			continue
 		} else if _, found := e.Dir.Receipt(a.key); found {
 			stored++
-		} else if e.Copy != nil {
+			continue
+		}
+		switch {
+		case e.Copy != nil:
 			all = append(all, commands.End(task, task.Rates[0], 0, a.draft()))
-		} else if commands.UsesProgram() {
+		case commands.UsesProgram():
 			pipeline := commands.Pipeline(task, task.Rates[0], 0, a.streamPath(), a.sumsPath())
 			all = append(all, a.withStills(pipeline.Decoder, task), pipeline.Encoder)
-		} else {
+		default:
 			task.Estimate = e.Estimates
 			for _, pass := range e.Passes(commands.Codec, task, task.Rates) {
 				commands.Pass = codec.Pass{Kind: pass.Kind, Stats: a.statsPath(task, 0)}

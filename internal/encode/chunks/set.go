@@ -47,11 +47,12 @@ func Unmade(p *plan.Plan) Set {
 
 func (s Set) key(i int) string {
 	key := s.plan.ChunkKey(s.plan.Tasks[i], s.chunks[i].rates)
-	if s.plan.Copy != nil {
+	switch {
+	case s.plan.Copy != nil:
 		return plan.EndKey(key)
-	} else if s.chunks[i].estimating {
+	case s.chunks[i].estimating:
 		return plan.EstimateKey(key)
-	} else if s.chunks[i].played != nil {
+	case s.chunks[i].played != nil:
 		return plan.ReseekKey(key)
 	}
 	return key

@@ -156,7 +156,7 @@ func (p *pairing) add(v *video, name func(*Item, variant)) {
 	}
 	for i, variant := range v.variants {
 		// Only a cluster may be able to read what cannot be found here.
-		if i > 0 && it.Err != nil && !(p.Cluster && diag.Of(it.Err).Code == diag.SourceNotFound) {
+		if i > 0 && it.Err != nil && (!p.Cluster || diag.Of(it.Err).Code != diag.SourceNotFound) {
 			break
 		}
 		it.Site, it.Container, it.Output = variant.site, variant.container, ""

@@ -64,7 +64,7 @@ func splitName(name, container string) (stem, _ string, _ error) {
 		return "", "", fmt.Errorf("the name %s has more than one directory after %s; write it like %[2]s/master.m3u8", name, job.Stem)
 	case unknown != nil && container == "" && extension.MatchString(name):
 		return "", "", unknown
-	case unknown != nil:
+	case named == nil:
 		return name, container, nil
 	case container != "" && asked != named:
 		return "", "", fmt.Errorf("the name %s disagrees with the container %s; leave that out", name, container)

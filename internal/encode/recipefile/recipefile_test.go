@@ -86,7 +86,7 @@ func TestAFaultIsToldWithItsLine(t *testing.T) {
 		"- match: {path: '[a'}":                                              "line 2: [a is not a pattern",
 		"- match:\n    path: *.avi":                                          "quote a pattern that starts with a star",
 		"- match: {languages: english}":                                      `line 2: "english" is no language`,
-		"- match: {hieght: 1}":                                               `line 2: unknown key "hieght"; did you mean "height"?`,
+		"- match: {heightt: 1}":                                              `line 2: unknown key "heightt"; did you mean "height"?`,
 		"- match: {age: 7d}":                                                 "line 2: age takes bounds, as in {over: 7d}",
 		"- match: {age: {over: 7}}":                                          `line 2: "7" is not an age`,
 		"- match: {height: '>720'}":                                          "line 2: height takes bounds",

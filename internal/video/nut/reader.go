@@ -226,7 +226,7 @@ func (f *fields) bytes(n int64) []byte {
 		return nil
 	}
 	data := make([]byte, n)
-	if _, f.err = io.ReadFull(f.Reader, data); f.err == io.EOF {
+	if _, f.err = io.ReadFull(f.Reader, data); errors.Is(f.err, io.EOF) {
 		f.err = io.ErrUnexpectedEOF
 	}
 	if f.err != nil {

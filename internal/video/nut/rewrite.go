@@ -3,6 +3,7 @@ package nut
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"io"
 	"slices"
 
@@ -24,7 +25,7 @@ func Rewrite(to io.Writer, from io.Reader, change func(Frame) []byte) error {
 	_, _ = w.Write(r.head) // Flush has the error
 	for {
 		frame, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return w.Flush()
 		} else if err != nil {
 			return err

@@ -37,7 +37,7 @@ func ParseGlob(text string) (Glob, error) {
 	case !doublestar.ValidatePattern(g.pattern):
 		return g, fmt.Errorf(`%s is not a pattern; close each [ and {, or put a \ before one that is a part of the name`, text)
 	case slices.ContainsFunc(strings.Split(g.pattern, "/"), func(name string) bool { return name == "" || name == "." || name == ".." }):
-		return g, fmt.Errorf("%s can match no path below a library; leave out //, . and ..", text) //nolint:staticcheck // the dots are a name
+		return g, fmt.Errorf("%s can match no path below a library; leave out //, . and .. as parts of it", text)
 	}
 	return g, nil
 }

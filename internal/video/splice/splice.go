@@ -58,7 +58,7 @@ func (c Cut) Into(m *mp4.Movie) error {
 		}
 		all = append(all, samples...)
 	}
-	box.Data = s.description.bytes()
+	box.Data = s.bytes()
 	m.SetFrames(all, c.Timescale, c.Times[len(all)])
 	return nil
 }

@@ -33,7 +33,7 @@ func (j Job) Track(t plan.Track, path string) Command {
 		return j.Tool.ffmpeg(quiet, probedInput(j.Plan.Source, j.rest()), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-c", "copy", "-frames:v", "1", "-f", "rawvideo", fileURL(path)})
 	}
 	from, stated := t.Speakers()
-	filter := j.placed() + j.conform(t, from, stated) + meterFor(path)
+	filter := j.placed(t.Stream) + j.conform(t, from, stated) + meterFor(path)
 	if t.TurnedDown > 0 {
 		filter = TurnDown(t.TurnedDown) + "," + filter
 	}
@@ -54,7 +54,7 @@ func (j Job) Remix(t plan.Track, widest media.Layout, path string) Pipeline {
 	}
 	filter := "atrim=start=0" + endAt(j.Plan.Timing.Trim, j.Plan.Origin()) + ",aresample=rematrix_maxval=1,aformat=channel_layouts=" + widest.String()
 	decoder := j.Tool.ffmpeg(j.audioInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", filter, "-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
-	input := []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af", j.placed() + j.conform(t, widest, false) + meterFor(path)} // NUT keeps no layout
+	input := []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af", j.placed(t.Stream) + j.conform(t, widest, false) + meterFor(path)} // NUT keeps no layout
 	return Pipeline{decoder, j.Tool.ffmpeg(withWarnings, input, j.audioOutput(t, widest, path))}
 }
 
@@ -129,7 +129,7 @@ func (j Job) joinChannels(m *plan.Mix) (graph string) {
 	var order []string
 	layout := media.UsualLayout(len(m.Parts))
 	for i, part := range m.Parts {
-		graph += fmt.Sprintf("[0:%d]%s,pan=mono|c0=c%d%s[part%d];", part.Stream, j.placed(), part.Channel, pad(m), i)
+		graph += fmt.Sprintf("[0:%d]%s,pan=mono|c0=c%d%s[part%d];", part.Stream, j.placed(part.Stream), part.Channel, pad(m), i)
 		labels, order = labels+fmt.Sprintf("[part%d]", i), append(order, fmt.Sprintf("%d.0-%s", i, layout[i]))
 	}
 	if len(m.Parts) == 1 {
@@ -144,12 +144,16 @@ var changeable = []string{"aac", "aac_latm", "ac3", "eac3", "mp2", "mp3", "dts"}
 // fillGaps makes audio start at the output's zero, with silence in place of a late start or a gap.
 const fillGaps = "aresample=async=1:min_hard_comp=0.02:first_pts=0"
 
-// placed is the filter chain that puts the source's samples at their times in the output, and cuts them to a trim.
-func (j Job) placed() string {
-	if trim := j.Plan.Timing.Trim; trim != nil {
-		return "atrim=start=0," + fillGaps + endAt(trim, trim.From)
+// placed is the filter chain that puts a stream's samples at their times in the output, and cuts them to a trim.
+func (j Job) placed(stream int) string {
+	trim := j.Plan.Timing.Trim
+	switch {
+	case trim == nil:
+		return fillGaps
+	case j.Plan.Source.Track(stream).End < trim.To: // a gap that the trim ends in is not filled
+		return "atrim=start=0" + endAt(trim, trim.From) + "," + fillGaps + endAt(trim, trim.From)
 	}
-	return fillGaps
+	return "atrim=start=0," + fillGaps + endAt(trim, trim.From)
 }
 
 // audioInput opens all that is kept of the source: an audio encoder pads both ends of what it is given, so audio in chunks would click at every join.

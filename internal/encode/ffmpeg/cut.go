@@ -64,6 +64,10 @@ func (j Job) cutAudio(t plan.Track, path string) Command {
 	}
 	// It starts with a packet that decodes by itself, and keeps that one however short the trim is.
 	filters := fmt.Sprintf(`noise=amount=0:drop=if(st(1\,ld(0))\,%s\,not(st(0\,key*%s)))`, past, starts)
+	if end := j.Plan.Source.Track(t.Stream).End; end < trim.To && trim.To != plan.Open { // in MP4, the packet before a gap lasts through it
+		left := fmt.Sprintf("%d-PTS", media.Rational{Num: 1, Den: int64(ticks)}.Ticks(end-trim.From)+1)
+		filters = fmt.Sprintf(`setts=pts=PTS:dts=DTS:duration=if(gt(%[1]s\,1)\,min(DURATION\,%[1]s)\,DURATION),%s`, left, filters)
+	}
 	if priming := j.primingArgs(0, t); priming != nil && ticks == 1000 {
 		filters += "," + priming[1]
 	}

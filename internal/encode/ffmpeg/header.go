@@ -169,7 +169,7 @@ func (h *header) source(main *probeStream, tallies map[int]*tally) (media.Source
 				track.Begin = s.TimeBase.Duration(t.first)
 			}
 			if track.Kind == media.Audio {
-				track.Early = max(0, source.Start-track.Begin)
+				track.Early, track.Gaps = max(0, source.Start-track.Begin), t.gaps
 			}
 		}
 		source.Tracks = append(source.Tracks, track)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"headroom/internal/video/media"
 )
@@ -49,6 +50,25 @@ type tally struct {
 	// first is the time of the first packet, shown or not.
 	first, end int64
 	index      media.Index
+	// last is the time of the latest packet of audio, and step the longest from one to the next that was no gap.
+	last, step int64
+	gaps       []media.Gap
+}
+
+// shortestGap is more than the packets of one track differ in length.
+const shortestGap = 200 * time.Millisecond
+
+// findGap goes by the times of audio packets alone: MP4 gives a gap to the packet before it, and some packets state no length.
+func (t *tally) findGap(p packet, base media.Rational) {
+	switch step := p.PTS - t.last; {
+	case t.end == media.NoTimestamp:
+		t.step = p.Duration
+	case t.step > 0 && base.Duration(step-t.step) > shortestGap:
+		t.gaps = append(t.gaps, media.Gap{From: base.Duration(t.last + t.step), To: base.Duration(p.PTS), Packets: t.packets, Bytes: t.bytes})
+	default:
+		t.step = max(t.step, step)
+	}
+	t.last = p.PTS
 }
 
 // census is what one pass over a file's packets finds.
@@ -81,6 +101,9 @@ func (c *census) add(p packet) error {
 	}
 	if t.packets == 0 {
 		t.first = p.PTS
+	}
+	if streams := c.header.Streams; p.kind == media.Audio && p.PTS != media.NoTimestamp && p.stream < len(streams) && streams[p.stream].TimeBase.Known() {
+		t.findGap(p, streams[p.stream].TimeBase)
 	}
 	t.packets, t.bytes = t.packets+1, t.bytes+int64(p.Size)
 	if p.PTS != media.NoTimestamp && !p.Hidden {

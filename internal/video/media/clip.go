@@ -39,6 +39,18 @@ func (t Track) Within(from, to time.Duration) Track {
 	return t
 }
 
+// Until is the source for a range that ends at a time. A track that is in a gap by then ends where that starts.
+func (s Source) Until(to time.Duration) Source {
+	s.Tracks = slices.Clone(s.Tracks)
+	for i := range s.Tracks {
+		t := &s.Tracks[i]
+		if at := slices.IndexFunc(t.Gaps, func(g Gap) bool { return g.From < to && to <= g.To }); at >= 0 {
+			t.End, t.Packets, t.Bytes = t.Gaps[at].From, t.Gaps[at].Packets, t.Gaps[at].Bytes
+		}
+	}
+	return s
+}
+
 // ChaptersWithin gives the chapters between two times, cut to those. One that ends in the first moment is left out.
 func (s Source) ChaptersWithin(from, to time.Duration) (list []Chapter) {
 	for _, c := range s.ChapterList {

@@ -55,6 +55,15 @@ type Track struct {
 	Begin  time.Duration `json:"begin_ns,omitempty"`
 	End    time.Duration `json:"end_ns"`
 	Labels Labels        `json:"labels"`
+	// Gaps are those of audio, in order. Only a probe has them.
+	Gaps []Gap `json:"-"`
+}
+
+// Gap is a time on the file's clock for which a track has nothing. Packets and Bytes count what comes before it.
+type Gap struct {
+	From, To time.Duration
+	Packets  int
+	Bytes    int64
 }
 
 // Worded reports whether the track is subtitles of text, and not of pictures.

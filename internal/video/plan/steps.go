@@ -138,14 +138,18 @@ func (s resampling) filters(_ Rendition, first, last int) string {
 }
 
 // pullingUp undoes 3:2 pulldown. Each cycle of five frames is judged by itself, so the cadence may break anywhere.
-type pullingUp struct{ in, out clip }
+type pullingUp struct {
+	in, out clip
+	// soft says that the frames are the film's own, of which one in four has been repeated.
+	soft bool
+}
 
 // The frames of a cycle, before and after.
 const videoCycle, filmCycle = 5, 4
 
-func pullUp(in clip) pullingUp {
+func pullUp(in clip, soft bool) pullingUp {
 	n, film := in.Times.Frames(), media.Rational{Num: ntscFilm.Den, Den: ntscFilm.Num}
-	return pullingUp{in, constant(ntscFilm, in.Base.Rescale(in.Times[0], film), n-n/videoCycle)} // a last part of a cycle stays whole
+	return pullingUp{in, constant(ntscFilm, in.Base.Rescale(in.Times[0], film), n-n/videoCycle), soft} // a last part of a cycle stays whole
 }
 
 func (s pullingUp) shows(frame int) int { return frame/filmCycle*videoCycle + frame%filmCycle }
@@ -158,6 +162,9 @@ func (s pullingUp) needs(_ Rendition, first, last int) (from, to int) {
 // filters deinterlace the fields that a cut has left without their partners.
 func (s pullingUp) filters(r Rendition, first, last int) string {
 	from, _ := s.needs(r, first, last)
-	return fmt.Sprintf("fieldmatch=combmatch=full,bwdif=mode=send_frame:deint=interlaced,decimate,settb=%s,setpts=N+(%d),%s",
-		s.out.Base, s.out.Times[from/videoCycle*filmCycle], s.out.Times.Trim(first, last))
+	drop := fmt.Sprintf("decimate,settb=%s,setpts=N+(%d),%s", s.out.Base, s.out.Times[from/videoCycle*filmCycle], s.out.Times.Trim(first, last))
+	if s.soft {
+		return drop
+	}
+	return chain("fieldmatch=combmatch=full,bwdif=mode=send_frame:deint=interlaced", drop)
 }

@@ -62,7 +62,7 @@ func (p *Plan) layTimeline() (err error) {
 	if p.Timing.Film {
 		// Frames whose flags repeat a field lie on whole and half ticks, and a quarter keeps both clear of a tie.
 		resampled(align(t.clip, ntscVideo, 1))
-		s := pullUp(t.clip)
+		s := pullUp(t.clip, p.Timing.Soft)
 		t.steps, t.clip = append(t.steps, s), s.out
 	}
 	before := filtering{in: t.clip, out: t.clip}

@@ -18,6 +18,8 @@ type Timing struct {
 	Trim *Trim `json:"trim,omitempty"`
 	// Film matches the fields of telecined film, and drops the frame in five that repeats another.
 	Film bool `json:"film,omitempty"`
+	// Soft says that only flags repeat the Film's fields, so the decoder gives whole frames, and none need matching.
+	Soft bool `json:"soft,omitempty"`
 	// Fields makes a frame of each field.
 	Fields bool `json:"fields,omitempty"`
 	// Steady is the rate that the frames were made at, where their container has rounded their times. Halving a rate
@@ -93,7 +95,7 @@ func (p *Plan) addTiming(index *media.Index) error {
 	}
 	stop := index.Frames[len(index.Frames)-1].PTS + index.LastHold()
 	if p.Timing.Trim = trim; trim != nil && trim.To != Open {
-		stop = min(stop, p.Source.Video.TimeBase.Ticks(trim.To))
+		stop, p.Source = min(stop, p.Source.Video.TimeBase.Ticks(trim.To)), p.Source.Until(trim.To)
 	}
 	p.Input = append(p.Input, stop)
 	for _, decide := range []func() error{p.detelecine, p.separateFields, p.changeRate, p.layTimeline} {
@@ -107,14 +109,18 @@ func (p *Plan) addTiming(index *media.Index) error {
 var ntscVideo, ntscFilm = media.Rational{Num: 30000, Den: 1001}, media.Rational{Num: 24000, Den: 1001}
 
 // detelecine tells by their rate how the frames hold the film. Where flags repeat its fields, the decoder gives
-// the film's own frames, and only their times are uneven. A disc can change between the two ways.
+// the film's own frames, and only their times are uneven. Those can lie on both sides of a tie between two ticks of the film's
+// rate, which would lose every other frame, so they are pulled up from the video's rate too. A disc can change between the two ways.
 func (p *Plan) detelecine() error {
 	if !p.Job.Recipe.Video.Detelecine {
 		return nil
 	}
-	switch _, peak := p.FrameRates(); {
-	case p.fps() > 23.5 && p.fps() < 24.5 && peak.Float() < 26:
-		p.Timing.Rate = ntscFilm
+	_, peak := p.FrameRates()
+	switch whole := p.fps() > 23.5 && p.fps() < 24.5 && peak.Float() < 26; {
+	case whole && p.steadyAt(peak.Float()):
+		p.Timing.Steady, p.Timing.Rate = peak, ntscFilm
+	case whole:
+		p.Timing.Film, p.Timing.Soft = true, true
 	case p.fps() < 23.5 || p.fps() > 30.5 || peak.Float() < 26:
 		p.note(diag.SettingAdjusted, "`recipe.video.detelecine` does nothing: telecined film has 29.97 frames a second, and this has %.4g", p.fps())
 	case p.Source.Video.PixelFormat.Depth() > 8:
@@ -165,9 +171,7 @@ func (p *Plan) changeRate() error {
 		return nil
 	}
 	own := v.FPS == "" && v.MaxFPS == "" // a filter picks the frames that it does in ffmpeg
-	if p.Timing.Rate.Known() {
-		p.Timing.Steady = p.Timing.Rate
-	} else if !own && average == peak && p.steadyAt(peak.Float()) && !p.Output().exactAt(peak) {
+	if !p.Timing.Steady.Known() && !own && average == peak && p.steadyAt(peak.Float()) && !p.Output().exactAt(peak) {
 		p.Timing.Steady = peak
 	}
 	p.Timing.Rate = rate

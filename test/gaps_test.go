@@ -7,13 +7,15 @@ import (
 )
 
 // The audio stops at 1 s, and goes on at 3 s.
-func TestARangeMayEndInAGapOfTheAudio(t *testing.T) {
+func TestARangeMayStartOrEndInAGapOfTheAudio(t *testing.T) {
 	t.Parallel()
+	const ends = "--start 0.5 --end 2.5"
 	for _, c := range []struct{ source, output, flags string }{
-		{"in.mkv", "out.mkv", ""}, {"in.mp4", "out.mp4", ""}, {"in.mp4", "out.mkv", "--audio-codec flac"},
+		{"in.mkv", "out.mkv", ends}, {"in.mp4", "out.mp4", ends}, {"in.mp4", "out.mkv", ends + " --audio-codec flac"},
+		{"in.mp4", "out.mp4", "--start 2 --end 3.5"},
 	} {
 		source := generated(t, c.source, "testsrc2=s=64x48:r=10:d=4[out0];sine=d=4,aselect='not(between(t,1,3))'[out1]", "-preset ultrafast -c:a aac")
-		output, _ := encode(t, source, c.output, "--preset ultrafast --start 0.5 --end 2.5 "+c.flags)
+		output, _ := encode(t, source, c.output, "--preset ultrafast "+c.flags)
 		if samples := len(read(t, muxed(t, t.TempDir(), "-i "+output+" -f u8 @samples"))); math.Abs(float64(samples)/44100-0.5) > 0.06 {
 			t.Errorf("%v has %d samples", c, samples)
 		}

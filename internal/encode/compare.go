@@ -11,6 +11,7 @@ import (
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/verify"
 	"headroom/internal/encode/workdir"
+	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
 )
@@ -29,7 +30,7 @@ func (e *Engine) Compare(ctx context.Context, spec job.Spec, c verify.Comparison
 	}
 	spec.Mode, spec.Files = job.Sample, job.Files{Sources: []string{c.Source}, Container: filepath.Ext(c.Output)}
 	_, err = e.start(ctx, spec, false, nil, func(s *session, ctx context.Context) (Report, error) {
-		if s.Library || len(s.Items) != 1 {
+		if files.IsDir(c.Source) || len(s.Items) != 1 {
 			return Report{}, job.Refuse(diag.InvalidRequest, errors.New("a check takes one source, and a recipe with one output"))
 		}
 		s.Triage(ctx, s.tool, 1)

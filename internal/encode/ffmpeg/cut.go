@@ -53,10 +53,13 @@ func endAt(trim *plan.Trim, origin time.Duration) string {
 // the trim starts in, and one more for the decoder. Matroska would move the video to make room for those.
 func (j Job) cutAudio(t plan.Track, path string) Command {
 	trim, format, ticks := j.Plan.Timing.Trim, j.Plan.AudioFormat(t), 1000
-	length := fmt.Sprintf(`if(duration\,duration*tb\,%s)`, seconds(j.Plan.Source.Track(t.Stream).PacketLength())) // not all state theirs
+	own := j.Plan.Source.Track(t.Stream)
+	length := fmt.Sprintf(`if(duration\,duration*tb\,%s)`, seconds(own.PacketLength())) // not all state theirs
 	starts := fmt.Sprintf(`gte(pts*tb\,%s)`, seconds(-t.Delay.Round(time.Millisecond)-time.Microsecond))
 	if format != "matroska" && format != "webm" {
-		starts, ticks = fmt.Sprintf(`gt(pts*tb+2*%s\,0)`, length), t.SampleRate
+		// One that lasts through a gap has fewer samples than a player would skip for it.
+		starts = fmt.Sprintf(`gt(pts*tb+2*%[1]s\,0)*(gte(pts\,0)+lt(%[1]s\,%[2]s))`, length, seconds(2*own.PacketLength()))
+		ticks = t.SampleRate
 	}
 	past := "0"
 	if trim.To != plan.Open {
@@ -64,8 +67,8 @@ func (j Job) cutAudio(t plan.Track, path string) Command {
 	}
 	// It starts with a packet that decodes by itself, and keeps that one however short the trim is.
 	filters := fmt.Sprintf(`noise=amount=0:drop=if(st(1\,ld(0))\,%s\,not(st(0\,key*%s)))`, past, starts)
-	if end := j.Plan.Source.Track(t.Stream).End; end < trim.To && trim.To != plan.Open { // in MP4, the packet before a gap lasts through it
-		left := fmt.Sprintf("%d-PTS", media.Rational{Num: 1, Den: int64(ticks)}.Ticks(end-trim.From)+1)
+	if own.End < trim.To && trim.To != plan.Open { // in MP4, the packet before a gap lasts through it
+		left := fmt.Sprintf("%d-PTS", media.Rational{Num: 1, Den: int64(ticks)}.Ticks(own.End-trim.From)+1)
 		filters = fmt.Sprintf(`setts=pts=PTS:dts=DTS:duration=if(gt(%[1]s\,1)\,min(DURATION\,%[1]s)\,DURATION),%s`, left, filters)
 	}
 	if priming := j.primingArgs(0, t); priming != nil && ticks == 1000 {

@@ -127,3 +127,15 @@ outputs:
 		t.Errorf("%d commands served several outputs, want 3", shared)
 	}
 }
+
+func TestOnlyTheOutputThatCropsIsPlannedAgain(t *testing.T) {
+	t.Parallel()
+	source := made(t, "in.mkv", letterbox+",drawbox=0:2:128:4:white:fill:enable=eq(n\\,15)")
+	list := write(t, "list.yaml", []byte("version: 1\nvideo: {preset: ultrafast}\noutputs: [{name: a.mp4, video: {crop: auto}}, {name: b.mp4}]\n"))
+	dir := t.TempDir()
+	made := parse(t, run(t, "headroom", encodeArgs(source, dir+"/", "--chunk 2s --recipe "+list)...))
+	matches(t, strings.Join(made.Outputs[0].Notes, "\n"), `a.mp4 alone, because it is planned again`)
+	if size, notes := probe(t, dir+"/a.mp4", "stream=width,height")[0], made.Outputs[1].Notes; size != "128,58" || len(notes) > 0 {
+		t.Errorf("a.mp4 is %s, and b.mp4 has the notes %q", size, notes)
+	}
+}

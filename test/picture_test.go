@@ -106,6 +106,23 @@ func TestBurnText(t *testing.T) {
 	}
 }
 
+func TestPictureEditsReplaceASourceOnce(t *testing.T) {
+	t.Parallel()
+	source := made(t, "in.mkv", letterbox, "-i", write(t, "a.srt", []byte(cues)), "-c:s", "srt")
+	logo := generate(t, "logo.png", "-filter_complex color=red:s=8x8 -frames:v 1")
+	args := []string{"encode", source, "--replace", "--codec=h264", "--preset=veryfast", "--crop=auto", "--burn-subtitles=1", "--logo", logo, "--poster"}
+	run(t, "headroom", args...)
+	replaced := read(t, source)
+	for _, path := range []string{source, strings.TrimSuffix(source, ".mkv") + "-poster.jpg"} {
+		if size := probe(t, path, "stream=width,height")[0]; size != "128,48" {
+			t.Errorf("%s is %s", path, size)
+		}
+	}
+	if run(t, "headroom", args...); !bytes.Equal(read(t, source), replaced) {
+		t.Error("a second run draws on it again")
+	}
+}
+
 // pgs is a Blu-ray's subtitles for a frame of 128x72: a white box at the very bottom, which comes and goes at these times.
 func pgs(times ...time.Duration) (file []byte) {
 	for i, at := range times {

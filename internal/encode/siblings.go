@@ -63,6 +63,10 @@ func (s *source) offerCuts(p planner.Planned) {
 		return
 	}
 	if s.seat.Leave(); !s.Site.Recipe.Video.Copies() {
-		s.notify(diag.New(diag.SlowPath, "the source is decoded for %s alone, because %s", s.Output, why))
+		s.noteApart(why)
 	}
+}
+
+func (s *source) noteApart(why string) {
+	s.notify(diag.New(diag.SlowPath, "the source is decoded for %s alone, because %s", s.Output, why))
 }

@@ -133,7 +133,9 @@ func encodeOrReplan[T any](ctx context.Context, s *source, dir *workdir.Dir, p p
 		if p, err = s.planner(dir).Replan(ctx, p, err); err != nil {
 			return p, made, diag.Wrap(diag.SourceUnsupported, err)
 		}
-		s.note(p.Notices...)
+		if s.note(p.Notices...); s.seat != nil && p.Apart() == "" {
+			s.noteApart("it is planned again")
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/machine/pool"
 	"headroom/internal/video/codec"
+	"headroom/internal/video/plan"
 )
 
 // draftTogether writes the drafts of several outputs' chunks from one decode, and leaves their listings for runPasses to find.
@@ -65,6 +66,7 @@ func draftTogether(ctx context.Context, on *pool.Worker, shares []*share) error 
 	}
 	for i, s := range shares {
 		listing := logged
+		listing.InBars = logged.InBars && plan.CropsBySamples(s.Source.Video) // the bars may be another output's
 		if packets, err := os.ReadFile(lasts[i].Listing); err == nil {
 			_, _ = listing.Write(packets)
 			s.Seat.drafted.Store(s.key(s.index), listing)

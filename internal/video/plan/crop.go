@@ -82,10 +82,13 @@ const BarsMark = "730000000000"
 // WatchesBars reports whether the chunks can look into a video's bars. For other formats ffmpeg would convert the frames first.
 func WatchesBars(v media.Video) bool { return convertibleFormat.MatchString(string(v.PixelFormat)) }
 
+// CropsBySamples reports whether a video's crop rests on some of its frames, and so has to be checked against the others.
+func CropsBySamples(v media.Video) bool { return v.Crops() && !v.Bars.Certain && v.Bars.Lit.Width > 0 }
+
 // watchBars is the filter chain that passes frames on as they are, and reports picture in the bars.
 // cropdetect finds what is dim and broad, and bbox what is bright and small. Both read from the edges in, and so only the bars.
 func watchBars(v media.Video) string {
-	if !v.Crops() || v.Bars.Certain || v.Bars.Lit.Width == 0 {
+	if !CropsBySamples(v) {
 		return ""
 	}
 	lit, bits := v.Bars.Lit, max(0, v.PixelFormat.Depth()-8)

@@ -23,8 +23,8 @@ type Job struct {
 	Device string
 	// Drawn is what is drawn over the output's frames.
 	Drawn Drawn
-	// Overlays is a filter chain that follows that.
-	Overlays string
+	// pickStills is the filter that then keeps only the frames of some stills.
+	pickStills string
 	// Pass is the one that Chunk makes.
 	Pass codec.Pass
 }
@@ -145,7 +145,7 @@ func (j Job) watched(t plan.Task) string {
 
 // filters is the chain from the decoder to a rendition's encoder.
 func (j Job) filters(t plan.Task, r plan.Rendition) string {
-	chain := []string{j.watched(t), r.Steady, j.Plan.Edits(t, r, strings.Trim(j.overlays(t)+","+j.Overlays, ",")), r.Finish}
+	chain := []string{j.watched(t), r.Steady, j.Plan.Edits(t, r, strings.Trim(j.overlays(t)+","+j.pickStills, ",")), r.Finish}
 	return strings.Join(slices.DeleteFunc(chain, func(filters string) bool { return filters == "" }), ",")
 }
 

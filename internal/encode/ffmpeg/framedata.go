@@ -17,9 +17,9 @@ import (
 	"headroom/internal/video/plan"
 )
 
-// FindCaptions notes whether a video's first frames have a place for captions, which ffprobe reports only before 7.1.
-// The same reading shows the HDR10+ of AV1, which ffprobe 5.1 does not report.
-func (t Tool) FindCaptions(ctx context.Context, path string, probed *Probed) {
+// FindFrameData notes what a video's first frames carry and ffprobe may not report: a place for captions, from 7.1 on,
+// and the HDR10+ of AV1, in 5.1.
+func (t Tool) FindFrameData(ctx context.Context, path string, probed *Probed) {
 	video := &probed.Source.Video
 	if !inventory.MayCaption(video.Codec) || video.Captions && video.Codec != codec.AV1.Name {
 		return

@@ -6,7 +6,6 @@ import (
 	"mime/multipart"
 	"os"
 	"slices"
-	"strings"
 
 	"headroom/internal/video/plan"
 )
@@ -16,7 +15,7 @@ const stillsBoundary = "headroom"
 // WithStills adds an output to a command that decodes the frames of some stills, which writes them to a file for ReadStills.
 func (j Job) WithStills(c Command, s plan.Stills, path string) Command {
 	span, r, pick := j.Plan.Shooting(s)
-	j.Overlays = strings.TrimSuffix(pick+","+j.Overlays, ",")
+	j.pickStills = pick
 	// MJPEG takes no time base finer than 1/65535.
 	c.Args = slices.Concat(c.Args, j.videoArgs(j.filters(span, r), "settb=1,setpts=N"), []string{
 		"-map_metadata", "-1", "-map_chapters", "-1", "-fps_mode", "passthrough", "-enc_time_base", "1", "-c:v", "mjpeg", "-threads", "1",

@@ -43,7 +43,7 @@ func (p Planner) probeRange(ctx context.Context, from, to time.Duration) (*ffmpe
 			return nil, diag.Wrap(diag.SourceUnreadable, err)
 		}
 	}
-	p.Tool.FindCaptions(ctx, p.Source.Input, probed)
+	p.Tool.FindFrameData(ctx, p.Source.Input, probed)
 	if back := video.TimeBase.Duration(probed.Index.Rewind); probed.Retiming == nil && back > time.Second {
 		return nil, fmt.Errorf("its clock runs back by %s, which its format does not allow; copy it to .mkv with ffmpeg -c copy, and check that",
 			media.FormatTime(back))

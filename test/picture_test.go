@@ -94,6 +94,7 @@ func TestBurnText(t *testing.T) {
 	}{
 		{source, "--burn-subtitles eng --verify full", want},
 		{withSubtitles(t, "in.mp4", file, "mov_text"), "--burn-subtitles " + file + " --start 1.2 --end 2.3", want[12:23]},
+		{source, "--burn-subtitles eng --end 0.2", want[:2]}, // before the first cue
 		{source, "--burn-subtitles 1 --subtitles 1 --start 1 --fps 20", hashes(t, source, "fps=20,subtitles="+file)[20:]},
 	} {
 		output, _ := encode(t, c.source, "out.mkv", lossless+" "+c.flags)

@@ -34,9 +34,20 @@ func (j Job) ShrinkLogo(ctx context.Context, image []byte, to string) error {
 	return command.Run(ctx, Anywhere, nil)
 }
 
-// subtitlesOutput keeps the cues' times as they are, also before zero.
-func subtitlesOutput(to string, options ...string) []string {
-	return append(options, "-map_metadata:g", "-1", "-map_chapters", "-1", "-avoid_negative_ts", "disabled", "-f", "matroska", fileURL(to))
+// ErrNoCues means that some subtitles have none. ffmpeg cannot open the Matroska file that it writes of those.
+var ErrNoCues = errors.New("it has no cues")
+
+// writeCues adds a Matroska file to a command, with the cues that some options pick and any fonts, and runs that.
+// It keeps the cues' times as they are, also before zero.
+func writeCues(ctx context.Context, command Command, cues, fonts []string, to string) error {
+	command.Args = slices.Concat(command.Args, cues, fonts,
+		[]string{"-map_metadata:g", "-1", "-map_chapters", "-1", "-avoid_negative_ts", "disabled", "-f", "matroska", fileURL(to)},
+		cues, []string{"-f", "framecrc", "pipe:1"})
+	var written Listing
+	if err := command.Run(ctx, Anywhere, &written); err != nil || written.Packets() > 0 {
+		return err
+	}
+	return ErrNoCues
 }
 
 // ExtractSubtitles writes a track of the source to a Matroska file, with the fonts that a script may need.
@@ -49,14 +60,13 @@ func (j Job) ExtractSubtitles(ctx context.Context, t media.Track, to string) (er
 			return err
 		}
 	}
-	open, _ := openTracks(in, []media.Track{t}, lead.Seek, in.Source.Start)
-	options := []string{"-c", "copy", "-copyinkf"}
+	cues, fonts := append(upTo(trim, in.Source.Start), "-map", "0:"+strconv.Itoa(t.Stream), "-c", "copy", "-copyinkf"), []string(nil)
 	if (plan.Track{Track: t}).Scripted() {
-		options = append(options, "-map", "0:t?")
+		fonts = []string{"-map", "0:t?"}
 	} else if t.Worded() {
-		options = append(options, "-c:s", "ass")
+		cues = append(cues, "-c:s", "ass")
 	}
-	return j.Tool.ffmpeg(quiet, open, upTo(trim, in.Source.Start), subtitlesOutput(to, options...)).Run(ctx, Anywhere, nil)
+	return writeCues(ctx, j.Tool.ffmpeg(quiet, seekTo(in.Source, lead.Seek), timedInput(in.Source, in.Path, in.Source.Start)), cues, fonts, to)
 }
 
 // IsPGS reports whether a subtitle file holds a Blu-ray's pictures.
@@ -65,16 +75,16 @@ func IsPGS(file []byte) bool { return bytes.HasPrefix(file, []byte("PG")) }
 // WrapSubtitles is ExtractSubtitles for a subtitle file. It takes the fonts from another Matroska file, if one is named.
 func (t Tool) WrapSubtitles(ctx context.Context, file []byte, fonts, to string) error {
 	in := []string{"-xerror", "-copyts", "-protocol_whitelist", "pipe", "-format_whitelist", "srt,ass,webvtt,sup", "-i", "pipe:0"}
-	options := []string{"-map", "0:s:0", "-c", "copy"}
+	cues, attached := []string{"-map", "0:s:0", "-c", "copy"}, []string(nil)
 	if !IsPGS(file) {
-		options = append(options, "-c:s", "ass")
+		cues = append(cues, "-c:s", "ass")
 	}
 	if fonts != "" {
-		in, options = append(in, matroskaInput(fonts)...), append(options, "-map", "1:t?")
+		in, attached = append(in, matroskaInput(fonts)...), []string{"-map", "1:t?"}
 	}
-	command := t.ffmpeg(quiet, in, subtitlesOutput(to, options...))
+	command := t.ffmpeg(quiet, in)
 	command.Stdin = bytes.NewReader(file)
-	return command.Run(ctx, Anywhere, nil)
+	return writeCues(ctx, command, cues, attached, to)
 }
 
 func matroskaInput(path string, options ...string) []string {

@@ -93,7 +93,9 @@ func (d drawing) subtitles(ctx context.Context, drawn *ffmpeg.Drawn) (err error)
 	if !inSource {
 		text, err = d.wrap(ctx, extracted)
 	} else if d.Mode != job.DryRun {
-		err = d.extract(ctx, extracted)
+		if err = d.extract(ctx, extracted); errors.Is(err, ffmpeg.ErrNoCues) { // as in a range where nobody speaks
+			return nil
+		}
 	}
 	if err == nil && text {
 		err = diag.Wrap(diag.FFmpegUnusable, d.Tool.RequireLibass(ctx))

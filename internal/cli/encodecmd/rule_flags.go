@@ -1,9 +1,12 @@
 package encodecmd
 
 import (
+	"path/filepath"
+
 	"github.com/spf13/pflag"
 
 	"headroom/internal/encode/job"
+	"headroom/internal/storage/files"
 	"headroom/internal/video/rule"
 )
 
@@ -15,6 +18,7 @@ func ruleFlags(flags *pflag.FlagSet, spec *job.Spec) {
 	flags.Func("exclude", "leave alone the files and directories that match this `pattern`, such as extras or '*.sample.*'; may be repeated",
 		func(text string) error {
 			glob, err := rule.ParseGlob(text)
+			glob.Place = filepath.ToSlash(files.Absolute(text))
 			skip("--exclude", rule.Match{Paths: []rule.Glob{glob}})
 			return err
 		})

@@ -44,7 +44,10 @@ func readSources(list io.Reader) ([]string, error) {
 		return nil, err
 	}
 	names := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' })
-	names = slices.DeleteFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" })
+	for i, name := range names {
+		names[i] = strings.TrimSpace(name)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 	switch {
 	case len(data) == longestList || slices.Contains(data, 0):
 		return nil, errors.New("it is no list of sources; give up to 256 MiB of text, with a path or a URL on each line")

@@ -22,6 +22,7 @@ import (
 	"headroom/internal/encode/job"
 	"headroom/internal/encode/progress"
 	"headroom/internal/encode/verify"
+	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 )
 
@@ -144,6 +145,9 @@ func (o *verifyOptions) run(cmd *cobra.Command) error {
 }
 
 func (o *verifyOptions) compare(ctx context.Context, stderr io.Writer) (verify.Report, int, error) {
+	if files.IsRemote(o.Source) || files.IsRemote(o.Output) {
+		return verify.Report{}, 0, diag.Errorf(diag.InvalidRequest, "verify reads files on this machine; download them, or pass `verify` full to the encode")
+	}
 	tool, err := ffmpeg.Find(o.ffmpeg)
 	if err == nil {
 		err = tool.RequireVersion(ctx)

@@ -85,7 +85,7 @@ func readStudy(path string, overrides []string) (*study.Study, []byte, error) {
 	}
 	var request job.Spec
 	probe := new(cobra.Command)
-	encodecmd.Flags(probe, &request, new(encode.Options))
+	settings := encodecmd.Flags(probe, &request, new(encode.Options))
 	probe.Flags().VisitAll(func(flag *pflag.Flag) {
 		if !slices.Contains(studysOwn, flag.Name) {
 			f.EncodeFlags = append(f.EncodeFlags, flag.Name)
@@ -95,7 +95,13 @@ func readStudy(path string, overrides []string) (*study.Study, []byte, error) {
 		if err := probe.Flags().Parse(flags); err != nil {
 			return err
 		}
-		_, err := request.Recipe.Normalized()
+		stored, err := settings.Load()
+		if err != nil {
+			return err
+		} else if request.Recipe.Trims() || len(stored.Rules) > 0 {
+			return errors.New("a study counts every frame of a source, and a trim or a rule may leave some out; cut and choose the sources beforehand")
+		}
+		_, err = request.Recipe.Normalized()
 		return err
 	}
 	return f.Parse()

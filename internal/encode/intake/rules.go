@@ -87,7 +87,10 @@ func excluded(v rule.Verdict) error {
 }
 
 func listed(root, below string, file files.File) rule.File {
-	known := rule.File{Library: filepath.Base(files.Absolute(root)), Path: filepath.ToSlash(below), Bytes: file.Identity.Size, Age: -1}
+	known := rule.File{
+		Library: filepath.Base(files.Absolute(root)), Path: filepath.ToSlash(below), Place: filepath.ToSlash(filepath.Join(files.Absolute(root), below)),
+		Bytes: file.Identity.Size, Age: -1,
+	}
 	if !file.Modified.IsZero() {
 		known.Age = max(0, time.Since(file.Modified)) // a file server's clock may be ahead
 	}

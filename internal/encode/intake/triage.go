@@ -90,7 +90,7 @@ func (it Item) judgeSource(ctx context.Context, tool ffmpeg.Tool) (header ffmpeg
 		header, err = tool.ProbeHeader(ctx, it.Source.Input)
 	}
 	if err == nil {
-		err = it.judgeHeader(header)
+		err = it.judgeHeader(ctx, header)
 	}
 	if err == nil && it.Site.Replace {
 		// One such file must not fail a whole library.
@@ -101,7 +101,7 @@ func (it Item) judgeSource(ctx context.Context, tool ffmpeg.Tool) (header ffmpeg
 	return header, err
 }
 
-func (it Item) judgeHeader(header ffmpeg.Summary) error {
+func (it Item) judgeHeader(ctx context.Context, header ffmpeg.Summary) error {
 	s := it.Site
 	c, err := s.Codec(it.Container, header.Video)
 	switch _, sameRecipe := it.Stamped(header.Encoder); {
@@ -109,11 +109,11 @@ func (it Item) judgeHeader(header ffmpeg.Summary) error {
 		return err
 	case s.Replace && sameRecipe && files.Same(it.Source.Name, it.Output):
 		return job.ErrFinished
-	case s.Replace && plan.IsStamp(header.Encoder) && slices.ContainsFunc(it.others, it.stampedBy(header.Encoder)):
+	case s.Replace && plan.IsStamp(header.Encoder) && slices.ContainsFunc(it.others, it.stampedBy(ctx, header.Encoder)):
 		return job.ErrFinished
 	case s.Replace && plan.IsStamp(header.Encoder) && len(it.others) > 0 && !s.Overwrite:
 		return job.Skipf(diag.AlreadyEncoded, "Headroom made it, perhaps by another rule; pass `overwrite` to encode it a second time")
-	case s.Replace && plan.IsStamp(header.Encoder) && header.Codec == c.Name && !s.Overwrite:
+	case s.Replace && plan.IsStamp(header.Encoder) && (header.Codec == c.Name || s.Recipe.Video.Copies()) && !s.Overwrite:
 		return job.Skipf(diag.AlreadyEncoded, "Headroom made it with other settings; pass `overwrite` to encode it a second time")
 	case s.SkipSameCodec && header.Codec == c.Name:
 		return job.Skipf(diag.SameCodec, "it is %s already", c.Name)
@@ -122,10 +122,11 @@ func (it Item) judgeHeader(header ffmpeg.Summary) error {
 }
 
 // stampedBy tests whether a recipe is the one that a stamp has.
-func (it Item) stampedBy(stamp string) func(recipe.Recipe) bool {
+func (it Item) stampedBy(ctx context.Context, stamp string) func(recipe.Recipe) bool {
 	return func(r recipe.Recipe) bool {
+		r, err := it.assets.Resolve(ctx, r, it.Source.Name)
 		_, same := plan.Job{Identity: it.Source.Identity, Recipe: r}.Stamped(stamp)
-		return same
+		return same && err == nil
 	}
 }
 

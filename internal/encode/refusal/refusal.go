@@ -93,6 +93,9 @@ func (m Memo) Settle(err error) {
 
 var lasting = []diag.Code{diag.SourceUnreadable, diag.SourceUnsupported, diag.SourceDamaged, diag.WouldLose, diag.InvalidRecipe, diag.SizeExceeded}
 
+// faultyAlone are the settings that are refused whatever the file. To remember that would have a run do nothing, and succeed.
+var faultyAlone = []string{"recipe.video.params", "recipe.video.logo"}
+
 // mishap has the words for what may pass, and says nothing of a file's content. From ffmpeg, words are all there is.
 var mishap = regexp.MustCompile(`(?i)input/output error|i/o error|permission denied|access ?(is )?denied|not permitted|no such file|no space|quota exceeded|` +
 	`allocate memory|too many open|temporarily|resource busy|read-only file|stale (nfs )?file|timed out|timeout|deadline|` +
@@ -106,5 +109,5 @@ func Lasting(err error) bool {
 		return false
 	}
 	cause := diag.Of(err)
-	return slices.Contains(lasting, cause.Code) && !mishap.MatchString(cause.Message)
+	return slices.Contains(lasting, cause.Code) && !slices.Contains(faultyAlone, cause.Field) && !mishap.MatchString(cause.Message)
 }

@@ -33,6 +33,7 @@ func TestOnlyWhatTheFileAndTheRecipeCauseIsLasting(t *testing.T) {
 	for _, err := range []error{
 		nil, job.ErrFinished, context.Canceled, context.DeadlineExceeded, store.ErrLocked, bucket.ErrUnavailable,
 		diag.Errorf(diag.DiskFull, "no room"), diag.Errorf(diag.FFmpegUnusable, "no GPU"), files.Taken("a.mp4"),
+		diag.Errorf(diag.InvalidRecipe, "libx264 rejects `recipe.video.params`"), diag.Errorf(diag.InvalidRecipe, "`recipe.video.logo` is no image"),
 		fmt.Errorf("cannot read it: %w", syscall.EACCES), &fs.PathError{Op: "write", Path: "plan.json", Err: fs.ErrClosed},
 		&ffmpeg.Error{Cause: ffmpeg.Hung}, &ffmpeg.Error{Cause: ffmpeg.OutOfMemory}, &ffmpeg.Error{Cause: ffmpeg.Crashed},
 		errors.New("not a video that ffmpeg can read (Input/output error)"), errors.New("not a video that ffmpeg can read (signal: killed)"),

@@ -17,6 +17,8 @@ type Glob struct {
 	// pattern has no slash at either end, and no /** at its end.
 	pattern        string
 	anchored, bare bool
+	// Place, if set, is the absolute path of one more file or directory that it names.
+	Place string
 }
 
 // fold also makes one spelling of an accent, which macOS stores apart from its letter.
@@ -52,8 +54,14 @@ func (g Glob) Matches(file File) bool {
 		path = file.Library + "/" + path
 	}
 	path = fold(path)
-	return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**/*", path)
+	matches := func(pattern string) bool {
+		return doublestar.MatchUnvalidated(pattern, path) || doublestar.MatchUnvalidated(pattern+"/**/*", path)
+	}
+	return matches(pattern) || matches(plainBrackets.Replace(pattern)) || g.Place != "" && strings.HasPrefix(file.Place+"/", g.Place+"/")
 }
+
+// plainBrackets reads a pattern as whoever meant a name like Film [2001] {tmdb-194} did.
+var plainBrackets = strings.NewReplacer(`\[`, `\[`, `\{`, `\{`, `\]`, `\]`, `\}`, `\}`, `[`, `\[`, `{`, `\{`, `]`, `\]`, `}`, `\}`)
 
 // covers reports whether g matches all that another does. It may miss that, and never says so wrongly.
 func (g Glob) covers(other Glob) bool {

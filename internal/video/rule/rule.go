@@ -46,7 +46,9 @@ type Match struct {
 type File struct {
 	// Library is the last name of the directory that was given, and Path leads from there, with slashes.
 	Library, Path string
-	Bytes         int64
+	// Place is its absolute path, with slashes.
+	Place string
+	Bytes int64
 	// Age is the time since it was last written, and negative where that is not known.
 	Age time.Duration
 }

@@ -24,8 +24,8 @@ func TestAGlobMatchesAFileOrADirectoryAboveIt(t *testing.T) {
 	file := File{Library: "Videos", Path: "Shows/Ame\u0301lie [2001]/Extras/clip.MOV"}
 	for text, want := range map[string]bool{
 		"*.mov": true, "extras": true, "extras/": true, "extras/**": true, "shows/**/*.mov": true, "/shows": true, "./shows": true,
-		"videos/shows": true, "*.{avi,mov}": true, `Amélie \[2001\]`: true, "clip.mo?": true, "**": true,
-		"videos": false, "/extras": false, "/videos/shows": false, "extra": false, "shows/*.mov": false, "Amélie [2001]": false, "clip.mov/*": false, ".*": false,
+		"videos/shows": true, "*.{avi,mov}": true, `Amélie \[2001\]`: true, "Amélie [2001]": true, "* [2001]/extras": true, "clip.mo?": true, "**": true,
+		"videos": false, "/extras": false, "/videos/shows": false, "extra": false, "shows/*.mov": false, "Amélie [2002]": false, "clip.mov/*": false, ".*": false,
 	} {
 		if got := glob(t, text).Matches(file); got != want {
 			t.Errorf("%s matches: %t", text, got)

@@ -3,6 +3,7 @@ package tune
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -42,6 +43,8 @@ type sample struct {
 func (t *Tuner) openSource(ctx context.Context) (err error) {
 	if t.Request.Recipe, err = t.Request.Recipe.Normalized(); err != nil {
 		return err
+	} else if t.Request.Recipe.Video.Copies() {
+		return errors.New("a copy of the video has no encoder to tune; give `recipe.video.codec` h264, hevc, av1 or vp9")
 	}
 	if len(t.Request.Sources) == 0 { // a generated video stands for one of the size asked for, and may be smaller
 		t.Request.Recipe.Video.Upscale, t.Flags = true, append(t.Flags, "--upscale")

@@ -29,6 +29,8 @@ type Report struct {
 // Result is how one output of a source went, here or in a cluster.
 type Result struct {
 	Source, Output string
+	// OneOfSeveral says that the source has other outputs.
+	OneOfSeveral bool
 	// Err is why there is no output, and Skipped why none was needed. The fields below are set as far as the source got.
 	Err     error
 	Skipped diag.Notice
@@ -53,7 +55,7 @@ type Result struct {
 
 // NewResult is that of an item on which no work has been done.
 func NewResult(it intake.Item) Result {
-	r := Result{Source: it.Source.Name, Output: it.Output, Rule: it.Rule, memo: it.Memo}
+	r := Result{Source: it.Source.Name, Output: it.Output, OneOfSeveral: it.OneOfSeveral, Rule: it.Rule, memo: it.Memo}
 	r.SourceBytes, r.Bytes = it.Source.Identity.Size, it.FinishedBytes
 	r.End(it.Err)
 	return r

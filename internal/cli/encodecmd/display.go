@@ -84,14 +84,22 @@ func (d *display) ended(r encode.Result, several bool) {
 	switch {
 	case errors.Is(r.Err, context.Canceled):
 	case r.Err != nil:
-		d.say("headroom: " + r.Source + ": " + newFailure(r).Error)
+		d.say("headroom: " + subject(r) + ": " + newFailure(r).Error)
 	case r.Skipped.Code == diag.Finished && several && r.Details.Previews == nil: // the summary counts them
 	case r.Skipped.Code == diag.Excluded && (several || d.dryRun): // and a dry run lists these
 	case !r.Made() && (!d.quiet || d.dryRun):
-		d.say("skipped: " + r.Source + ": " + newSkipped(r).Reason)
+		d.say("skipped: " + subject(r) + ": " + newSkipped(r).Reason)
 	case !d.quiet && r.Forecast == nil && several:
 		d.say(describeOutput(newOutput(r)))
 	}
+}
+
+// subject names a source, and which of its outputs is meant.
+func subject(r encode.Result) string {
+	if r.OneOfSeveral {
+		return r.Source + " -> " + r.Output
+	}
+	return r.Source
 }
 
 func (d *display) say(line string) { fmt.Fprintln(d.out, show.Printable(line)) }

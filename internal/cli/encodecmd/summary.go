@@ -98,6 +98,8 @@ type failure struct {
 	// Notices are the notes that came before it.
 	Notices []diag.Notice `json:"notices"`
 	rawNames
+
+	subject string
 }
 
 type skipped struct {
@@ -180,7 +182,7 @@ func notices(r encode.Result) []diag.Notice {
 
 func newFailure(r encode.Result) failure {
 	n := inFlags(diag.Of(r.Err), r.Source, r.Output)
-	return failure{r.Source, r.Output, newRuling(r.Rule), n.Message, n.Code, n.Field, notices(r), newRawNames(r.Source, "")}
+	return failure{r.Source, r.Output, newRuling(r.Rule), n.Message, n.Code, n.Field, notices(r), newRawNames(r.Source, ""), subject(r)}
 }
 
 func newSkipped(r encode.Result) skipped {
@@ -275,7 +277,7 @@ func (s summary) print(w io.Writer) {
 		fmt.Fprintln(w, describeSkips(s.Skipped))
 	}
 	for _, f := range s.Failures {
-		fmt.Fprintln(w, show.Printable("Failed: "+f.Source+": "+f.Error))
+		fmt.Fprintln(w, show.Printable("Failed: "+f.subject+": "+f.Error))
 	}
 }
 

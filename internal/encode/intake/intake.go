@@ -40,6 +40,8 @@ type Item struct {
 	Header ffmpeg.Summary
 	// Rule says which has taken the source, if the job has any.
 	Rule *rule.Verdict
+	// OneOfSeveral says that its source has other items.
+	OneOfSeveral bool
 	// Memo is where to say how it ends, if it is a library's and the job transcodes.
 	Memo refusal.Memo
 

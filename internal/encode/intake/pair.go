@@ -151,6 +151,7 @@ func (p *pairing) leave(source string, why error) {
 func (p *pairing) add(v *video, name func(*Item, variant)) {
 	it := p.item(v.Name, "")
 	it.Source, it.Header, it.Rule, it.Err = v.File, v.header, v.verdict, v.err
+	it.OneOfSeveral = len(v.variants) > 1 && v.err == nil
 	if len(v.variants) == 0 {
 		p.Items = append(p.Items, it)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"headroom/internal/encode/intake"
 	"headroom/internal/encode/job"
+	"headroom/internal/encode/publish"
 	"headroom/internal/machine/placement"
 	"headroom/internal/video/plan"
 )
@@ -32,7 +33,8 @@ func TestSourcesThatNeedWorkShareTheMachineByTheirBytes(t *testing.T) {
 	s := &session{events: new(events)}
 	for size, err := range []error{1: nil, 2: job.ErrFinished, 3: nil, 0: fs.ErrNotExist} {
 		s.Items = append(s.Items, intake.Item{Err: err})
-		s.Items[size].Source.Identity.Size = int64(size)
+		it := &s.Items[size]
+		it.Site, it.Source.Name, it.Source.Identity.Size = new(publish.Site), fmt.Sprint(size), int64(size)
 	}
 	var parts []float64
 	all := s.sources(placement.Supply{}, 1)

@@ -3,8 +3,8 @@ package encodecmd
 
 // Documents has, for each of these commands with --json, a value of each type that it may print.
 var Documents = map[string][]any{
-	"encode":      {summary{}, clusterSummary{}},
-	"verify":      {verdict{}},
+	"encode":  {summary{}, clusterSummary{}},
+	"recipes": {readyRecipes{}}, "verify": {verdict{}},
 	"jobs":        {jobList{}},
 	"jobs list":   {jobList{}},
 	"jobs watch":  {clusterSummary{}},

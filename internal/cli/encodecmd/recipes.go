@@ -14,7 +14,8 @@ import (
 
 // Recipes is "headroom recipes".
 func Recipes() *cobra.Command {
-	return &cobra.Command{
+	var printer show.Printer
+	cmd := &cobra.Command{
 		Use:   "recipes [NAME]",
 		Short: "List the ready recipes, or print one",
 		Long:  "List the recipes that 'headroom encode --recipe NAME' knows, or print one as a file to start your own from.",
@@ -24,18 +25,27 @@ func Recipes() *cobra.Command {
 		ValidArgs: setting.ReadyRecipes(),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if len(names) == 0 {
-				listRecipes(cmd.OutOrStdout())
-				return nil
+				all := recipefile.AllReady()
+				return printer.Show(cmd, readyRecipes{all}, func(w io.Writer) { listRecipes(w, all) })
 			}
 			ready, err := recipefile.FindReady(names[0])
-			fmt.Fprint(cmd.OutOrStdout(), ready.Text)
-			return err
+			if err != nil {
+				return err
+			}
+			return printer.Show(cmd, readyRecipes{[]recipefile.Ready{ready}}, func(w io.Writer) { fmt.Fprint(w, ready.Text) })
 		},
 	}
+	printer.JSONFlag(cmd.Flags())
+	return cmd
 }
 
-func listRecipes(w io.Writer) {
-	for _, ready := range recipefile.AllReady() {
+// readyRecipes is the JSON document of recipes.
+type readyRecipes struct {
+	Recipes []recipefile.Ready `json:"recipes"`
+}
+
+func listRecipes(w io.Writer, all []recipefile.Ready) {
+	for _, ready := range all {
 		fmt.Fprintln(w, ready.Name)
 		show.Paragraph(w, "  ", ready.Purpose)
 	}

@@ -44,6 +44,8 @@ func Respell(args []string, flags *pflag.FlagSet) []string {
 		case !strings.HasPrefix(arg, "-"):
 		case arg == "-an":
 			arg = "--audio-codec=none"
+		case arg == "-t":
+			arg, flag = "--duration", flags.Lookup("duration")
 		case arg == "-sn":
 			arg = "--subtitles=none"
 		case len(name) == 1:

@@ -15,8 +15,10 @@ var readyNames = []string{"web", "message", "editor", "archive"}
 
 // Ready is a recipe that comes with Headroom.
 type Ready struct {
+	Name string `json:"name"`
 	// Text is its file, and Purpose the comment at the top of that.
-	Name, Purpose, Text string
+	Purpose string `json:"purpose"`
+	Text    string `json:"text"`
 }
 
 // FindReady gives the one of a name, in any letter case.

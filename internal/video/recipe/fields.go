@@ -36,7 +36,7 @@ type Recipe struct {
 	// End is the time in the source before which to stop.
 	End time.Duration `json:"end_ns,omitempty" name:"end" kind:"end" ffmpeg:"to" help:"keep the source up to this <time>"`
 	// Duration is how much to keep, in place of end.
-	Duration time.Duration `json:"duration_ns,omitempty" name:"duration" kind:"end" short:"t" help:"keep this <length> of the source, in place of --end"`
+	Duration time.Duration `json:"duration_ns,omitempty" name:"duration" kind:"end" help:"keep this <duration> of the source, in place of --end"`
 	// Poster writes a JPEG of a frame that is not black beside the output.
 	Poster bool `json:"poster,omitempty" help:"write a JPEG of a frame that is not black beside the output"`
 	// Sprites writes sheets of thumbnails, and their WebVTT, beside the output.

@@ -45,8 +45,11 @@ func ParseTime(text string) (time.Duration, error) {
 	if match := clockTime.FindStringSubmatch(spelled); match != nil {
 		spelled = cmp.Or(match[1], "0") + "h" + match[2] + "m" + match[3] + "s"
 	}
-	at, err := time.ParseDuration(spelled)
-	if err != nil || at < 0 {
+	if at, err := time.ParseDuration(spelled); err == nil && at == 0 {
+		return 0, nil
+	}
+	at, err := ParseLength(spelled)
+	if err != nil {
 		return 0, fmt.Errorf("%q is not a time; write it like 90, 1m30s or 00:01:30.5", text)
 	}
 	return at, nil

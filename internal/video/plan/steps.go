@@ -88,6 +88,8 @@ func (s filtering) needs(r Rendition, first, last int) (from, to int) {
 func (s filtering) filters(r Rendition, first, last int) string {
 	if s.chain(r) == "" {
 		return ""
+	} else if s.out.Base != s.in.Base && s.out.Times.Frames() == 1 { // a lone frame's fields get the same time
+		return chain(s.chain(r), "settb="+s.out.Base.String(), "trim=end_frame=1")
 	}
 	return chain(s.chain(r), "settb="+s.out.Base.String(), s.out.Times.Trim(first, last)) // a filter may change the time base
 }

@@ -22,7 +22,7 @@ type Timing struct {
 	Soft bool `json:"soft,omitempty"`
 	// Fields makes a frame of each field.
 	Fields bool `json:"fields,omitempty"`
-	// Steady is the rate that the frames were made at, where their container has rounded their times. Halving a rate
+	// Steady is the rate that the frames were made at, where their times are rounded or waver. Halving a rate
 	// falls on a tie at every other frame, which that rounding would decide one way and then the other.
 	Steady media.Rational `json:"steady,omitzero"`
 	// Rate is the constant one that frames are dropped or repeated for.
@@ -171,8 +171,12 @@ func (p *Plan) changeRate() error {
 		return nil
 	}
 	own := v.FPS == "" && v.MaxFPS == "" // a filter picks the frames that it does in ffmpeg
-	if !p.Timing.Steady.Known() && !own && average == peak && p.steadyAt(peak.Float()) && !p.Output().exactAt(peak) {
+	switch steady := average == peak && p.steadyAt(peak.Float()); {
+	case own || p.Timing.Steady.Known():
+	case steady && !p.Output().exactAt(peak):
 		p.Timing.Steady = peak
+	case !steady && math.Abs(average.Float()/rate.Float()-1) < 0.02: // frames that waver about a tie would be dropped and repeated in turn
+		p.Timing.Steady = rate
 	}
 	p.Timing.Rate = rate
 	return nil

@@ -114,3 +114,22 @@ func TestAHeldFrameIsCutThrough(t *testing.T) {
 		t.Errorf("got %+v, %v", p.Output().Times, err)
 	}
 }
+
+func TestFramesThatWaverAboutTheirRateAreAllKept(t *testing.T) {
+	from, index := source, &media.Index{}
+	from.Video.TimeBase, from.Video.FrameRate = media.Rational{Num: 1, Den: 1000}, media.Rational{}
+	for n := range int64(200) { // they start half a tick into the file
+		pts := 23 + 40*n - n%2*6
+		index.Add(media.Packet{PTS: pts, DTS: pts, Size: 1000, Key: true})
+	}
+	index.Finish()
+	p, err := Make(job("h264", recipe.Recipe{Video: recipe.Video{FPS: "25"}}), from, index, Shape{Workers: 1, Threads: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for frame := range 199 {
+		if shown := p.Output().Shows(frame); shown != frame {
+			t.Fatalf("frame %d shows frame %d", frame, shown)
+		}
+	}
+}

@@ -22,13 +22,21 @@ func TestARangeMayStartOrEndInAGapOfTheAudio(t *testing.T) {
 	}
 }
 
-// Each frame lasts three fields or two, as a DVD's flags have it. Every 16 the cadence breaks, which moves them against the film's ticks.
+// Each frame lasts three fields or two, as a DVD's flags have it. Every 30 the cadence breaks, which moves them against the film's ticks.
 func TestDetelecineKeepsTheFramesOfSoftPulldown(t *testing.T) {
 	t.Parallel()
-	source := generated(t, "dvd.mkv", "testsrc2=s=64x48:r=24000/1001:d=4,settb=1001/60000,setpts='ceil(N*5/2)+floor(N/16)'",
+	source := generated(t, "dvd.mkv", "testsrc2=s=128x96:r=24000/1001:d=6,settb=1001/60000,setpts='ceil(N*5/2)+floor(N/30)'",
 		"-c:v ffv1 -fps_mode passthrough -enc_time_base 1/1000")
 	output, _ := encode(t, source, "out.mkv", "--preset ultrafast --crf 0 --chunk 1.3s --detelecine")
 	if got, want := slices.Compact(hashes(t, output, "null")), hashes(t, source, "null"); !slices.Equal(got, want) {
 		t.Errorf("it has %d of the film's %d frames", len(got), len(want))
+	}
+}
+
+func TestARangeOfOneFrameAtFieldRate(t *testing.T) {
+	t.Parallel()
+	source := generated(t, "in.mkv", "testsrc2=s=64x48:d=1,setfield=tff", "-preset ultrafast -flags +ildct")
+	if output, _ := encode(t, source, "out.mkv", "--preset ultrafast --field-rate --start 0.4 --duration 0.04"); len(hashes(t, output, "null")) != 1 {
+		t.Error("it has more than the one frame")
 	}
 }

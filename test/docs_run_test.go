@@ -124,13 +124,16 @@ func (k *desk) furnish(args []string, output string) (furnished []string) {
 			} else if before == "--mount" {
 				k.must(os.MkdirAll(name, 0o777))
 			}
-		case arg == output && (i == len(args)-1 || before == "-o" || before == "--output"):
+		case arg == output && i == len(args)-1, before == "-o" && arg != "-", before == "--output":
 			if name != k.dir {
 				k.must(os.RemoveAll(name))
 			}
 			if strings.HasSuffix(arg, ".m3u8") {
 				k.must(os.RemoveAll(strings.TrimSuffix(name, "m3u8") + "mpd"))
 			}
+		case before == "--sources-from":
+			arg = filepath.Join(k.dir, "sources.txt")
+			k.must(os.WriteFile(arg, []byte(k.fixture("clip.mov")), 0o666))
 		case err == nil:
 		case before == "--sysroot":
 			arg = k.fixture("machine")

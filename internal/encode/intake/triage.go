@@ -113,7 +113,7 @@ func (it Item) judgeHeader(ctx context.Context, header ffmpeg.Summary) error {
 		return job.ErrFinished
 	case s.Replace && plan.IsStamp(header.Encoder) && len(it.others) > 0 && !s.Overwrite:
 		return job.Skipf(diag.AlreadyEncoded, "Headroom made it, perhaps by another rule; pass `overwrite` to encode it a second time")
-	case s.Replace && plan.IsStamp(header.Encoder) && (header.Codec == c.Name || s.Recipe.Video.Copies()) && !s.Overwrite:
+	case s.Replace && plan.IsStamp(header.Encoder) && (header.Codec == c.Name || s.Recipe.Video.Copies() || s.Recipe.Trims()) && !s.Overwrite:
 		return job.Skipf(diag.AlreadyEncoded, "Headroom made it with other settings; pass `overwrite` to encode it a second time")
 	case s.SkipSameCodec && header.Codec == c.Name:
 		return job.Skipf(diag.SameCodec, "it is %s already", c.Name)

@@ -116,12 +116,12 @@ func (p *Plan) detelecine() error {
 		return nil
 	}
 	_, peak := p.FrameRates()
-	switch whole := p.fps() > 23.5 && p.fps() < 24.5 && peak.Float() < 26; {
-	case whole && p.steadyAt(peak.Float()):
+	switch whole, steady := p.fps() > 23.5 && p.fps() < 24.5 && peak.Float() < 26, p.steadyAt(peak.Float()); {
+	case steady && peak == ntscFilm:
 		p.Timing.Steady, p.Timing.Rate = peak, ntscFilm
-	case whole:
+	case whole && !steady:
 		p.Timing.Film, p.Timing.Soft = true, true
-	case p.fps() < 23.5 || p.fps() > 30.5 || peak.Float() < 26:
+	case p.fps() < 23.5 || p.fps() > 30.5 || peak.Float() < 26 || steady && peak.Float() < 29.9:
 		p.note(diag.SettingAdjusted, "`recipe.video.detelecine` does nothing: telecined film has 29.97 frames a second, and this has %.4g", p.fps())
 	case p.Source.Video.PixelFormat.Depth() > 8:
 		return errors.New("ffmpeg matches fields in 8 bits only, and its video has more; leave out `recipe.video.detelecine`")

@@ -88,6 +88,7 @@ func TestTheRateThatASourceGets(t *testing.T) {
 		"and under a cap":           {recipe.Video{FPS: "source", MaxFPS: "30"}, []float64{0.016, 0.017, 2}, "30/1"},
 		"film for an editor":        {recipe.Video{FPS: "source"}, []float64{1001. / 24000}, "24000/1001"},
 		"flags repeat film's field": {recipe.Video{Detelecine: true}, []float64{3 * field, 2 * field}, "0/0"},
+		"nor is 24":                 {recipe.Video{Detelecine: true}, []float64{1. / 24}, "0/0"},
 		"PAL is not telecined":      {recipe.Video{Detelecine: true}, []float64{0.04}, "0/0"},
 	} {
 		if p, err := spaced(recipe.Recipe{Video: c.video}, 600, c.gaps...); err != nil || p.Timing.Rate.String() != c.want || p.Timing.Film != (c.gaps[0] == 3*field) {

@@ -76,7 +76,7 @@ func TestAHeaderCanSpareASource(t *testing.T) {
 	} {
 		var skip job.Skip
 		it := Item{Target: publish.Target{Site: &publish.Site{Spec: job.Spec{Policy: c.policy}}, Container: mkv}}
-		if err := it.judgeHeader(c.header); errors.As(err, &skip) != (err != nil) || skip.Code != c.want {
+		if err := it.judgeHeader(t.Context(), c.header); errors.As(err, &skip) != (err != nil) || skip.Code != c.want {
 			t.Errorf("%s: %v, want %q", name, err, c.want)
 		}
 	}

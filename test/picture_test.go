@@ -235,7 +235,11 @@ func TestStagesCropAndDraw(t *testing.T) {
 	s := losslessStage(t, source, dir+"/a.mkv", dir+"/work")
 	v := &s.Recipe.Video
 	v.Crop, v.BurnSubtitles, v.Logo, v.Filter = "auto", "1", logoFile(t, t.TempDir(), color.NRGBA{0, 0, 255, 128}), "fps=5"
+	s.Recipe.SubtitleFiles = []string{write(t, "in.de.srt", []byte(cues))}
 	runStages(t, s, 2, 2, nil)
+	if got := run(t, "ffprobe", "-v", "error", "-select_streams", "s", "-show_entries", "stream_tags=language", "-of", "csv=p=0", s.Output); got != "deu\n" {
+		t.Errorf("its subtitles are %q, not the file's", got)
+	}
 	alone, _ := encode(t, source, "b.mkv", lossless+" --chunk 9s --crop 128:60:0:0 --burn-subtitles 1 --vf fps=5 --logo "+v.Logo)
 	if left, _ := filepath.Glob(dir + "/work/*"); !slices.Equal(hashes(t, s.Output, "null"), hashes(t, alone, "null")) || len(left) > 0 {
 		t.Errorf("the frames of %s are not those of one machine, or it left %q", probe(t, s.Output, "stream=width,height"), left)

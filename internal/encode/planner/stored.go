@@ -37,6 +37,13 @@ func (p Planner) load(ctx context.Context) (*Planned, error) {
 	if !stored.Job.Same(wanted) || p.Dir.Shared != nil && stored.Rebuild() != nil {
 		return nil, nil //nolint:nilerr // it is made again, as a torn one is
 	}
+	if p.Dir.Shared != nil { // the tracks that were worked out anew are only the source's
+		rebuilt := *stored
+		if err := p.addSubtitleFiles(ctx, &rebuilt); err != nil {
+			return nil, err
+		}
+		stored.Tracks = rebuilt.Tracks
+	}
 	if stored.Remuxed {
 		if found.FFmpeg.Source, err = p.findRemuxed(ctx); err != nil || found.FFmpeg.Source == "" {
 			return nil, err

@@ -40,9 +40,9 @@ test-newest: ## Run the samples through conda-forge's newest ffmpeg; NEWEST=./..
 test-race: ffmpeg ## Run the tests under the race detector, COUNT=5 times; needs a C compiler
 	hack/test-race $(or $(COUNT),5)
 
-faithful: ffmpeg build ## Judge every sample in ../shared in every way, beside plain ffmpeg; join 5,000 chunks
+faithful: ffmpeg build ## Judge every sample in ../shared in every way, beside plain ffmpeg; make every edit of time; join 5,000 chunks
 	go run ./hack/faithful
-	go test -count 1 -timeout 1h ./test -run ManyChunks -chunks 5000
+	go test -count 1 -timeout 1h ./test -run 'ManyChunks|EditsOfTime' -chunks 5000 -every-edit
 
 fuzz: ## Fuzz each parser for FUZZTIME=20s
 	@grep -ro --include '*_test.go' '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \

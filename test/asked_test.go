@@ -13,7 +13,7 @@ import (
 func TestATrimFindsNoLossThatIsNotThere(t *testing.T) {
 	t.Parallel()
 	for name, start := range map[string]string{"chapters_444.mkv": "2.76", "hdr10_av1.mp4": "0.61"} {
-		if _, r := encode(t, testenv.Shared(t, "media/"+name), "out.mkv", "--codec hevc --duration 0.9 --dry-run --start "+start); len(r.Outputs[0].Notes) > 0 {
+		if _, r := encode(t, testenv.Shared(t, "media/"+name), "out.mkv", "--codec hevc --audio-codec aac --duration 0.9 --dry-run --start "+start); len(r.Outputs[0].Notes) > 0 {
 			t.Errorf("%s: the notes are %q", name, r.Outputs[0].Notes)
 		}
 	}

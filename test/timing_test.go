@@ -163,7 +163,7 @@ func TestEditsOfTimeOnRealFiles(t *testing.T) {
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			const fit = "scale=64:48,format=yuv420p,setfield=prog"
+			const fit = "scale=64:48,format=yuv420p,setfield=prog,setparams=color_trc=bt709" // so that HDR is not tone-mapped
 			v := video{path: path, stream: map[bool]string{false: "0", true: "1"}[filepath.Base(path) == "two_videos_two_subtitles.mp4"]}
 			v.times, _ = v.list(t, fit)
 			n := len(v.times)

@@ -27,12 +27,14 @@ type video struct {
 	times []float64
 	// steady is the rate that the frames were made at, where the container has rounded their times.
 	steady string
+	// steadied starts every chain.
+	steadied string
 }
 
 func (v video) list(t *testing.T, filter string) (times []float64, sums []string) {
 	t.Helper()
 	for line := range strings.Lines(run(t, "ffmpeg", "-v", "error", "-reinit_filter", "0", "-fflags", "+genpts", "-i", "file:"+v.path, "-map", "0:v:"+v.stream,
-		"-vf", filter, "-map", "0:a?", "-c:a", "copy", "-fps_mode", "passthrough", "-enc_time_base:v", "1/9000000", "-f", "framemd5", "-")) {
+		"-vf", v.steadied+filter, "-map", "0:a?", "-c:a", "copy", "-fps_mode", "passthrough", "-enc_time_base:v", "1/9000000", "-f", "framemd5", "-")) {
 		if fields := strings.Fields(strings.ReplaceAll(line, ",", " ")); fields[0] == "0" {
 			pts, _ := strconv.ParseFloat(fields[2], 64)
 			times, sums = append(times, pts/9e6), append(sums, fields[5])
@@ -72,8 +74,8 @@ func (e edit) check(t *testing.T, v video, flags string) {
 	output, r := encode(t, v.path, "out.mkv", "--codec h264 --preset ultrafast --crf 0 --verify full "+flags+" "+e.flags)
 	wantTimes, want := v.list(t, strings.Join(chain, ","))
 	gotTimes, got := video{path: output, stream: "0"}.list(t, "null")
-	// fps can end where the last frame of a file starts, and so lose it. It has to be shown for its time.
-	if before, _, resampled := strings.Cut(strings.Join(chain, ","), ",fps="); resampled && e.end == 0 && len(got) > len(want) {
+	// fps can end where the last frame of a file starts, and so lose it, and gives none of a range under half a tick. It has to be shown for its time.
+	if before, _, resampled := strings.Cut(strings.Join(chain, ","), ",fps="); resampled && (e.end == 0 || len(want) == 0) && len(got) > len(want) {
 		_, all := v.list(t, before)
 		if extra := got[len(want):]; len(extra) <= 2 && !slices.ContainsFunc(extra, func(sum string) bool { return sum != all[len(all)-1] }) {
 			got = got[:len(want)]
@@ -166,6 +168,9 @@ func TestEditsOfTimeOnRealFiles(t *testing.T) {
 			const fit = "scale=64:48,format=yuv420p,setfield=prog,setparams=color_trc=bt709" // so that HDR is not tone-mapped
 			v := video{path: path, stream: map[bool]string{false: "0", true: "1"}[filepath.Base(path) == "two_videos_two_subtitles.mp4"]}
 			v.times, _ = v.list(t, fit)
+			if filepath.Base(path) == "resolution_change.mp4" { // which is held at its largest size before any filter
+				v.steadied = "scale=640:380,"
+			}
 			n := len(v.times)
 			edits := []edit{{n / 3, min(n/3+60, 2*n/3+1), "--vf " + fit + ",bwdif,fps=20", fit + ",bwdif,fps=20"}}
 			if *everyEdit {

@@ -219,3 +219,24 @@ func TestOnlyTheRangeIsRead(t *testing.T) {
 		})
 	}
 }
+
+// AVI counts MP3 in whole packets, and a frame starts between two of those.
+func TestARangeOfAnAVIKeepsItsAudioInSync(t *testing.T) {
+	t.Parallel()
+	source := generated(t, "in.avi", "testsrc2=s=64x48:d=2[out0];anoisesrc=d=2:seed=1:c=pink[out1]", "-c:v mpeg4 -c:a libmp3lame")
+	for name, flags := range map[string]string{"copied.mkv": "", "copied.mp4": "--end 1.8", "encoded.mkv": "--audio-codec flac --end 1.8"} {
+		encode(t, source, name, "--preset ultrafast --start 0.52 --verify full "+flags)
+	}
+}
+
+func TestANewRateHoldsAcrossAChangeOfSize(t *testing.T) {
+	t.Parallel()
+	for name, sizes := range map[string][2]string{"smaller": {"128x96", "64x48"}, "larger": {"64x48", "128x96"}} {
+		source := spliced(t, [2]string{"testsrc2=d=1:s=" + sizes[0]}, [2]string{"testsrc2=d=1:s=" + sizes[1]})
+		steady, _ := encode(t, source, "steady.mp4", lossless)
+		output, _ := encode(t, source, "out.mp4", "--preset ultrafast --crf 0 --chunk 0.7s --fps 10 --verify full")
+		if got, want := hashes(t, output, "null"), hashes(t, steady, "tpad=stop=1:stop_mode=clone,fps=10"); len(got) < 19 || !slices.Equal(got, want[:min(len(got), len(want))]) {
+			t.Errorf("%s: %d frames differ from the %d of one size", name, len(got), len(want))
+		}
+	}
+}

@@ -43,7 +43,7 @@ func (j Job) Track(t plan.Track, path string) Command {
 		}
 		filter = watchAudio + "," + filter
 	}
-	return j.Tool.ffmpeg(j.audioInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", filter}, j.audioOutput(t, from, path))
+	return j.Tool.ffmpeg(j.audioInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", j.shifted() + filter}, j.audioOutput(t, from, path))
 }
 
 // Remix makes audio whose format changes midway. ffmpeg then makes its filters anew, which would put in
@@ -52,7 +52,7 @@ func (j Job) Remix(t plan.Track, widest media.Layout, path string) Pipeline {
 	if own := t.Input(); slices.Equal(j.Plan.Layout(t, widest), own) {
 		widest = own // so only the wider parts are turned down
 	}
-	filter := "atrim=start=0" + endAt(j.Plan.Timing.Trim, j.Plan.Origin()) + ",aresample=rematrix_maxval=1,aformat=channel_layouts=" + widest.String()
+	filter := j.shifted() + "atrim=start=0" + endAt(j.Plan.Timing.Trim, j.Plan.Origin()) + ",aresample=rematrix_maxval=1,aformat=channel_layouts=" + widest.String()
 	decoder := j.Tool.ffmpeg(j.audioInput(), []string{"-map", "0:" + strconv.Itoa(t.Stream), "-af", filter, "-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
 	input := []string{"-copyts", "-f", "nut", "-i", "pipe:0", "-af", j.placed(t.Stream) + j.conform(t, widest, false) + meterFor(path)} // NUT keeps no layout
 	return Pipeline{decoder, j.Tool.ffmpeg(withWarnings, input, j.audioOutput(t, widest, path))}
@@ -129,7 +129,7 @@ func (j Job) joinChannels(m *plan.Mix) (graph string) {
 	var order []string
 	layout := media.UsualLayout(len(m.Parts))
 	for i, part := range m.Parts {
-		graph += fmt.Sprintf("[0:%d]%s,pan=mono|c0=c%d%s[part%d];", part.Stream, j.placed(part.Stream), part.Channel, pad(m), i)
+		graph += fmt.Sprintf("[0:%d]%s,pan=mono|c0=c%d%s[part%d];", part.Stream, j.shifted()+j.placed(part.Stream), part.Channel, pad(m), i)
 		labels, order = labels+fmt.Sprintf("[part%d]", i), append(order, fmt.Sprintf("%d.0-%s", i, layout[i]))
 	}
 	if len(m.Parts) == 1 {
@@ -158,8 +158,9 @@ func (j Job) placed(stream int) string {
 
 // audioInput opens all that is kept of the source: an audio encoder pads both ends of what it is given, so audio in chunks would click at every join.
 func (j Job) audioInput() []string {
+	origin, _ := splitOrigin(j.Plan.Source, j.Plan.Timing.Trim, j.Plan.Origin())
 	return slices.Concat(withWarnings, []string{"-filter_threads", "1"}, toAudio(j.Plan.Source, j.Plan.Timing.Trim),
-		timedInput(j.Plan.Source, j.rest(), j.Plan.Origin()), []string{"-map_metadata", "-1", "-map_chapters", "-1"})
+		timedInput(j.Plan.Source, j.rest(), origin), []string{"-map_metadata", "-1", "-map_chapters", "-1"})
 }
 
 // measured is the path of a track that is only measured.

@@ -16,10 +16,10 @@ var (
 	restarted = regexp.MustCompile(`(?m)\b72(\d{2})\d{9}\.0+\s*$`)
 )
 
-// watchSize is a filter that passes pictures on as they are. It reports those that have more pixels
-// than the video's first, or another shape.
+// watchSize is a filter that reports pictures which have more pixels than the video's first, or another shape.
+// It gives all the first's size: a scaler after it would not notice a change where ffmpeg keeps its filters.
 func watchSize(v media.Video) string {
-	return fmt.Sprintf(`scale=w='iw+0*if(gt(iw,%d)+gt(ih,%d)+gt(abs(dar/%g-1),%g),print(71e10,24))':h=ih:eval=frame`,
+	return fmt.Sprintf(`scale=w='%[1]d+0*if(gt(iw,%[1]d)+gt(ih,%[2]d)+gt(abs(dar/%[3]g-1),%[4]g),print(71e10,24))':h=%[2]d:eval=frame`,
 		v.Width, v.Height, v.Shape(), media.ShapeTolerance)
 }
 

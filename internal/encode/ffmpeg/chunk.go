@@ -136,7 +136,10 @@ func (j Job) picked(first, last int) string {
 
 // watched is the filter chain that gives a task's frames, and reports any that the plan did not expect.
 func (j Job) watched(t plan.Task) string {
-	chain := j.picked(j.Plan.Window(t)) + "," + watchSize(j.Plan.Source.Video)
+	chain := j.picked(j.Plan.Window(t))
+	if video := j.Plan.Source.Video; !video.Surveyed {
+		chain += "," + watchSize(video)
+	}
 	if j.Plan.ExpectsProgressive() {
 		chain += "," + watchFields
 	}

@@ -33,6 +33,26 @@ func toAudio(source media.Source, trim *plan.Trim) []string {
 	return seekTo(source, trim.From-audioLead)
 }
 
+// splitOrigin gives the part of a trim's origin to open a source with, and the rest. ffmpeg rounds the first to a stream's ticks,
+// and in AVI a tick of audio can be a whole packet.
+func splitOrigin(source media.Source, trim *plan.Trim, origin time.Duration) (opened, rest time.Duration) {
+	if trim != nil && source.Format == "avi" {
+		return 0, origin
+	}
+	return origin, 0
+}
+
+// shiftAudio is the filter for that rest. It ends with a comma, unless it is empty.
+func shiftAudio(source media.Source, trim *plan.Trim, origin time.Duration) string {
+	if _, rest := splitOrigin(source, trim, origin); rest != 0 {
+		return "asetpts=PTS-round((" + seconds(rest) + ")/TB),"
+	}
+	return ""
+}
+
+// shifted starts each filter chain that takes audio from audioInput.
+func (j Job) shifted() string { return shiftAudio(j.Plan.Source, j.Plan.Timing.Trim, j.Plan.Origin()) }
+
 // upTo are the output options that stop a copy at the end of a trim, on a clock that counts from an origin.
 func upTo(trim *plan.Trim, origin time.Duration) []string {
 	if trim == nil || trim.To == plan.Open {
@@ -92,15 +112,18 @@ func (j Job) CutSubtitles(t plan.Track, lead SubtitleLead, path string) Command 
 
 // copyOf copies a track through bitstream filters. ffmpeg 5.1 hands those the muxer's ticks, so it is told how many make a second.
 func (j Job) copyOf(t plan.Track, from time.Duration, filters string, ticks int, path string) Command {
-	p := j.Plan
+	p, origin := j.Plan, j.Plan.Origin()
+	if opened, rest := splitOrigin(p.Source, p.Timing.Trim, origin); rest != 0 && t.Kind == media.Audio {
+		origin, filters = opened, fmt.Sprintf("setts=pts=PTS-%[1]d:dts=DTS-%[1]d,%s", media.Rational{Num: 1, Den: int64(ticks)}.Ticks(rest), filters)
+	}
 	output := []string{"-map_metadata", "-1", "-map_chapters", "-1", "-c", "copy", "-copyinkf",
 		"-time_base", "1/" + strconv.Itoa(ticks), "-bsf", filters, "-avoid_negative_ts", "disabled", "-strict", "experimental"}
 	if t.Kind == media.Subtitle {
 		output = slices.Concat(output, upTo(p.Span(t), p.Origin()), []string{"-write_crc32", "0", "-live", "1"}) // so that FinishSubtitles can change it
 	} else {
-		output = append(output, upTo(p.Span(t), p.Origin()-time.Second)...) // its filter ends it, and may need a packet from beyond
+		output = append(output, upTo(p.Span(t), origin-time.Second)...) // its filter ends it, and may need a packet from beyond
 	}
-	open, stdin := openTracks(j.TextInput(), []media.Track{t.Track}, from, p.Origin())
+	open, stdin := openTracks(j.TextInput(), []media.Track{t.Track}, from, origin)
 	c := j.Tool.ffmpeg(quiet, open, output, []string{"-f", p.AudioFormat(t), fileURL(path)})
 	c.Stdin = stdin
 	return c

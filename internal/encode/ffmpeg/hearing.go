@@ -75,15 +75,16 @@ func (t Tool) Samples(ctx context.Context, in Input, h Hearing, samples io.Write
 	if h.Mix == "" {
 		mix = []string{"-af", "aformat=sample_fmts=flt", "-ac", strconv.Itoa(h.Channels)}
 	}
+	zero, _ := splitOrigin(in.Source, h.Trim, h.Zero)
 	if h.Trim != nil {
-		mix[1] += ",atrim=start=0" + endAt(h.Trim, h.Zero)
+		mix[1] = shiftAudio(in.Source, h.Trim, h.Zero) + mix[1] + ",atrim=start=0" + endAt(h.Trim, h.Zero)
 	}
 	filter := fmt.Sprintf("ashowinfo,aresample=%d:async=1:first_pts=0:min_hard_comp=%s", SampleRate, seconds(h.Drift))
 	if h.BassOnly && slices.Contains(h.Layout, "LFE") {
 		// NUT keeps no layout.
 		filter = fmt.Sprintf("channelmap=channel_layout=%s,%s,lowpass=f=80:c=LFE,lowpass=f=80:c=LFE", h.Layout, filter)
 	}
-	decode := t.ffmpeg(withWarnings, decodeAll, toAudio(in.Source, h.Trim), timedInput(in.Source, in.Path, h.Zero),
+	decode := t.ffmpeg(withWarnings, decodeAll, toAudio(in.Source, h.Trim), timedInput(in.Source, in.Path, zero),
 		[]string{"-map", "0:" + strconv.Itoa(h.Stream), "-map_metadata", "-1", "-map_chapters", "-1"},
 		mix, []string{"-c:a", "pcm_f32le", "-f", "nut", "pipe:1"})
 	// A second process resamples and fills the gaps. The first builds its filters anew where a broadcast changes

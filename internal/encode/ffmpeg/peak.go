@@ -23,7 +23,7 @@ func (j Job) Overload(ctx context.Context, runner Runner, t plan.Track) (float64
 	}
 	from, stated := t.Speakers()
 	filter := j.placed(t.Stream) + j.conform(t, from, stated) + ",aformat=sample_fmts=dblp,astats=measure_perchannel=none:measure_overall=Peak_level"
-	output := []string{"-v", "level+info", "-map", "0:" + strconv.Itoa(t.Stream), "-af", filter, "-f", "null", "-"}
+	output := []string{"-v", "level+info", "-map", "0:" + strconv.Itoa(t.Stream), "-af", j.shifted() + filter, "-f", "null", "-"}
 	log, err := j.Tool.ffmpeg(j.audioInput(), output).Log(ctx, runner, nil)
 	if err != nil {
 		return 0, err

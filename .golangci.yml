@@ -60,6 +60,11 @@ linters:
           list-mode: lax
           allow: [headroom/internal/lab, headroom/internal/cluster, headroom/internal/idle, headroom/internal/node, headroom/internal/encode, headroom/internal/storage, headroom/internal/machine, headroom/internal/video, headroom/internal/text]
           deny: [{pkg: headroom/internal, desc: "docs/architecture.md has no such arrow"}]
+        serve:
+          files: ["**/internal/serve/**", "!$test"]
+          list-mode: lax
+          allow: [headroom/internal/serve, headroom/internal/cluster, headroom/internal/encode, headroom/internal/storage, headroom/internal/machine, headroom/internal/video, headroom/internal/text]
+          deny: [{pkg: headroom/internal, desc: "docs/architecture.md has no such arrow"}]
         # Within the parts, decisions are kept apart from effects.
         pure:
           files: ["**/internal/video/{media,codec,recipe,plan,loss}/*.go", "**/internal/machine/placement/*.go", "**/internal/encode/outcome/*.go", "!$test"]

@@ -53,3 +53,8 @@ func Name(name string) string {
 	masked := URLs(strings.ReplaceAll(name, " ", space) + end)
 	return strings.TrimSuffix(strings.ReplaceAll(masked, space, " "), end)
 }
+
+var afterHost = regexp.MustCompile(`^(` + scheme + `[^/?#]*)[/?#].+`)
+
+// Origin is Name for a webhook's URL, whose path is often the secret.
+func Origin(url string) string { return afterHost.ReplaceAllString(Name(url), "${1}/"+mask) }

@@ -39,7 +39,7 @@ type TranscodeList struct {
 }
 
 // TranscodeSpec says what to make, and with what. The source, the outputs and the recipe are fixed.
-// A change to any other field but ttlSecondsAfterFinished starts the Jobs anew, with the chunks that are stored.
+// A change to any other field but suspend and ttlSecondsAfterFinished starts the Jobs anew, with the chunks that are stored.
 //
 // +kubebuilder:validation:XValidation:rule="self.outputs.all(o, o.url != self.source)",message="the output is the source; choose another output"
 // +kubebuilder:validation:XValidation:rule="has(self.workDir) == has(oldSelf.workDir) && (!has(self.workDir) || self.workDir == oldSelf.workDir)",message="workDir cannot change; create another Transcode"
@@ -77,6 +77,8 @@ type TranscodeSpec struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	Retries *int32 `json:"retries,omitempty"`
+	// Suspend stops the pods, and keeps the Transcode Queued with its chunks until this is false again.
+	Suspend bool `json:"suspend,omitempty"`
 	// Attempt means nothing by itself. Raise it to run a finished Transcode again.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000

@@ -35,9 +35,10 @@ type Batch struct {
 	told    sync.Map
 	telling sync.Mutex
 	listen  func(encode.Event)
-	// mu guards each item's latest, gone and ended, and most, which is the highest progress so far.
-	mu   sync.Mutex
-	most float64
+	// mu guards each item's latest, gone, ended and waits; most, which is the highest progress so far; and outage, which is the watch's.
+	mu     sync.Mutex
+	most   float64
+	outage string
 }
 
 // Result is how one source went.
@@ -62,12 +63,15 @@ type item struct {
 	phase v1alpha1.Phase
 	// overwrite says that a file with the output's name may go.
 	overwrite bool
+	// delivered says that the output was in place before this batch began.
+	delivered bool
 	folder    files.Model
 	weight    int64
 	wanted    *v1alpha1.Transcode
 
 	latest      *v1alpha1.Transcode
 	gone, ended bool
+	waits       string
 	changed     chan struct{}
 }
 
@@ -199,18 +203,20 @@ func (b *Batch) follow(ctx context.Context, it *item, submitted *v1alpha1.Transc
 		if current {
 			b.passOn(it, s)
 		}
+		reason := ""
 		switch {
 		case current && s.Phase.Finished():
 			return t, nil
 		case gone || t.DeletionTimestamp != nil:
 			return nil, diag.Errorf(diag.Cancelled, "its Transcode was cancelled")
 		case current && s.Reason != "":
-			b.wait(s.Message)
+			reason = s.Message
 		case overdue && !current:
-			b.wait("no controller has taken up the Transcodes of " + t.Namespace + "; check that the chart's Deployment runs, and serves this namespace")
+			reason = "no controller has taken up the Transcodes of " + t.Namespace + "; check that the chart's Deployment runs, and serves this namespace"
 		case overdue && s.Phase == v1alpha1.Queued && len(b.items) == 1:
-			b.wait("it is queued behind other Transcodes; see 'headroom jobs'")
+			reason = "it is queued behind other Transcodes; see 'headroom jobs'"
 		}
+		b.hold(&it.waits, reason)
 		select {
 		case <-it.changed:
 		case <-patience:
@@ -230,6 +236,8 @@ func (b *Batch) inform(ctx context.Context, stop context.CancelCauseFunc) {
 	informer := cache.NewSharedInformer(cache.NewFilteredListWatchFromClient(b.client.Own, "transcodes", b.client.Namespace, func(o *metav1.ListOptions) {
 		if len(b.items) == 1 {
 			o.FieldSelector = "metadata.name=" + b.items[0].Name
+		} else if b.submission != nil && b.submission.Owner != "" {
+			o.LabelSelector = ownedBy(b.submission.Owner).LabelSelector
 		}
 	}), &v1alpha1.Transcode{}, 0)
 	update := func(object any, gone bool) {
@@ -240,7 +248,7 @@ func (b *Batch) inform(ctx context.Context, stop context.CancelCauseFunc) {
 			b.mu.Lock()
 			defer b.mu.Unlock()
 			it := byName[t.Name]
-			it.latest, it.gone = t, gone
+			it.latest, it.gone, b.outage = t, gone, ""
 			select {
 			case it.changed <- struct{}{}:
 			default:
@@ -256,7 +264,7 @@ func (b *Batch) inform(ctx context.Context, stop context.CancelCauseFunc) {
 		case apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
 			stop(b.client.explain(err))
 		case ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !apierrors.IsNotFound(err):
-			b.wait(b.client.explain(err).Error())
+			b.hold(&b.outage, b.client.explain(err).Error())
 		}
 	})
 	informer.RunWithContext(ctx)
@@ -314,6 +322,38 @@ func (b *Batch) note(it *item, note diag.Notice) {
 		it.Notes = append(it.Notes, note)
 		b.tell(encode.Event{Kind: encode.Noted, Source: it.Source, Note: note})
 	}
+}
+
+// Waits says what holds the batch up at this moment, if anything does.
+func (b *Batch) Waits() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, it := range b.items {
+		if it.waits != "" && !it.ended {
+			return cmp.Or(b.outage, it.waits)
+		}
+	}
+	return b.outage
+}
+
+// hold records a reason for waiting, or that it is gone.
+func (b *Batch) hold(waits *string, reason string) {
+	b.mu.Lock()
+	*waits = reason
+	b.mu.Unlock()
+	if reason != "" {
+		b.wait(reason)
+	}
+}
+
+// Names lists the Transcodes that the batch will follow.
+func (b *Batch) Names() (names []string) {
+	for _, it := range b.items {
+		if it.wanted != nil {
+			names = append(names, it.Name)
+		}
+	}
+	return names
 }
 
 // wait says, once, what the batch is held up by.

@@ -47,6 +47,8 @@ type Submission struct {
 	Mounts map[string]string
 	// Detach leaves once the Transcodes exist.
 	Detach bool
+	// Owner is the ID of a server's job. Its Transcodes have that as a label, and are no other submission's.
+	Owner string
 }
 
 // revisionAnnotation records which state of the source a Transcode was submitted for.
@@ -146,6 +148,10 @@ func (b *Batch) transcode(it *item) (*v1alpha1.Transcode, error) {
 	}
 	source, output := b.storage.url(it.source), b.storage.url(it.output)
 	known := func(path string) string { return cmp.Or(string(b.storage.url(path)), here(path)) }
+	if s.Owner != "" {
+		// A server's pod has another host name after each restart.
+		t.Labels, known = map[string]string{ownerLabel: s.Owner}, func(path string) string { return s.Owner + ":" + redact.Name(path) }
+	}
 	t.Name = Name(known(it.source), known(it.output), v1alpha1.NewRecipe(it.recipe.WithFiles(known)))
 	if s.Job.WorkDir != "" {
 		if t.Spec.WorkDir = b.storage.url(b.storage.path(s.Job.WorkDir)); t.Spec.WorkDir == "" {
@@ -238,6 +244,9 @@ func (b *Batch) submit(ctx context.Context, it *item) (*v1alpha1.Transcode, erro
 		ours := false
 		if len(status.Outputs) > 0 {
 			ours, err = b.storage.holds(ctx, it.output, status.Outputs[0].Bytes)
+		}
+		if it.delivered = ours && b.submission.Owner != ""; it.delivered {
+			return known, nil // an earlier attempt of this job made it
 		}
 		if err != nil || ours && (it.inLibrary || !b.submission.Job.Overwrite) {
 			return nil, err
@@ -375,7 +384,7 @@ func (b *Batch) stage(ctx context.Context, it *item, t *v1alpha1.Transcode, chan
 
 // collect fetches a local output, and removes what was staged.
 func (b *Batch) collect(ctx context.Context, it *item, t *v1alpha1.Transcode) error {
-	if b.fetched(it) {
+	if b.fetched(it) && !it.delivered {
 		if err := b.checkOutput(it); err != nil {
 			return err
 		}

@@ -33,13 +33,12 @@ type clusterOptions struct {
 	personal, shared *pflag.FlagSet
 }
 
-func clusterFlags(all *pflag.FlagSet) *clusterOptions {
+func clusterFlags(all *pflag.FlagSet, namespaceShorthand string) *clusterOptions {
 	o := &clusterOptions{personal: pflag.NewFlagSet("", pflag.ContinueOnError), shared: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	o.personal.SortFlags, o.shared.SortFlags, o.Mounts = false, false, map[string]string{}
 	all.BoolVar(&o.on, "cluster", false, "encode in the Kubernetes cluster of the current context; the flags below go with it")
 
-	o.personal.BoolVar(&o.Detach, "detach", false, "submit, and leave; see 'headroom jobs'")
-	opt.Place(o.personal, &o.place, "") // to ffmpeg's users, -n means "do not overwrite"
+	opt.Place(o.personal, &o.place, namespaceShorthand)
 	o.personal.Func("mount", "a PersistentVolumeClaim, and where this machine has it mounted, as `claim=dir`", o.addMount)
 
 	flags, w := o.shared, &o.Spec.Workers
@@ -77,11 +76,11 @@ var localFlags = map[string]string{
 	"sample": "run that on this machine", "dry-run": "run that on this machine",
 }
 
-func (o *clusterOptions) check(all *pflag.FlagSet) (err error) {
+func (o *clusterOptions) check(all *pflag.FlagSet, refused map[string]string) (err error) {
 	all.Visit(func(f *pflag.Flag) {
 		switch {
-		case o.on && localFlags[f.Name] != "":
-			err = fmt.Errorf("--%s does not go with --cluster; %s", f.Name, localFlags[f.Name])
+		case o.on && refused[f.Name] != "":
+			err = fmt.Errorf("--%s does not go with --cluster; %s", f.Name, refused[f.Name])
 		case !o.on && (o.personal.Lookup(f.Name) != nil || o.shared.Lookup(f.Name) != nil):
 			err = fmt.Errorf("--%s is for a cluster; pass --cluster too, or leave it out", f.Name)
 		}

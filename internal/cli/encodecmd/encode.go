@@ -94,7 +94,7 @@ func Encode() *cobra.Command {
 			} else if o.dryRun {
 				o.job.Mode = job.DryRun
 			}
-			return cmp.Or(o.check(cmd.Flags().Changed), o.remote.check(cmd.Flags()))
+			return cmp.Or(o.check(cmd.Flags().Changed), o.remote.check(cmd.Flags(), localFlags))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.remote.on {
@@ -114,7 +114,8 @@ func Encode() *cobra.Command {
 	o.JSONFlag(flags)
 	o.ProgressFlag(cmd)
 	opt.Quiet(flags, &o.quiet)
-	o.remote = clusterFlags(flags)
+	o.remote = clusterFlags(flags, "") // to ffmpeg's users, -n means "do not overwrite"
+	flags.BoolVar(&o.remote.Detach, "detach", false, "submit, and leave; see 'headroom jobs'")
 	return cmd
 }
 

@@ -24,6 +24,19 @@ var flagOfField = withRecipe(map[string]string{
 	"workers.threads": "--threads",
 	"workers.cpu":     "--pod-cpus",
 	"workers.memory":  "--pod-memory",
+	"priority":        "--priority",
+	"skipSameCodec":   "--skip-same-codec",
+	"recipe":          "--recipe",
+	// Those of serve.
+	"data":      "--data",
+	"root":      "--root",
+	"listen":    "--listen",
+	"allowHost": "--allow-host",
+	"url":       "--url",
+	"tlsCert":   "--tls-cert",
+	"tlsKey":    "--tls-key",
+	"tokenFile": "--token-file",
+	"cluster":   "--cluster",
 })
 
 func withRecipe(flags map[string]string) map[string]string {

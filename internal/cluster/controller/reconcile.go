@@ -103,7 +103,8 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	t, before := p.t, p.t.Status.DeepCopy()
-	if t.Status.Phase.Active() && (workload.Nodes(p.pods) > 0 || p.memo.ran.Load() == t.UID) {
+	suspended := t.Spec.Suspend && !t.Status.Phase.Finished()
+	if (t.Status.Phase.Active() || suspended) && (workload.Nodes(p.pods) > 0 || p.memo.ran.Load() == t.UID) {
 		t.Status.WorkDir = string(workload.WorkDir(t))
 	}
 	switch {
@@ -111,6 +112,10 @@ func (p *pass) run(ctx context.Context) error {
 		err = p.finalize(ctx)
 	case t.Status.Run != workload.Run(t):
 		err = p.enqueue(ctx)
+	case suspended:
+		err = p.suspend(ctx)
+	case t.Status.Phase == v1alpha1.Queued:
+		workload.Wait(t, workload.Obstacle{}) // it may have been suspended
 	case t.Status.Phase.Active():
 		err = p.advance(ctx)
 	case t.Status.Phase.Finished():
@@ -127,6 +132,18 @@ func (p *pass) run(ctx context.Context) error {
 		p.memo.superseded = version
 	}
 	return err
+}
+
+// suspend puts a Transcode back in the queue, and then deletes its Jobs.
+func (p *pass) suspend(ctx context.Context) error {
+	s := &p.t.Status
+	if s.Phase == v1alpha1.Queued && s.Reason == v1alpha1.ReasonSuspended {
+		return p.deleteJobs(ctx, func(batchv1.Job) bool { return true })
+	}
+	*s = v1alpha1.TranscodeStatus{Phase: v1alpha1.Queued, Run: s.Run, WorkDir: s.WorkDir, Percent: s.Percent}
+	p.memo.progress = poller{}
+	workload.Wait(p.t, workload.Obstacle{Reason: v1alpha1.ReasonSuspended, Message: "it is paused, by spec.suspend"})
+	return nil
 }
 
 // listChildren lists the Transcode's Jobs and pods, and deletes the Jobs of earlier runs.

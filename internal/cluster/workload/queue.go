@@ -21,7 +21,7 @@ func Admit(all []v1alpha1.Transcode, caps Caps) (admitted []*v1alpha1.Transcode)
 		case t.Status.Phase.Active():
 			total++
 			active[t.Namespace]++
-		case t.Status.Phase == v1alpha1.Queued:
+		case t.Status.Phase == v1alpha1.Queued && !t.Spec.Suspend:
 			queued = append(queued, t)
 		}
 	}

@@ -72,9 +72,22 @@ func CheckFiles(r recipe.Recipe) error {
 
 // Check refuses a picture's recipe that holds anything but what is allowed. Video.Codec must be the
 // codec's own name, or empty for any.
-func Check(v recipe.Video) error {
+func Check(v recipe.Video) error { return check(v, "in a cluster") }
+
+// CheckOnServer is Check in the words of headroom serve, with the field at fault.
+func CheckOnServer(v recipe.Video) error {
+	const where = "on a server"
+	if err := check(recipe.Video{Filter: v.Filter}, where); err != nil {
+		return fmt.Errorf("`recipe.video.filter`: %w", err)
+	} else if err := check(v, where); err != nil {
+		return fmt.Errorf("`recipe.video.params`: %w", err)
+	}
+	return nil
+}
+
+func check(v recipe.Video, where string) error {
 	for _, filter := range filterText.FindAllString(v.Filter, -1) {
-		if err := checkFilter(strings.Trim(filter, " ")); err != nil {
+		if err := checkFilter(strings.Trim(filter, " "), where); err != nil {
 			return err
 		}
 	}
@@ -82,30 +95,30 @@ func Check(v recipe.Video) error {
 	case v.Params == "":
 		return nil
 	case v.Encoder != "":
-		return fmt.Errorf("the encoder %s takes no parameters in a cluster; an administrator can put them in its definition", v.Encoder)
+		return fmt.Errorf("the encoder %s takes no parameters %s; an administrator can put them in its definition", v.Encoder, where)
 	case v.Codec == "":
-		return fmt.Errorf("which parameters a cluster allows depends on the codec; name one of %s", strings.Join(codec.Names(), ", "))
+		return fmt.Errorf("which parameters are allowed %s depends on the codec; name one of %s", where, strings.Join(codec.Names(), ", "))
 	}
 	for pair := range strings.SplitSeq(v.Params, ":") {
 		key, value, _ := strings.Cut(pair, "=")
 		if allowed := Params[v.Codec]; !slices.Contains(allowed, key) {
-			return fmt.Errorf("the %s parameter %q is not allowed in a cluster; these are: %s", v.Codec, key, strings.Join(slices.Sorted(slices.Values(allowed)), " "))
+			return fmt.Errorf("the %s parameter %q is not allowed %s; these are: %s", v.Codec, key, where, strings.Join(slices.Sorted(slices.Values(allowed)), " "))
 		}
 		if !paramValue.MatchString(value) {
-			return fmt.Errorf("the value %q of %s is not allowed in a cluster; use letters, digits and _.,()+-", value, key)
+			return fmt.Errorf("the value %q of %s is not allowed %s; use letters, digits and _.,()+-", value, key, where)
 		}
 	}
 	return nil
 }
 
-func checkFilter(filter string) error {
+func checkFilter(filter, where string) error {
 	name, options, _ := strings.Cut(filter, "=")
 	if !slices.Contains(Filters, name) {
-		return fmt.Errorf("the filter %q is not allowed in a cluster; these are: %s", name, strings.Join(Filters, " "))
+		return fmt.Errorf("the filter %q is not allowed %s; these are: %s", name, where, strings.Join(Filters, " "))
 	}
 	for option := range strings.SplitSeq(options, ":") {
 		if !filterOption.MatchString(option) {
-			return fmt.Errorf(`the option %q of %s is not allowed in a cluster; write name=value with no quotes, brackets or semicolons, and \, for a comma`, option, name)
+			return fmt.Errorf(`the option %q of %s is not allowed %s; write name=value with no quotes, brackets or semicolons, and \, for a comma`, option, name, where)
 		}
 	}
 	return nil

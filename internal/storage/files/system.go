@@ -24,6 +24,7 @@ type System struct {
 	client *bucket.Client
 	web    *web.Client
 	relay  *relay.Relay
+	bounds Bounds
 
 	// mu guards the outcome of TryWrite.
 	mu         sync.Mutex
@@ -89,6 +90,9 @@ type File struct {
 
 // Locate fails with fs.ErrNotExist where there is no such file.
 func (s *System) Locate(ctx context.Context, name string) (File, error) {
+	if err := s.bounds.Check(name); err != nil {
+		return File{}, err
+	}
 	file, err := s.Backend(name).stat(ctx, name)
 	if err != nil {
 		return File{}, err
@@ -137,6 +141,9 @@ func (s *System) Read(ctx context.Context, file File, use func(content io.Reader
 
 // Head reads up to so many of a file's first bytes. It fails with fs.ErrNotExist where there is no such file.
 func (s *System) Head(ctx context.Context, name string, most int64) ([]byte, error) {
+	if err := s.bounds.Check(name); err != nil {
+		return nil, err
+	}
 	c, err := open(ctx, s.Backend(name), name)
 	if err != nil {
 		return nil, err

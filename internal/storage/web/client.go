@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"sync"
@@ -45,6 +46,21 @@ func New() *Client {
 	return &Client{
 		Stall: 30 * time.Second, Outage: bucket.Outage,
 		http: &http.Client{Transport: transport, CheckRedirect: checkRedirect}, files: map[string]*remote{},
+	}
+}
+
+// Dial opens a connection.
+type Dial func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Confine has each request's URL checked, also after a redirect, and its connection made by dial. Call it before any request.
+func (c *Client) Confine(check func(link string) error, dial Dial) {
+	transport := c.http.Transport.(*http.Transport)
+	transport.DialContext = dial
+	transport.Proxy = func(r *http.Request) (*url.URL, error) { // which is asked before each request
+		if err := check(r.URL.String()); err != nil {
+			return nil, err
+		}
+		return http.ProxyFromEnvironment(r)
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"headroom/internal/text/diag"
 )
 
 // answer is a file's bytes from an offset on. Its errors are all passing.
@@ -115,6 +117,8 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 func judgeFailure(err error) error {
 	var redirect badRedirect
 	switch {
+	case diag.Of(err).Code == diag.HostNotAllowed:
+		return diag.Wrap(diag.HostNotAllowed, unquoted(err))
 	case errors.As(err, &redirect):
 		return redirect
 	case errors.As(err, new(*tls.CertificateVerificationError)):

@@ -19,12 +19,20 @@ var scheme = regexp.MustCompile(`(?i)^https?://`)
 // IsURL reports whether a name starts with http:// or https://.
 func IsURL(name string) bool { return scheme.MatchString(name) }
 
-// Introduce gives the name by which to ask for the file at a URL. It is the same under any signature, and has no escapes in its path.
-func (c *Client) Introduce(link string) (name string, _ error) {
-	// A browser shows the spaces of a URL as they are, and people paste that.
+// Parse reads a URL as people paste it: a browser shows its spaces as they are.
+func Parse(link string) (*url.URL, error) {
 	address, err := url.Parse(strings.ReplaceAll(strings.TrimSpace(link), " ", "%20"))
 	if err != nil || address.Hostname() == "" { // the parser's error quotes what it was given
-		return "", fmt.Errorf("%s is not a URL like https://HOST/PATH; percent-encode any %%, and any /, ? or # in a password", redact.Name(link))
+		return nil, fmt.Errorf("%s is not a URL like https://HOST/PATH; percent-encode any %%, and any /, ? or # in a password", redact.Name(link))
+	}
+	return address, nil
+}
+
+// Introduce gives the name by which to ask for the file at a URL. It is the same under any signature, and has no escapes in its path.
+func (c *Client) Introduce(link string) (name string, _ error) {
+	address, err := Parse(link)
+	if err != nil {
+		return "", err
 	}
 	address.Fragment, name = "", address.Scheme+"://"+address.Host+address.Path
 	c.mu.Lock()

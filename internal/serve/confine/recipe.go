@@ -1,0 +1,151 @@
+package confine
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"headroom/internal/cluster/allow"
+	"headroom/internal/encode/job"
+	"headroom/internal/encode/recipefile"
+	"headroom/internal/serve/resource"
+	"headroom/internal/text/diag"
+	"headroom/internal/video/recipe"
+)
+
+// MostRecipeBytes is the size of the largest rules file.
+const MostRecipeBytes = 1 << 20
+
+// snapshot is a rules file as it was when it was read. The files that it names are looked for beside it.
+type snapshot struct {
+	File string `json:"file"`
+	Text string `json:"text"`
+}
+
+// ReadRecipe reads and checks a rules file below a root. The recipe is an object with the file's path and its text.
+func (b *Bounds) ReadRecipe(name string) (resource.Recipe, error) {
+	read, err := b.readRecipe(name)
+	if err == nil {
+		err = b.fill(new(job.Spec), read)
+	}
+	return read, err
+}
+
+func (b *Bounds) readRecipe(name string) (r resource.Recipe, _ error) {
+	path, to, err := b.find("recipe", name)
+	if err != nil {
+		return r, err
+	} else if !recipefile.Named(to.below) { // an error would quote any other file
+		return r, diag.Errorf(diag.InvalidRecipe, "`recipe` %s is no rules file; name one that ends in .yaml, .yml or .json", name)
+	}
+	var text []byte
+	file, err := to.open()
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MostRecipeBytes+1))
+	}
+	if err != nil {
+		return r, diag.Errorf(diag.InvalidRecipe, "`recipe` %s cannot be read (%v); check the path", name, cause(err))
+	} else if len(text) > MostRecipeBytes {
+		return r, diag.Errorf(diag.LimitExceeded, "`recipe` %s is over %d bytes; shorten it", name, MostRecipeBytes)
+	}
+	r.RawMessage, err = json.Marshal(snapshot{resource.EscapePath(path), string(text)})
+	return r, err
+}
+
+// namedFile is the rules file that a recipe is only the path of, if it is.
+func namedFile(r resource.Recipe) (name string, is bool) {
+	is = json.Unmarshal(r.RawMessage, &name) == nil && recipefile.Named(name) && !strings.Contains(name, "\n")
+	return name, is && (filepath.IsAbs(name) || !strings.Contains(name, ": "))
+}
+
+var word = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// recipeText gives the text of a recipe in any of its forms, and the file that it came from, if any. No recipe has no text.
+func (b *Bounds) recipeText(r resource.Recipe) (_ snapshot, err error) {
+	if name, is := namedFile(r); is {
+		if r, err = b.readRecipe(name); err != nil {
+			return snapshot{}, err
+		}
+	}
+	var (
+		read snapshot
+		keys map[string]json.RawMessage
+	)
+	switch {
+	case len(r.RawMessage) == 0:
+	case json.Unmarshal(r.RawMessage, &read.Text) == nil:
+		if read.Text = strings.TrimRight(read.Text, " "); word.MatchString(strings.TrimSpace(read.Text)) {
+			ready, err := recipefile.FindReady(strings.TrimSpace(read.Text))
+			return snapshot{Text: ready.Text}, blame("recipe", err)
+		}
+	case json.Unmarshal(r.RawMessage, &keys) != nil:
+		err = diag.Errorf(diag.InvalidRecipe, "`recipe` takes an object with the keys of a recipe file, or a string: such a file's text, its path, or a ready recipe's name")
+	case len(keys) == 2 && keys["file"] != nil && keys["text"] != nil:
+		err = blame("recipe", json.Unmarshal(r.RawMessage, &read))
+	case len(keys) > 0:
+		read.Text = string(r.RawMessage)
+	}
+	return read, err
+}
+
+func blame(field string, err error) error {
+	if err == nil || strings.HasPrefix(diag.Of(err).Field, field) {
+		return diag.Wrap(diag.InvalidRecipe, err)
+	}
+	return diag.Errorf(diag.InvalidRecipe, "`%s`: %w", field, err)
+}
+
+// fill gives a job the products and the rules of a recipe.
+func (b *Bounds) fill(spec *job.Spec, r resource.Recipe) error {
+	read, err := b.recipeText(r)
+	if err != nil || read.File == "" && len(bytes.TrimSpace([]byte(read.Text))) == 0 {
+		return err
+	}
+	parsed, err := recipefile.Parse([]byte(read.Text), filepath.Dir(read.File), func(r recipe.Recipe) (recipe.Recipe, error) { return r, nil })
+	if err != nil && read.File != "" {
+		err = fmt.Errorf("%s: %w", read.File, err)
+	}
+	if err != nil {
+		return blame("recipe", err)
+	}
+	spec.Recipe, spec.Products, spec.Rules = parsed.Products[0].Recipe, parsed.Products, parsed.Rules
+	for product := range spec.Recipes() {
+		if err := b.confine(product); err != nil {
+			return blame("recipe", err)
+		}
+	}
+	return nil
+}
+
+// confine refuses a product whose settings reach too far, makes its paths absolute, and loads its encoder.
+func (b *Bounds) confine(p *job.Product) (err error) {
+	if name := &p.Recipe.Video.Encoder; *name != "" {
+		if !word.MatchString(*name) || recipefile.Named(*name) {
+			return diag.Errorf(diag.OutsideRoots, "`recipe.video.encoder` %q: an encoder runs a program, so a server takes none from a file; "+
+				"give the name of one that its operator has defined", *name)
+		} else if *name, p.Encoder, err = recipefile.ReadEncoder(*name); err != nil {
+			return err
+		}
+	}
+	made, err := job.Spec{}.Making(*p)
+	if err == nil {
+		err = diag.Wrap(diag.OutsideRoots, allow.CheckOnServer(made.Recipe.Video))
+	}
+	video := p.Recipe.Video
+	p.Recipe = p.Recipe.WithFiles(func(name string) string {
+		field := cmp.Or(map[string]string{video.BurnSubtitles: "video.burnSubtitles"}[name], map[string]string{video.Logo: "video.logo"}[name], "subtitleFiles")
+		whole, failure := b.name("recipe."+field, name)
+		err = cmp.Or(err, failure)
+		return whole
+	})
+	return err
+}

@@ -1,0 +1,29 @@
+package files
+
+import "headroom/internal/storage/web"
+
+// Bounds keep a job whose author is not trusted to some files and hosts. The zero ones allow all.
+type Bounds struct {
+	// Allow refuses a path or a URL that is out of reach.
+	Allow func(name string) error
+	Dial  web.Dial
+}
+
+// Check gives the first refusal of some paths and URLs. It passes over an empty name.
+func (b Bounds) Check(names ...string) error {
+	for _, name := range names {
+		if b.Allow == nil || name == "" {
+			continue
+		} else if err := b.Allow(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Confine keeps what s finds, copies and publishes within bounds, and its redirects too. Call it before any other method.
+func (s *System) Confine(bounds Bounds) {
+	if s.bounds = bounds; bounds.Allow != nil {
+		s.web.Confine(bounds.Allow, bounds.Dial)
+	}
+}

@@ -1,5 +1,5 @@
 -- +goose Up
--- Times are Unix milliseconds. Each job that has not ended has a ticket: a row of river_job.
+-- Times are Unix milliseconds. A ticket is a row of river_job.
 CREATE TABLE jobs (
     seq             INTEGER PRIMARY KEY AUTOINCREMENT,
     id              TEXT    NOT NULL UNIQUE,
@@ -11,29 +11,34 @@ CREATE TABLE jobs (
     library         TEXT    NOT NULL,
     ticket          INTEGER,
     attempts        INTEGER NOT NULL DEFAULT 0,
-    -- How often it has been put off for an outage, and until when.
-    retries         INTEGER NOT NULL DEFAULT 0,
-    not_before      INTEGER NOT NULL DEFAULT 0,
+    -- Its ticket is waiting out an outage.
+    retrying        INTEGER NOT NULL DEFAULT 0,
     created         INTEGER NOT NULL,
     started         INTEGER,
     ended           INTEGER,
     source_bytes    INTEGER NOT NULL DEFAULT 0,
     bytes           INTEGER NOT NULL DEFAULT 0,
     freed_bytes     INTEGER NOT NULL DEFAULT 0,
+    -- A key, and the hash of the request that came with it.
     idempotency_key TEXT,
+    digest          BLOB,
     -- Its names without their secrets, and then its error, case-folded.
     search          TEXT    NOT NULL,
     -- The exact bytes of the source's name, which JSON cannot hold.
     source          BLOB    NOT NULL,
     request         TEXT    NOT NULL,
+    -- The outcome as a list shows it, and with all its results if there are more.
+    outcome         TEXT    NOT NULL DEFAULT '{}',
+    whole_outcome   TEXT,
     -- What its runner has noted for the next attempt.
     checkpoint      BLOB,
-    outcome         TEXT    NOT NULL DEFAULT '{}'
+    queued          INTEGER AS (state = 'queued')
 ) STRICT;
 
 CREATE UNIQUE INDEX jobs_by_key ON jobs (idempotency_key) WHERE idempotency_key IS NOT NULL;
-CREATE INDEX jobs_in_turn ON jobs (rank, position) WHERE ended IS NULL;
--- It holds all that a list filters by, so that a search reads no row that it does not show.
+CREATE INDEX jobs_with_tickets ON jobs (ticket) WHERE ticket IS NOT NULL;
+-- One for each order of a list. They hold all that it filters by, so that a search reads no row that it does not show.
+CREATE INDEX jobs_in_turn ON jobs (queued, rank, position, paused, retrying, state, library, search, ended) WHERE ended IS NULL;
 CREATE INDEX jobs_by_end ON jobs (ended, seq, state, library, rank, search) WHERE ended IS NOT NULL;
 CREATE INDEX jobs_by_age ON jobs (seq, state, library, rank, search);
 

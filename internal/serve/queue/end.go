@@ -1,0 +1,99 @@
+package queue
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"headroom/internal/serve/resource"
+	"headroom/internal/text/diag"
+)
+
+// end moves a job to the history, in one transaction with all that follows from that.
+func (q *Queue) end(ctx context.Context, tx *sql.Tx, r row, state resource.State, o resource.Outcome) error {
+	if state == resource.Cancelled {
+		o.Error = new(diag.Text(diag.Cancelled, errCancelled.Error()))
+		if err := q.discardLater(ctx, tx, r); err != nil {
+			return err
+		}
+	}
+	brief, err := json.Marshal(listed(o))
+	var whole []byte
+	if err == nil && len(o.Results) > resource.ListedResults {
+		whole, err = json.Marshal(o)
+	}
+	if err == nil {
+		err = q.voidTicket(ctx, tx, r)
+	}
+	if err != nil {
+		return err
+	}
+	var freed int64
+	if r.Replace {
+		freed = o.SourceBytes - o.Bytes
+	}
+	_, err = tx.ExecContext(ctx, `UPDATE jobs SET state = ?1, ended = ?2, paused = false, source_bytes = ?3, bytes = ?4, freed_bytes = ?5, search = ?6,
+		outcome = ?7, whole_outcome = nullif(?8, ''), checkpoint = iif(?1 = 'succeeded', NULL, checkpoint) WHERE id = ?9`,
+		state, time.Now().UnixMilli(), o.SourceBytes, o.Bytes, freed, searchText(r.ID, r.Request, o.Error), string(brief), string(whole), r.ID)
+	if err != nil {
+		return err
+	}
+	job, err := q.changed(ctx, tx, r.ID)
+	for _, hook := range q.onEnd {
+		if err == nil {
+			err = hook(ctx, tx, job, r.Request)
+		}
+	}
+	return err
+}
+
+// leftovers are those of a job that will not run again. They name all that the runner needs, since its record may be gone.
+type leftovers struct {
+	Job        string           `json:"job"`
+	Request    resource.Request `json:"request"`
+	Source     []byte           `json:"source"`
+	Library    string           `json:"library,omitempty"`
+	Checkpoint []byte           `json:"checkpoint,omitempty"`
+}
+
+func (leftovers) Kind() string { return "discard" }
+
+// discardAttempts span about twenty minutes of River's backoff.
+const discardAttempts = 6
+
+func (q *Queue) discardLater(ctx context.Context, tx *sql.Tx, r row) error {
+	if r.Attempts == 0 {
+		return nil
+	}
+	left := leftovers{Job: r.ID, Request: r.Request, Source: []byte(r.Source), Library: r.Library}
+	if err := tx.QueryRowContext(ctx, "SELECT checkpoint FROM jobs WHERE id = ?", r.ID).Scan(&left.Checkpoint); err != nil {
+		return err
+	}
+	return q.Later(ctx, tx, left, discardAttempts)
+}
+
+func (q *Queue) discard(ctx context.Context, work *river.Job[leftovers]) error {
+	left := work.Args
+	retried := func() bool {
+		r, err := find(ctx, q.db.Reader, left.Job)
+		return err == nil && r.State != resource.Cancelled
+	}
+	if retried() {
+		return nil
+	}
+	_, release := q.claim(ctx, left.Job)
+	defer release()
+	if retried() {
+		return nil
+	}
+	task := Task{ID: left.Job, Request: left.Request, Library: left.Library, Checkpoint: left.Checkpoint}
+	task.Source = string(left.Source)
+	err := q.runner.Discard(ctx, task)
+	if err != nil {
+		q.Log.Warn("cannot remove what a job has left", "job", left.Job, "error", err)
+	}
+	return err
+}

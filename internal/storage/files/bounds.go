@@ -9,10 +9,10 @@ type Bounds struct {
 	Dial  web.Dial
 }
 
-// Check gives the first refusal of some paths and URLs. It passes over an empty name.
+// Check gives the first refusal of some paths and URLs. It passes over an empty name, and one on the web, which is checked at each request.
 func (b Bounds) Check(names ...string) error {
 	for _, name := range names {
-		if b.Allow == nil || name == "" {
+		if b.Allow == nil || name == "" || IsWeb(name) {
 			continue
 		} else if err := b.Allow(name); err != nil {
 			return err

@@ -57,7 +57,7 @@ func (q *Queue) Later(ctx context.Context, tx *sql.Tx, work river.JobArgs, maxAt
 //
 // River polls the database twenty times a second, and writes to it every few. So it runs only while it has work,
 // and an idle server uses no CPU and lets its disk sleep.
-func (q *Queue) Run(ctx context.Context, runner Runner) error {
+func (q *Queue) Run(ctx context.Context, runner Runner) {
 	q.runner = runner
 	var clock sync.WaitGroup
 	defer clock.Wait()
@@ -76,7 +76,6 @@ func (q *Queue) Run(ctx context.Context, runner Runner) error {
 		case <-time.After(wait):
 		}
 	}
-	return nil
 }
 
 // untilDue is the time until River has something to do. Leftovers says whether work that it has marked as running counts.

@@ -69,6 +69,7 @@ type Result struct {
 	Source      string          `json:"source"`
 	Output      string          `json:"output,omitempty"`
 	Error       *diag.Notice    `json:"error,omitempty"`
+	Refused     bool            `json:"refused,omitempty" doc:"It failed before any work was done on it."`
 	Skipped     *diag.Notice    `json:"skipped,omitempty" doc:"Why no output was needed."`
 	Notes       []diag.Notice   `json:"notes,omitempty"`
 	Rule        string          `json:"rule,omitempty" doc:"The rule that took the source."`

@@ -70,7 +70,7 @@ spec:
           spec:
             description: |-
               TranscodeSpec says what to make, and with what. The source, the outputs and the recipe are fixed.
-              A change to any other field but ttlSecondsAfterFinished starts the Jobs anew, with the chunks that are stored.
+              A change to any other field but suspend and ttlSecondsAfterFinished starts the Jobs anew, with the chunks that are stored.
             properties:
               attempt:
                 description: Attempt means nothing by itself. Raise it to run a finished
@@ -517,6 +517,10 @@ spec:
                   rule: self.matches('^(s3://[A-Za-z0-9][-._A-Za-z0-9]*|pvc://[a-z0-9][-.a-z0-9]*)/')
                 - message: a path cannot hold . or .. or a control character
                   rule: '!self.matches(''/[.][.]?(/|$)|[[:cntrl:]]'')'
+              suspend:
+                description: Suspend stops the pods, and keeps the Transcode Queued
+                  with its chunks until this is false again.
+                type: boolean
               ttlSecondsAfterFinished:
                 description: TTLSecondsAfterFinished deletes the Transcode this long
                   after it has succeeded or failed. The output stays.

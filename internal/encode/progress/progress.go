@@ -37,6 +37,8 @@ type Status struct {
 	// FPS and Left are 0 until they can be estimated.
 	FPS  float64
 	Left time.Duration
+	// Chunks has a character for each of one Source's: . waits, 0 to 9 are the tenths of one that is being encoded, and # is stored.
+	Source, Chunks string
 }
 
 // Status is the progress so far.

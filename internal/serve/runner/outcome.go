@@ -1,0 +1,60 @@
+package runner
+
+import (
+	"cmp"
+	"slices"
+
+	"headroom/internal/encode"
+	"headroom/internal/serve/resource"
+	"headroom/internal/text/diag"
+)
+
+func outcomeOf(results []encode.Result, err error) (o resource.Outcome) {
+	if err != nil {
+		o.Error = new(diag.Of(err))
+	}
+	counted := map[string]bool{} // a source with several outputs has one size
+	var failed, made, skipped []*encode.Result
+	for i := range results {
+		switch r := &results[i]; {
+		case r.Err != nil:
+			failed = append(failed, r)
+		case !r.Made():
+			skipped = append(skipped, r)
+		default:
+			if made, o.Bytes = append(made, r), o.Bytes+r.Bytes; !counted[r.Source] {
+				o.SourceBytes, counted[r.Source] = o.SourceBytes+r.SourceBytes, true
+			}
+		}
+	}
+	o.Failures, o.Made, o.Skipped = len(failed), len(made), len(skipped)
+	for _, r := range slices.Concat(failed, made, skipped)[:min(len(results), resource.MostResults)] {
+		o.Results = append(o.Results, resultOf(*r))
+	}
+	if o.Error == nil && o.Failures > 0 {
+		o.Error = o.Results[0].Error
+	}
+	return o
+}
+
+func resultOf(r encode.Result) resource.Result {
+	result := resource.Result{
+		Source: resource.EscapePath(r.Source), Output: resource.EscapePath(r.Output),
+		Notes: r.Notes, Replaced: r.Replaced, Codec: r.Codec, Frames: r.Frames, Chunks: r.Chunks,
+		Reused: r.Reused, Seconds: r.Duration.Seconds(), SourceBytes: r.SourceBytes, Bytes: r.Bytes, Details: r.Details, Rule: RuleOf(r),
+	}
+	if r.Err != nil {
+		result.Error = new(diag.Of(r.Err))
+	} else if !r.Made() {
+		result.Skipped = &r.Skipped
+	}
+	return result
+}
+
+// RuleOf names the rule that took a source, if one did.
+func RuleOf(r encode.Result) string {
+	if r.Rule == nil || r.Rule.Index < 0 {
+		return ""
+	}
+	return cmp.Or(r.Rule.Rule.Name, r.Rule.Rule.Title())
+}

@@ -48,7 +48,9 @@ type Item struct {
 	// found says that a walk found the source. copyTo is its place in the mirror, should it be no video.
 	found  bool
 	copyTo string
-	assets *asset.Finder
+	// bystander says that the job's Selection leaves it out. It is there for the name that it may hold.
+	bystander bool
+	assets    *asset.Finder
 	// others are the recipes of all the job's rules, if it has any that make something. A file that one of them has
 	// replaced may then match another, and must not be encoded again for that.
 	others []recipe.Recipe
@@ -70,6 +72,7 @@ func Connect(spec job.Spec, config bucket.Config, cluster bool) (*publish.Site, 
 	}
 	storage, err := files.Connect(config, names...)
 	if err == nil {
+		storage.Confine(spec.Bounds)
 		if spec, err = withoutSecrets(spec, storage); err != nil {
 			storage.Close()
 		}

@@ -42,10 +42,25 @@ func asPrefix(name string) string { return bucket.Join(files.Real(name), "") }
 
 // walk lists a library, leaving out what this job writes into it.
 func (p *pairing) walk(root string) []library.Entry {
-	if !files.IsRemote(root) {
-		return library.Walk(root, p.Output, p.WorkDir)
+	switch {
+	case files.IsRemote(root):
+		return p.reachable(library.Below(bucket.Join(root, ""), p.listings[root]))
+	case p.Only != nil:
+		return p.reachable(library.At(root, p.Output, p.WorkDir).Around(p.Only.Names))
 	}
-	return library.Below(bucket.Join(root, ""), p.listings[root])
+	return p.reachable(library.Walk(root, p.Output, p.WorkDir))
+}
+
+// reachable skips the entries that lead out of the job's bounds, and does not even name those in a folder that is.
+func (p *pairing) reachable(entries []library.Entry) (kept []library.Entry) {
+	for _, e := range entries {
+		if err := p.Bounds.Check(e.Path); err == nil {
+			kept = append(kept, e)
+		} else if p.Bounds.Check(files.Beside(e.Path, "")) == nil {
+			kept = append(kept, library.Entry{Path: e.Path, Name: e.Name, Skip: err.Error()})
+		}
+	}
+	return kept
 }
 
 func (p *pairing) addLibrary(ctx context.Context, root string) error {
@@ -62,13 +77,14 @@ func (p *pairing) addLibrary(ctx context.Context, root string) error {
 	}
 	entries := p.walk(root)
 	p.Tree.AddLibrary(root, entries, p.Spec)
-	if !slices.ContainsFunc(entries, func(e library.Entry) bool { return e.Video || e.Err != nil && !p.spares(ctx, root, e.Name, e.Path) }) {
+	counts := func(e library.Entry) bool { return e.Video || e.Err != nil && !p.spares(ctx, root, e.Name, e.Path) }
+	if p.Only == nil && !slices.ContainsFunc(entries, counts) {
 		p.leave(root, job.Skipf(diag.NoVideo, "it holds no videos"))
 		return nil
 	}
 	videos := make([]*video, len(entries))
 	for i, e := range entries {
-		if e.Video && (!p.Replace || library.Bundle(files.Absolute(e.Path)) == "") && e.Skip == "" {
+		if e.Video && (!p.Replace || library.Bundle(files.Absolute(e.Path)) == "") && e.Skip == "" && p.concerns(e) {
 			videos[i] = &video{File: files.File{Name: e.Path}, root: root, below: e.Name}
 		}
 	}
@@ -97,6 +113,7 @@ func (p *pairing) addLibrary(ctx context.Context, root string) error {
 			p.leave(e.Path, job.Refuse(diag.SourceUnreadable, e.Err))
 		case e.Skip != "":
 			p.leave(e.Path, job.Skipf(diag.Ignored, "%s", e.Skip))
+		case e.Video && !p.concerns(e):
 		case e.Video:
 			p.leave(e.Path, job.Skipf(diag.Ignored, "it is a part of %s, which would no longer open; name the file itself to replace it all the same",
 				library.Bundle(files.Absolute(e.Path))))
@@ -105,6 +122,9 @@ func (p *pairing) addLibrary(ctx context.Context, root string) error {
 			sidecar.Folder = m.folder(i)
 			p.Sidecars = append(p.Sidecars, sidecar)
 		}
+	}
+	if p.Only != nil {
+		p.narrow(root, entries)
 	}
 	return nil
 }

@@ -70,6 +70,9 @@ func (p *pairing) pair(ctx context.Context) (err error) {
 			return diag.Errorf(diag.SourceUnreadable, "%s: %w", source, err)
 		}
 	}
+	if p.Only != nil && (len(p.Sources) > 1 || !files.IsDir(p.Sources[0])) {
+		return diag.Errorf(diag.FolderUnavailable, "%s is not a directory; mount it again", p.Sources[0])
+	}
 	if err := cmp.Or(p.settle(len(p.Sources) > 1 || libraries[0]), p.checkAssets(ctx)); err != nil {
 		return err
 	}

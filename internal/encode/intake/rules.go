@@ -3,6 +3,7 @@ package intake
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"runtime"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"headroom/internal/encode/ffmpeg"
 	"headroom/internal/encode/job"
+	"headroom/internal/encode/library"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 	"headroom/internal/video/rule"
@@ -87,14 +89,38 @@ func excluded(v rule.Verdict) error {
 }
 
 func listed(root, below string, file files.File) rule.File {
+	return describe(root, below, file.Identity.Size, file.Modified)
+}
+
+func describe(root, below string, size int64, modified time.Time) rule.File {
 	known := rule.File{
 		Library: filepath.Base(files.Absolute(root)), Path: filepath.ToSlash(below), Place: filepath.ToSlash(filepath.Join(files.Absolute(root), below)),
-		Bytes: file.Identity.Size, Age: -1,
+		Bytes: size, Age: -1,
 	}
-	if !file.Modified.IsZero() {
-		known.Age = max(0, time.Since(file.Modified)) // a file server's clock may be ahead
+	if !modified.IsZero() {
+		known.Age = max(0, time.Since(modified)) // a file server's clock may be ahead
 	}
 	return known
+}
+
+var errNeedsHeader = errors.New("its header is not read")
+
+// Excludes gives a job.Skip where a library's listing is enough to tell that its rules leave an entry alone.
+func Excludes(rules []rule.Rule, root string, e library.Entry, size int64, modified time.Time) error {
+	if len(rules) == 0 {
+		return nil
+	}
+	file := describe(root, e.Name, size, modified)
+	if !e.Video && rule.Spares(rules, file) {
+		return job.Skipf(diag.Excluded, "a rule leaves it alone")
+	} else if !e.Video {
+		return nil
+	}
+	verdict, _ := rule.First(rules, file, func() (rule.Header, error) { return rule.Header{}, errNeedsHeader }) // no rule has then taken it
+	if verdict.Rule.Skip {
+		return excluded(verdict)
+	}
+	return nil
 }
 
 // spares reports whether a rule leaves alone an entry of a library that is no video.

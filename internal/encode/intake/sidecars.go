@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -15,7 +16,7 @@ import (
 // copy fails with fs.ErrExist where another file has the copy's name.
 func (it Item) copy(ctx context.Context, overwrite bool) (copied bool, err error) {
 	s := it.Site
-	if err := s.Tree.CheckIntrusion(it.Output); err != nil {
+	if err := cmp.Or(s.Bounds.Check(it.Source.Name, it.Output), s.Tree.CheckIntrusion(it.Output)); err != nil {
 		return false, err
 	}
 	if !files.IsRemote(it.Output) {
@@ -28,7 +29,9 @@ func (it Item) copy(ctx context.Context, overwrite bool) (copied bool, err error
 
 // CopySidecar mirrors a file of a library that is not a video, unless its copy is there.
 func (it Item) CopySidecar(ctx context.Context) (copied bool, err error) {
-	if it.Err != nil {
+	if it.bystander {
+		return false, nil
+	} else if it.Err != nil {
 		return false, it.Err
 	}
 	switch copied, err = it.copy(ctx, it.Site.Overwrite); {
@@ -45,7 +48,7 @@ func (it Item) CopySidecar(ctx context.Context) (copied bool, err error) {
 // SkipAudioOnly skips a file of a library that has failed for having a video's extension and no video, and mirrors it as a sidecar.
 // Any other item stays as it is.
 func (it Item) SkipAudioOnly(ctx context.Context) Item {
-	if !it.found || !errors.Is(it.Err, ffmpeg.ErrNoVideo) {
+	if !it.found || it.bystander || !errors.Is(it.Err, ffmpeg.ErrNoVideo) {
 		return it
 	}
 	it.Err, it.Output = job.Skipf(diag.NoVideo, "it has no video"), it.copyTo

@@ -26,7 +26,7 @@ const keptHeaders = 500
 
 // Triage finds the items that need no work, and those whose output may not be written, so many at once.
 // It reads headers and samples only, unless a file is to be written over on the word of its seal.
-func (b Batch) Triage(ctx context.Context, tool ffmpeg.Tool, atOnce int) {
+func (b *Batch) Triage(ctx context.Context, tool ffmpeg.Tool, atOnce int) {
 	var group errgroup.Group
 	group.SetLimit(atOnce)
 	programs := refusal.Programs(tool)
@@ -131,9 +131,9 @@ func (it Item) stampedBy(ctx context.Context, stamp string) func(recipe.Recipe) 
 }
 
 // refuseClashes gives each name to the first that wants it. A finished output has its name already.
-func (b Batch) refuseClashes() {
-	// Names that differ only in letter case are one file on macOS and Windows.
-	name := func(it Item) string { return strings.ToLower(files.Entry(it.Output)) }
+// The videos that a Selection leaves out have then had their say, and go.
+func (b *Batch) refuseClashes() {
+	name := Item.place
 	taken := map[string]string{}
 	for _, it := range b.Items {
 		if errors.Is(it.Err, job.ErrFinished) {
@@ -158,10 +158,14 @@ func (b Batch) refuseClashes() {
 			b.Sidecars[i].Err = job.Skipf(diag.SidecarDiffers, "%s is also the place of %s; mirror one of them to another directory", s.Output, other)
 		}
 	}
+	b.Items = slices.DeleteFunc(b.Items, func(it Item) bool { return it.bystander })
 }
 
+// place is the same for outputs whose names differ only in letter case, which are one file on macOS and Windows.
+func (it Item) place() string { return strings.ToLower(files.Entry(it.Output)) }
+
 // tidyFinished removes what a run left that was killed just after publishing.
-func (b Batch) tidyFinished() {
+func (b *Batch) tidyFinished() {
 	swapping := map[string]bool{}
 	for _, it := range b.Items {
 		if it.ResumesSwap {

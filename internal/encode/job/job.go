@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"headroom/internal/machine/pool"
+	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 	"headroom/internal/video/codec"
 	"headroom/internal/video/media"
@@ -45,6 +46,18 @@ type Files struct {
 	Container string
 	// WorkDir is where the work directories go; by default each lies beside its output.
 	WorkDir string
+	// Bounds, if set, keep the job to a server's roots and hosts.
+	Bounds files.Bounds
+	// Only, if set, leaves out the rest of the one source, which is a directory on a disk.
+	Only *Selection
+}
+
+// Selection is some files of a library. Each gets what a job for all of it would give, and the library is not walked for that.
+type Selection struct {
+	// Names lead from the library's directory.
+	Names []string
+	// Links are the paths of all its symbolic links, whose targets a walk would have kept from harm.
+	Links []string
 }
 
 // Resources is a job's part of the engine's machine. Each zero leaves the choice to the engine.

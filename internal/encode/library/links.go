@@ -19,13 +19,20 @@ func (l Links) Find(dir string, deep bool) {
 		case entry.IsDir() && deep:
 			l.Find(path, deep)
 		case entry.Type()&fs.ModeSymlink != 0:
-			target, _ := os.Readlink(path)
-			if !filepath.IsAbs(target) {
-				target = dir + string(filepath.Separator) + target
-			}
-			l[files.Entry(target)], l[files.Real(path)] = path, path
+			l.Add(path)
 		}
 	}
+}
+
+// Add adds a link, if it is still one.
+func (l Links) Add(path string) {
+	target, err := os.Readlink(path)
+	if err != nil {
+		return
+	} else if !filepath.IsAbs(target) {
+		target = filepath.Dir(path) + string(filepath.Separator) + target
+	}
+	l[files.Entry(target)], l[files.Real(path)] = path, path
 }
 
 // To is a link that would lead nowhere if a name went, or empty.

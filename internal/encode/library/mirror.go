@@ -45,6 +45,25 @@ func Mirror(entries []Entry, extension string) []string {
 	return names
 }
 
+// Family is the same for all the files whose names in a mirror may depend on each other, or clash:
+// film.avi, Film.mp4, film.avi.mkv, film.avi.xmp, film-poster.jpg and film-sprites-1.jpg.
+func Family(name string) string {
+	for name = Stem(strings.ToLower(name)); ; {
+		shorter := name
+		if IsVideo(name) {
+			shorter = Stem(name)
+		} else if strings.Contains(name, "-poster") || strings.Contains(name, "-sprites") {
+			shorter = previewEnding.ReplaceAllString(name, "")
+		}
+		if shorter == name {
+			return name
+		}
+		name = shorter
+	}
+}
+
+var previewEnding = regexp.MustCompile(`-(poster|sprites(-\d+)?)$`)
+
 // Stem is a path without its extension.
 func Stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
 
@@ -58,7 +77,7 @@ func Follow(from, to string, links Links) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		name, path := entry.Name(), filepath.Join(dir, entry.Name())
-		if Stem(name) == filepath.Base(from) && !entry.IsDir() && !isVideo(name) && links.To(path) == "" {
+		if Stem(name) == filepath.Base(from) && !entry.IsDir() && !IsVideo(name) && links.To(path) == "" {
 			_ = files.Move(path, to+filepath.Ext(name), false) // it is no worse off under its old name
 		}
 	}

@@ -41,8 +41,20 @@ func (t *Tree) AddLibrary(root string, entries []library.Entry, spec job.Spec) {
 			t.area.Add(e.Path)
 		}
 	}
-	if spec.Replace {
+	if spec.Only != nil {
+		t.addLinks(spec.Only.Links)
+	} else if spec.Replace {
 		t.links.Find(root, true)
+	}
+}
+
+// addLinks takes those that a walk of all the library would have found.
+func (t *Tree) addLinks(paths []string) {
+	for _, path := range paths {
+		t.links.Add(path)
+		if t.files[files.Real(path)] = true; files.IsDir(path) {
+			t.area.Add(path)
+		}
 	}
 }
 

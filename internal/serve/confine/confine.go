@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"headroom/internal/serve/resource"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 )
@@ -23,6 +24,8 @@ type Options struct {
 	Private []string
 	// AllowHosts are each a host, host:port, *.suffix, s3://bucket[/prefix] or pvc://claim[/path].
 	AllowHosts []string
+	// Policy, if set, refuses what the place where jobs run cannot do.
+	Policy func(resource.Policy) error
 }
 
 // Bounds are what requests may reach. Any goroutine may use them.
@@ -32,6 +35,7 @@ type Bounds struct {
 	hosts   []host
 	stores  []string
 	client  *http.Client
+	policy  func(resource.Policy) error
 }
 
 // place is a file or a folder as it was named, and where that led as the server started. Its info is nil if it was not there.
@@ -47,7 +51,7 @@ func locate(name string) (place, error) {
 
 // New checks the options.
 func New(options Options) (*Bounds, error) {
-	b := new(Bounds)
+	b := &Bounds{policy: options.Policy}
 	for _, name := range options.Roots {
 		root, err := locate(name)
 		if err == nil && !root.info.IsDir() {

@@ -61,10 +61,13 @@ func (b *Bounds) Spec(r resource.Request, mode job.Mode) (spec job.Spec, err err
 	if !isURL(r.Output) && strings.HasSuffix(filepath.FromSlash(r.Output), separator) { // which asks for a folder
 		spec.Output = strings.TrimSuffix(spec.Output, separator) + separator
 	}
-	if spec.Policy, err = policy(r.Policy); err != nil {
+	if spec.Policy, err = policy(r.Policy); err == nil && b.policy != nil {
+		err = b.policy(r.Policy)
+	}
+	if err != nil {
 		return spec, err
 	}
-	//BOUNDS
+	spec.Bounds = files.Bounds{Allow: b.Check, Dial: b.dial}
 	err = b.fill(&spec, r.Recipe)
 	return spec, err
 }

@@ -21,6 +21,9 @@ func Copy(from, to string, overwrite bool) (copied bool, err error) {
 // Copy publishes a copy of a file, with its time and permissions, for no more than these readers, unless that is there already.
 // It fails with Taken where another file has the name, and it may not overwrite.
 func (s *System) Copy(ctx context.Context, from, to string, readers Readers, overwrite bool) (copied bool, err error) {
+	if err := s.bounds.Check(from, to); err != nil {
+		return false, err
+	}
 	source, err := open(ctx, s.Backend(from), from)
 	if err != nil {
 		return false, err

@@ -46,6 +46,9 @@ func Sample(content io.ReaderAt, size int64, places Places) (string, error) {
 
 // Sample is the function of that name for a source, wherever it lies.
 func (s *System) Sample(ctx context.Context, name string) (string, error) {
+	if err := s.bounds.Check(name); err != nil {
+		return "", err
+	}
 	c, err := open(ctx, s.Backend(name), name)
 	if err != nil {
 		return "", err

@@ -156,6 +156,9 @@ func (s *System) Head(ctx context.Context, name string, most int64) ([]byte, err
 
 // List gives the names and the bytes of what a flat directory holds.
 func (s *System) List(ctx context.Context, dir string) (names []string, size int64, err error) {
+	if err := s.bounds.Check(dir); err != nil {
+		return nil, 0, err
+	}
 	return s.Backend(dir).List(ctx, dir, true)
 }
 
@@ -163,6 +166,9 @@ func (s *System) List(ctx context.Context, dir string) (names []string, size int
 func (s *System) Remove(ctx context.Context, names ...string) error {
 	if len(names) == 0 {
 		return nil
+	}
+	if err := s.bounds.Check(names...); err != nil {
+		return err
 	}
 	return s.Backend(names[0]).Remove(ctx, names)
 }
@@ -187,17 +193,26 @@ func (s *System) TryWrite(ctx context.Context, name string) error {
 
 // Publish gives a finished file on a disk its final name. Unless it may overwrite, it fails with Taken where another has that.
 func (s *System) Publish(ctx context.Context, draft, final string, overwrite bool) error {
+	if err := s.bounds.Check(final); err != nil {
+		return err
+	}
 	return taken(final, s.Backend(final).publish(ctx, nil, draft, final, overwrite))
 }
 
 // PublishFor is Publish for a draft that is to have no more than these readers. Where it takes another file's place on a disk,
 // that must be Replaceable, and hands on its owner and permissions.
 func (s *System) PublishFor(ctx context.Context, readers Readers, draft, final string, overwrite bool) error {
+	if err := s.bounds.Check(final); err != nil {
+		return err
+	}
 	return taken(final, s.Backend(final).publish(ctx, &readers, draft, final, overwrite))
 }
 
 // PublishDirectory is PublishFor for a directory of files that is named for what they hold.
 // In S3, where they cannot appear all at once, those with one extension come last.
 func (s *System) PublishDirectory(ctx context.Context, readers Readers, draft, final, last string, overwrite bool) error {
+	if err := s.bounds.Check(final); err != nil {
+		return err
+	}
 	return s.Backend(final).publishDirectory(ctx, readers, draft, final, last, overwrite)
 }

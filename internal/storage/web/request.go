@@ -37,7 +37,7 @@ func (a *answer) Read(p []byte) (int, error) {
 	defer a.watch.Stop()
 	n, err := a.body.Read(p)
 	if err != nil {
-		err = passing{error: unquoted(err)}
+		err = passing{error: Unquoted(err)}
 	}
 	return n, err
 }
@@ -118,13 +118,13 @@ func judgeFailure(err error) error {
 	var redirect badRedirect
 	switch {
 	case diag.Of(err).Code == diag.HostNotAllowed:
-		return diag.Wrap(diag.HostNotAllowed, unquoted(err))
+		return diag.Wrap(diag.HostNotAllowed, Unquoted(err))
 	case errors.As(err, &redirect):
 		return redirect
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return fmt.Errorf("the server's certificate is not trusted (%w); check the host's name, or give its authority in SSL_CERT_FILE", unquoted(err))
+		return fmt.Errorf("the server's certificate is not trusted (%w); check the host's name, or give its authority in SSL_CERT_FILE", Unquoted(err))
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return errors.New("the server does not speak TLS; check the port, or write http://")
 	}
-	return passing{error: unquoted(err)}
+	return passing{error: Unquoted(err)}
 }

@@ -54,8 +54,8 @@ func (c *Client) find(name string) (*remote, error) {
 	return nil, errors.New("only a source can be read from a URL; download it first")
 }
 
-// unquoted words an error of net/http without the text that it quotes, which is a URL or a server's echo of one.
-func unquoted(err error) error {
+// Unquoted words an error of net/http without the text that it quotes, which is a URL or a server's echo of one.
+func Unquoted(err error) error {
 	if failure := new(url.Error); errors.As(err, &failure) {
 		err = failure.Err
 	}

@@ -40,7 +40,7 @@ type Backend struct {
 	log      *slog.Logger
 	// running holds the names of each running job's Transcodes.
 	running sync.Map
-	// stopping is held while Transcodes are suspended, so that none is whose job has just begun.
+	// stopping keeps jobs from starting while Tend looks for Transcodes to suspend.
 	stopping sync.RWMutex
 	// unstopped says that a job has left Transcodes running.
 	unstopped chan struct{}
@@ -155,10 +155,12 @@ func (b *Backend) Discard(ctx context.Context, id string, _ job.Spec) error {
 // one has had time to take them up, and those that could not be suspended before. It returns when its context ends.
 func (b *Backend) Tend(ctx context.Context, get func(ctx context.Context, id string) (resource.Job, error)) {
 	for sleep(ctx, retryInterval) {
+		b.stopping.Lock()
 		b.suspend(ctx, "", func(id string) bool {
 			_, err := get(ctx, id)
 			return err == nil
 		})
+		b.stopping.Unlock()
 		select {
 		case <-b.unstopped:
 		case <-ctx.Done():
@@ -170,8 +172,6 @@ func (b *Backend) Tend(ctx context.Context, get func(ctx context.Context, id str
 func (b *Backend) suspend(ctx context.Context, id string, ours func(id string) bool) {
 	limited, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	b.stopping.Lock()
-	defer b.stopping.Unlock()
 	err := b.client.SuspendOwned(limited, id, func(id string) bool {
 		_, runs := b.running.Load(id)
 		return !runs && ours(id)

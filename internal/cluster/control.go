@@ -24,9 +24,14 @@ func ownedBy(owner string) metav1.ListOptions {
 	return metav1.ListOptions{LabelSelector: ownerLabel + "=" + owner}
 }
 
-// Suspend stops a Transcode's pods and keeps its chunks, or lets it go on.
-func (c *Client) Suspend(ctx context.Context, name string, suspended bool) error {
-	return c.explain(c.patch(ctx, name, "suspend", suspended))
+// Suspend stops a Transcode's pods and keeps its chunks.
+func (c *Client) Suspend(ctx context.Context, name string) error {
+	return c.explain(c.patch(ctx, name, "suspend", true))
+}
+
+// Resume undoes Suspend.
+func (c *Client) Resume(ctx context.Context, name string) error {
+	return c.explain(c.patch(ctx, name, "suspend", false))
 }
 
 // Retry runs a failed Transcode again, from its chunks.

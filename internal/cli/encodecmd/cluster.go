@@ -50,6 +50,7 @@ func (o *encodeOptions) runInCluster(cmd *cobra.Command) error {
 		return err
 	}
 	remote.Job, remote.Spec.Workers.Pods = o.job, cmp.Or(int32(o.job.Workers), remote.Spec.Workers.Pods)
+	remote.Detach = o.detach
 	batch, err := client.Prepare(cmd.Context(), remote.Submission)
 	if err != nil {
 		return err

@@ -57,6 +57,9 @@ const encodeExamples = `  # H.264 at the encoder's default quality; the audio is
   # Use only the CPU time that nothing else wants
   headroom encode in.mp4 -o out.mp4 --background
 
+  # Queue it on a server, and follow it
+  headroom encode in.mp4 -o out.mp4 --server http://127.0.0.1:8470
+
   # Spread the work over a Kubernetes cluster
   headroom encode in.mp4 -o out.mp4 --cluster
 
@@ -65,11 +68,12 @@ const encodeExamples = `  # H.264 at the encoder's default quality; the audio is
 
 type encodeOptions struct {
 	show.Printer
-	job                                        job.Spec
-	engine                                     encode.Options
-	recipe                                     *setting.Recipe
-	remote                                     *clusterOptions
-	background, untuned, quiet, sample, dryRun bool
+	job                                                job.Spec
+	engine                                             encode.Options
+	recipe                                             *setting.Recipe
+	remote                                             *clusterOptions
+	server                                             serverOptions
+	background, untuned, quiet, sample, dryRun, detach bool
 }
 
 // Encode is "headroom encode".
@@ -94,10 +98,12 @@ func Encode() *cobra.Command {
 			} else if o.dryRun {
 				o.job.Mode = job.DryRun
 			}
-			return cmp.Or(o.check(cmd.Flags().Changed), o.remote.check(cmd.Flags(), localFlags))
+			return cmp.Or(o.check(cmd.Flags().Changed), o.server.check(cmd.Flags()), o.remote.check(cmd.Flags(), localFlags))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if o.remote.on {
+			if o.server.url != "" {
+				return ofServer(o.runOnServer(cmd))
+			} else if o.remote.on {
 				return o.runInCluster(cmd)
 			}
 			return o.run(cmd)
@@ -114,8 +120,10 @@ func Encode() *cobra.Command {
 	o.JSONFlag(flags)
 	o.ProgressFlag(cmd)
 	opt.Quiet(flags, &o.quiet)
+	o.server.flags(flags, "send the job to the 'headroom serve' at this `URL`; paths are that machine's")
+	o.server.priorityFlag(cmd)
+	flags.BoolVar(&o.detach, "detach", false, "with --server or --cluster, submit and leave; see 'headroom jobs'")
 	o.remote = clusterFlags(flags, "") // to ffmpeg's users, -n means "do not overwrite"
-	flags.BoolVar(&o.remote.Detach, "detach", false, "submit, and leave; see 'headroom jobs'")
 	return cmd
 }
 

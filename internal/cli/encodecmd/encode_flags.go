@@ -96,6 +96,8 @@ func (o *encodeOptions) check(given func(flag string) bool) error {
 		return errors.New("--sessions goes with --hardware; pass that too, or leave it out")
 	case given("device") && !hardware:
 		return errors.New("--device says where the pods find their --hardware; pass that too, or leave it out")
+	case o.detach && !o.remote.on && o.server.url == "":
+		return errors.New("--detach is for a cluster or a server; pass --cluster or --server too, or leave it out")
 	case o.sample && o.dryRun:
 		return errors.New("--sample encodes a little, and --dry-run nothing; give one of them")
 	}

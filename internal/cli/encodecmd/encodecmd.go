@@ -3,10 +3,13 @@ package encodecmd
 
 // Documents has, for each of these commands with --json, a value of each type that it may print.
 var Documents = map[string][]any{
-	"encode":  {summary{}, clusterSummary{}},
+	"encode":  {summary{}, clusterSummary{}, serverSummary{}},
 	"recipes": {readyRecipes{}}, "verify": {verdict{}},
-	"jobs":        {jobList{}},
-	"jobs list":   {jobList{}},
-	"jobs watch":  {clusterSummary{}},
+	"jobs":        {jobList{}, serverJobList{}},
+	"jobs list":   {jobList{}, serverJobList{}},
+	"jobs watch":  {clusterSummary{}, serverSummary{}},
 	"jobs cancel": {cancellation{}},
+	"jobs pause":  {change{}},
+	"jobs resume": {change{}},
+	"jobs retry":  {change{}},
 }

@@ -2,9 +2,10 @@ package encodecmd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"math"
+	"os"
 	"slices"
 	"time"
 
@@ -12,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"headroom/api/v1alpha1"
-	"headroom/internal/cli/exit"
 	"headroom/internal/cli/opt"
 	"headroom/internal/cli/setting"
 	"headroom/internal/cli/show"
 	"headroom/internal/cluster"
 	"headroom/internal/cluster/kube"
+	"headroom/internal/serve/client"
 	"headroom/internal/text/diag"
 )
 
@@ -45,6 +46,8 @@ type jobList struct {
 type jobsOptions struct {
 	show.Printer
 	place             kube.Place
+	server            serverOptions
+	filter            jobFilter
 	everywhere, quiet bool
 }
 
@@ -52,40 +55,59 @@ type jobsOptions struct {
 func Jobs() *cobra.Command {
 	o := new(jobsOptions)
 	cmd := &cobra.Command{
-		Use:     "jobs",
-		Short:   "List, watch and cancel the Transcodes of a cluster",
-		Example: "  headroom jobs\n  headroom jobs watch talk-3f9a1c0b77d2\n  headroom jobs cancel talk-3f9a1c0b77d2",
-		Args:    opt.OnlyFlags,
-		RunE:    o.connected(o.list),
+		Use:   "jobs",
+		Short: "List, watch and control the jobs of a server, or the Transcodes of a cluster",
+		Example: "  headroom jobs\n  headroom jobs watch talk-3f9a1c0b77d2\n  headroom jobs cancel talk-3f9a1c0b77d2\n" +
+			"  headroom jobs --server http://127.0.0.1:8470 --state failed",
+		Args: opt.OnlyFlags,
+		RunE: o.connected(o.list, o.listServer),
 	}
+	o.server.flags(cmd.PersistentFlags(), "ask the server at this `URL`, and no cluster (default: $HEADROOM_SERVER)")
 	opt.Place(cmd.PersistentFlags(), &o.place, "n")
 	o.JSONFlag(cmd.PersistentFlags())
 	list := &cobra.Command{
-		Use: "list", Short: "List the Transcodes, as 'jobs' alone does", Example: "  headroom jobs list -A --json", Args: opt.OnlyFlags, RunE: cmd.RunE,
+		Use: "list", Short: "List the jobs, as 'jobs' alone does", Example: "  headroom jobs list -A --json", Args: opt.OnlyFlags, RunE: cmd.RunE,
 	}
 	for _, c := range []*cobra.Command{cmd, list} {
 		c.Flags().BoolVarP(&o.everywhere, "all-namespaces", "A", false, "list those of every namespace")
+		o.filter.flags(c)
 	}
 	watch := &cobra.Command{
-		Use: "watch [NAME...]", Short: "Follow Transcodes to their end; by default, all that are under way",
-		Example: "  headroom jobs watch\n  headroom jobs watch talk-3f9a1c0b77d2 --json", Args: cobra.ArbitraryArgs, RunE: o.connected(o.watch),
+		Use: "watch [NAME...]", Short: "Follow jobs to their end; by default, all that are under way",
+		Example: "  headroom jobs watch\n  headroom jobs watch talk-3f9a1c0b77d2 --json", Args: cobra.ArbitraryArgs, RunE: o.connected(o.watch, o.watchServer),
 	}
 	opt.Quiet(watch.Flags(), &o.quiet)
 	o.ProgressFlag(watch)
-	cmd.AddCommand(list, watch, &cobra.Command{
-		Use: "cancel NAME...", Short: "Delete Transcodes, with their pods, chunks and staged files",
-		Example: "  headroom jobs cancel talk-3f9a1c0b77d2", Args: opt.Takes(1, math.MaxInt, "the names that 'headroom jobs' lists"), RunE: o.connected(o.cancel),
-	})
+	cmd.AddCommand(list, watch)
+	cmd.AddCommand(show.Mapped(actions, o.actionCommand)...)
 	return cmd
 }
 
-func (o *jobsOptions) connected(run func(*cobra.Command, *cluster.Client, []string) error) func(*cobra.Command, []string) error {
+// connected runs one of two commands. A flag for a cluster goes before $HEADROOM_SERVER.
+func (o *jobsOptions) connected(
+	inCluster func(*cobra.Command, *cluster.Client, []string) error, onServer func(*cobra.Command, *client.Client, []string) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
+		if o.place == (kube.Place{}) && !o.everywhere {
+			o.server.url = cmp.Or(o.server.url, os.Getenv("HEADROOM_SERVER"))
+		} else if o.server.url != "" {
+			return errors.New("--context, --namespace and -A are for a cluster; leave them out, or --server")
+		}
+		if err := o.server.check(cmd.Flags()); err != nil {
+			return err
+		}
+		if o.server.url != "" {
+			server, err := o.server.connect()
+			if err != nil {
+				return err
+			}
+			return ofServer(onServer(cmd, server, args))
+		}
 		client, err := cluster.Connect(o.place)
 		if err != nil {
 			return err
 		}
-		return run(cmd, client, args)
+		return inCluster(cmd, client, args)
 	}
 }
 
@@ -147,38 +169,4 @@ func (o *jobsOptions) watch(cmd *cobra.Command, client *cluster.Client, names []
 		return nil
 	}
 	return follow(cmd, o.Printer, batch, client.Namespace, time.Now(), o.quiet)
-}
-
-// cancellation is the JSON of jobs cancel. Scripts rely on its fields; see docs/reference/compatibility.md.
-type cancellation struct {
-	Cancelled []string      `json:"cancelled"`
-	Failures  []uncancelled `json:"failures"`
-}
-
-type uncancelled struct {
-	Name  string    `json:"name"`
-	Error string    `json:"error"`
-	Code  diag.Code `json:"code"`
-}
-
-func (o *jobsOptions) cancel(cmd *cobra.Command, client *cluster.Client, names []string) error {
-	d := cancellation{[]string{}, []uncancelled{}}
-	status := exit.StatusOfAll(names, func(name string) (bool, error) {
-		err := client.Cancel(cmd.Context(), name)
-		if err == nil {
-			d.Cancelled = append(d.Cancelled, name)
-		} else if d.Failures = append(d.Failures, uncancelled{name, err.Error(), diag.Of(err).Code}); cmd.Context().Err() == nil {
-			show.Complain(cmd.ErrOrStderr(), err.Error())
-		}
-		return true, err
-	})
-	err := o.Show(cmd, d, func(w io.Writer) {
-		for _, name := range d.Cancelled {
-			fmt.Fprintln(w, "cancelled", name)
-		}
-	})
-	if status != nil {
-		return cmp.Or(cmd.Context().Err(), status)
-	}
-	return err
 }

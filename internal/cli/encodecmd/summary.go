@@ -45,7 +45,7 @@ type summary struct {
 	Background *background.Protection `json:"background,omitempty"`
 
 	memoryBound bool
-	// pods describes the workers, where they are a cluster's.
+	// pods describes the workers, where they are a cluster's or a server's.
 	pods string
 }
 

@@ -1,0 +1,152 @@
+// Package api is the server's HTTP API. huma makes its OpenAPI from the types of package resource, and checks requests by them.
+// Each file has the routes of one thing. Package access has decided by then who may ask.
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"path"
+	"runtime/debug"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"headroom/internal/serve/access"
+	"headroom/internal/serve/confine"
+	"headroom/internal/serve/queue"
+	"headroom/internal/serve/resource"
+	"headroom/internal/text/diag"
+)
+
+// Options are the parts of the server that the routes call.
+type Options struct {
+	Queue  *queue.Queue
+	Bounds *confine.Bounds
+	// CPUs is nil where jobs run in a cluster.
+	CPUs func() []resource.CPU
+	Page http.Handler
+	// Metrics are those of other parts.
+	Metrics []prometheus.Collector
+	Version string
+	// Cluster says where jobs run, if not here.
+	Cluster string
+	Log     *slog.Logger
+}
+
+// The limits of the API.
+const (
+	mostBodyBytes  = 1 << 20
+	mostBatchBytes = 8 << 20
+	mostBatchJobs  = 1000
+	mostStreams    = 128
+)
+
+// huma has these settings only for a whole program.
+func init() {
+	huma.NewError = newError
+	huma.DefaultArrayNullable = false
+	// Else a key that is given in two letter cases would be checked in one and read in the other.
+	huma.ValidateStrictCasing = true
+}
+
+// New makes the handler. Call it before the queue runs.
+func New(o Options) http.Handler {
+	o.Log = cmp.Or(o.Log, slog.Default())
+	mux := http.NewServeMux()
+	document := newDocument(o.Version)
+	api := huma.NewGroup(humago.New(mux, huma.Config{
+		OpenAPI:                      document,
+		Formats:                      map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat},
+		Transformers:                 []huma.Transformer{reporter{document.Components.Schemas, o.Log}.transform},
+		RejectUnknownQueryParameters: true,
+	}))
+	api.UseSimpleModifier(func(op *huma.Operation) { op.BodyReadTimeout = access.BodyTimeout })
+
+	metrics := newMetrics(o.Queue)
+	registerJobs(api, o.Queue, o.Bounds)
+	registerEvents(api, o.Queue, metrics.streams)
+	registerServer(api, o)
+	registerSession(api)
+	registerMetrics(api, metrics, o.Metrics)
+	registerDocument(mux, document)
+	if o.Page != nil {
+		mux.Handle("GET /{$}", o.Page)
+		mux.Handle("GET /assets/", o.Page)
+	}
+	return router{mux, o.Log}
+}
+
+var jsonFormat = huma.Format{
+	Marshal: huma.DefaultJSONFormat.Marshal,
+	Unmarshal: func(data []byte, v any) error {
+		if !utf8.Valid(data) { // package json would put other letters into a file's name
+			return errors.New("it is not UTF-8")
+		}
+		return json.Unmarshal(data, v)
+	},
+}
+
+// router gives a Problem where the mux would answer in plain text, or redirect to an address that lacks a proxy's subpath.
+type router struct {
+	mux *http.ServeMux
+	log *slog.Logger
+}
+
+func (h router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer func() {
+		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // it is a panic's value
+			panic(cause)
+		} else if cause != nil && r.Context().Err() == nil {
+			h.log.Error("a request has crashed", "method", r.Method, "path", r.URL.Path, "cause", cause, "stack", string(debug.Stack()))
+			access.WriteProblem(w, errors.New("the server has a fault; its log says more"))
+		}
+	}()
+	for name, values := range r.URL.Query() {
+		if len(values) > 1 { // huma would pass over all but the first
+			message := fmt.Sprintf("`%.200s` is given twice; give it once, with commas between its values if it takes several", name)
+			access.WriteProblem(w, diag.Text(diag.InvalidRequest, message).Err())
+			return
+		}
+	}
+	if h.routes(r, r.Method) {
+		h.mux.ServeHTTP(w, r)
+		return
+	}
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if h.routes(r, method) {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		access.WriteProblem(w, diag.Errorf(diag.NotFound, "there is no route %.200q; /openapi.json lists them", r.URL.EscapedPath()))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	access.WriteProblem(w, resource.NewProblem(http.StatusMethodNotAllowed,
+		diag.New(diag.InvalidRequest, "this route does not take %.20s; use %s", r.Method, strings.Join(allowed, " or "))))
+}
+
+func (h router) routes(r *http.Request, method string) bool {
+	asked := *r
+	asked.Method = method
+	_, pattern := h.mux.Handler(&asked)
+	return pattern != "" && path.Clean(r.URL.EscapedPath()) == r.URL.EscapedPath()
+}
+
+// answer is that of a route which has only a body.
+type answer[T any] struct{ Body T }
+
+func reply[T any](body T, err error) (*answer[T], error) {
+	if err != nil {
+		return nil, problem(err)
+	}
+	return &answer[T]{body}, nil
+}

@@ -17,7 +17,7 @@ var (
 )
 
 // SignIn is the document for a browser that asks for "/" without a session. It holds its own style and script, since the
-// assets need a session too. It takes the token from its form, or from a link that ends in "#token=…".
+// assets need a session too.
 var SignIn = strings.NewReplacer(
 	"<style></style>", "<style>"+signInStyle+"</style>",
 	`<script type="module"></script>`, `<script type="module">`+signInScript+"</script>",

@@ -20,16 +20,13 @@ async function signedIn() {
   return (await fetch("v1/server")).ok;
 }
 
-function followLink() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!token) return;
-  history.replaceState(null, "", location.pathname);
-  void signIn(token);
-}
-
 input.form?.addEventListener("submit", (event) => {
   event.preventDefault();
   void signIn(input.value.trim());
 });
-addEventListener("hashchange", followLink);
-followLink();
+
+// The server sends a link that has run out here.
+if (location.hash === "#expired") {
+  history.replaceState(null, "", location.pathname);
+  problem.textContent = "That link has expired: it lasts 10 minutes, or until a restart. Paste the token instead.";
+}

@@ -1,0 +1,149 @@
+import { address, item, send } from "../core/api.js";
+import { h, redraw } from "../core/dom.js";
+import { bytes, clock, codecName, count, number } from "../core/format.js";
+import { server } from "../core/live.js";
+import { baseName, folderOf, isURL, join, rootOf } from "../core/paths.js";
+import { Query } from "../core/query.js";
+import { browse, browserPart } from "../parts/browser.js";
+import { confirmReplacing } from "../parts/comparison.js";
+import { button } from "../parts/controls.js";
+import { fold, Form } from "../parts/form.js";
+import { priorities } from "../parts/job-actions.js";
+import { banner, busy, card, dotted, heading, loaded, named } from "../parts/layout.js";
+import { toast } from "../parts/messages.js";
+import { containerField, destinationChoice, fillPolicy, policyFields, policyOf, savingField } from "../parts/policy-fields.js";
+import { recipeFields } from "../parts/recipe-fields.js";
+import { trialPart } from "../parts/trial.js";
+/** @import { Job, Listing, Probe, Request, Screen } from "../core/types.js" */
+
+/** The browser opens where the last source was. */
+let lastFolder = "";
+
+/** @type {Screen} */
+export function newJobScreen({ parameters, life }) {
+  const form = new Form();
+  const recipe = recipeFields(form, false, life);
+  const trial = trialPart(form, request, life);
+  const browser = browserPart({ start: lastFolder, takes: ({ bytes: size }) => size > 0, folders: true }, choose, life);
+  let browsing = true;
+  let isFolder = false;
+  /** The output follows the source and the recipe until the user gives another. */
+  let suggested = "";
+  form.set("priority", "normal");
+
+  /** @type {Query<Probe | Listing>} */
+  const found = new Query(async (signal) => {
+    const source = form.get("source");
+    const listing = isFolder ? send("GET", address("v1/files", { path: source, limit: 1 }), undefined, signal) : Promise.reject();
+    const value = await listing.catch(() => send("POST", "v1/probe", { source }, signal));
+    isFolder = "entries" in value;
+    return value;
+  }, life);
+
+  /** @type {Query<Job>} */
+  const earlier = new Query(async (signal) => {
+    /** @type {Job} */
+    const job = await send("GET", item("jobs", parameters.get("from") ?? ""), undefined, signal);
+    form.fill({ source: job.source, output: job.output, priority: job.priority ?? "normal" });
+    fillPolicy(form, job);
+    recipe.fill(job);
+    browsing = false;
+    inspect();
+    // A failure that names a field is shown there.
+    redraw(() => redraw(() => job.state === "failed" && job.error && form.refuse(job.error)));
+    return job;
+  }, life);
+  if (parameters.has("from")) void earlier.load();
+
+  /** @param {boolean} [folder] is unknown for a path that was typed */
+  function inspect(folder) {
+    isFolder = folder ?? !(isURL(form.get("source")) || /\.\w{2,4}$/.test(form.get("source")));
+    found.clear();
+    if (form.get("source")) void found.load();
+  }
+
+  /** @param {string} path @param {boolean} folder */
+  function choose(path, folder) {
+    form.set("source", path);
+    [browsing, lastFolder] = [false, folderOf(path)];
+    inspect(folder);
+    redraw(() => document.getElementById("field-source")?.focus());
+  }
+
+  function suggestOutput() {
+    if (form.get("output") !== suggested) return;
+    const source = form.get("source");
+    const folder = isURL(source) ? (server.value?.roots[0] ?? "") : source === rootOf(source) ? source : folderOf(source);
+    const stem = `${isFolder ? baseName(source) : baseName(source).replace(/(?<=.)\.[^.]*$/, "")}-${recipe.suffix()}`;
+    const name = isFolder || recipe.needsFolder() ? join(stem, "") : `${stem}.${recipe.container() ?? "mkv"}`;
+    const path = source && join(folder, name);
+    if (path !== suggested) form.set("output", (suggested = path));
+  }
+
+  /** @returns {Request} */
+  function request() {
+    const output = form.flag("replace") ? undefined : form.get("output");
+    const container = (choosesContainer() && form.get("container")) || undefined;
+    return { source: form.get("source"), output, recipe: recipe.value(), container, ...policyOf(form) };
+  }
+
+  /** The name of a single output says its kind. */
+  const choosesContainer = () => isFolder || form.flag("replace");
+
+  async function submit() {
+    const asked = request();
+    if (asked.replace && !(await confirmReplacing(asked, isFolder ? "Each video in " : "The file ", "Add the job and replace"))) return;
+    /** @type {Job} */
+    const job = await send("POST", "v1/jobs", { ...asked, priority: form.get("priority"), paused: form.flag("paused") });
+    toast([named(baseName(job.source)), " is added."]);
+    location.hash = "#/";
+  }
+
+  async function findFolder() {
+    const folder = await browse("Choose the output’s folder", { start: folderOf(form.get("output")), folders: true });
+    if (folder) form.set("output", join(folder, isFolder ? "" : baseName(form.get("output"))));
+  }
+
+  function about() {
+    if (found.error) return form.error?.message !== found.error.message && banner("warning", form.words(found.error));
+    return found.value ? h("p.found", { role: "status" }, describe(found.value)) : found.loading && busy("Reading it…");
+  }
+
+  function fields() {
+    suggestOutput();
+    return form.view(submit,
+      card("What to encode",
+        form.text("source", {
+          required: true, placeholder: "A file, a folder or a URL", onchange: () => inspect(),
+          beside: button("Browse", () => (browsing = !browsing), { "aria-expanded": String(browsing) }),
+        }),
+        about(),
+        browsing && browser()),
+      card("What to make", recipe.view()),
+      card("Where it goes",
+        destinationChoice(form, isFolder ? "Write new files" : "Write a new file"),
+        form.flag("replace")
+          ? savingField(form)
+          : form.text("output", { required: true, beside: button("Browse", findFolder), hint: isFolder ? "A folder, which gets the same subfolders." : "Its extension chooses the kind of file; .m3u8 makes a stream." }),
+        fold("More options",
+          h("div.columns", null, form.choice("priority", priorities), choosesContainer() && containerField(form)),
+          form.check("paused", "It waits in the queue until you resume it."),
+          policyFields(form))),
+      trial(),
+      form.footer(form.flag("replace") ? "Compare and add…" : "Add to the queue"));
+  }
+
+  return () => h("div.narrow.stack", null, heading("New job"), parameters.has("from") ? loaded(earlier, fields) : fields());
+}
+
+/** @param {Probe | Listing} source */
+function describe(source) {
+  if ("entries" in source) return "A folder. Every video in it and below it is encoded.";
+  const { video, seconds, tracks } = source;
+  const tally = (/** @type {string} */ kind) => {
+    const total = tracks?.filter((track) => track.kind === kind).length;
+    return total && count(total, `${kind} track`);
+  };
+  return dotted(codecName(video.codec), `${video.width}×${video.height}`, video.frameRate && `${number(video.frameRate, 2)} fps`, video.hdr && "HDR",
+    video.interlaced && "interlaced", seconds && clock(seconds), bytes(source.bytes), tally("audio"), tally("subtitle"));
+}

@@ -80,6 +80,56 @@ agent:
   # Its pods' priority class.
   priorityClassName: system-node-critical
 
+# "headroom serve", with its queue, API and page. Its jobs run as Transcodes, and it runs as the workers' user.
+serve:
+  # Runs it.
+  enabled: false
+  # Where it runs, with its claims and its Transcodes. With "" that is the release's namespace.
+  namespace: ""
+  # The PersistentVolumeClaims that are its roots, each at /media/NAME. It only reads them; the workers write.
+  claims: []
+  # A Secret whose key "token" signs in. With "" the chart makes one.
+  tokenSecret: ""
+  # The hosts and s3:// buckets that sources, outputs and webhooks may name.
+  allowHosts: []
+  # A Secret with S3 keys, for it and for its Transcodes.
+  s3Secret: ""
+  # The most jobs to submit at once.
+  jobs: 8
+  # The zone of its working hours, such as Europe/Berlin.
+  timeZone: UTC
+  # More of its flags, such as --shape=quota.
+  args: []
+  # The volume of its queue and history. SQLite needs block storage, not NFS.
+  data:
+    # A claim to use. With "" the chart makes one, which stays after an uninstall.
+    existingClaim: ""
+    # That claim's size.
+    size: 5Gi
+    # That claim's class, unless it is the default.
+    storageClass: ""
+  ingress:
+    # Makes an Ingress.
+    enabled: false
+    # Its class, unless it is the default.
+    className: ""
+    # The public host name.
+    host: ""
+    # The path that it is served under. The Ingress must not rewrite it.
+    path: /
+    # A Secret with the host's certificate. With "" the token crosses the network unencrypted.
+    tlsSecret: ""
+    # Its annotations.
+    annotations: {}
+  # Its container's requests and limits. Predictions and previews encode in it.
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 4Gi}
+  # The labels of the nodes that it may run on.
+  nodeSelector: {}
+  # The taints that it tolerates.
+  tolerations: []
+
 # Classes below the default of 0. So any other pod may preempt a worker, and a join may preempt an encode.
 priorityClasses:
   # Makes the three classes, and gives them to the workers.

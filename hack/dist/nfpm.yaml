@@ -22,8 +22,13 @@ overrides:
     depends: [/usr/bin/ffmpeg, /usr/bin/ffprobe]
 rpm:
   buildhost: localhost
+scripts: {postinstall: systemd/postinstall, preremove: systemd/preremove}
 contents:
   - {src: headroom, dst: /usr/bin/headroom}
+  - {src: systemd/headroom.service, dst: /usr/lib/systemd/system/headroom.service}
+  - {src: systemd/sysusers.conf, dst: /usr/lib/sysusers.d/headroom.conf}
+  - {type: dir, dst: /etc/headroom}
+  - {type: config|noreplace, src: systemd/serve.env, dst: /etc/headroom/serve.env, file_info: {mode: 0600}}
   - {src: man/*.1.gz, dst: /usr/share/man/man1/}
   - {src: completions/headroom.bash, dst: /usr/share/bash-completion/completions/headroom}
   - {src: completions/headroom.fish, dst: /usr/share/fish/vendor_completions.d/headroom.fish}

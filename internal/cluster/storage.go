@@ -37,6 +37,20 @@ func newStorage(mounts map[string]string, config bucket.Config) storage {
 	return storage{mounts, config, files.Lazy(config)}
 }
 
+// confine keeps to a server's bounds, but for the directories that its Transcodes have in the staging area.
+func (s storage) confine(bounds files.Bounds, staging string) {
+	if allow := bounds.Allow; allow != nil && staging != "" {
+		area := strings.TrimSuffix(string(s.url(s.path(staging))), "/") + "/"
+		bounds.Allow = func(name string) error {
+			if below, inside := strings.CutPrefix(string(s.url(name)), area); inside && strings.Contains("/"+below, "/"+v1alpha1.StagingDir("")) {
+				return nil
+			}
+			return allow(name)
+		}
+	}
+	s.files.Confine(bounds)
+}
+
 // s3Config borrows the pods' Secret for what the user's environment does not say, if the user may read it.
 func (c *Client) s3Config(ctx context.Context, secretName string) (config bucket.Config) {
 	var secret corev1.Secret

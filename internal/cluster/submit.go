@@ -60,6 +60,7 @@ const strict = metav1.FieldValidationStrict
 // Prepare pairs each source with its output and its Transcode. It changes nothing.
 func (c *Client) Prepare(ctx context.Context, s Submission) (_ *Batch, err error) {
 	b := &Batch{client: c, submission: &s, storage: newStorage(s.Mounts, c.s3Config(ctx, string(s.Spec.S3.SecretName)))}
+	b.storage.confine(s.Job.Bounds, s.Staging)
 	local, err := b.localJob(ctx)
 	if err != nil {
 		return nil, err
@@ -313,6 +314,9 @@ func (b *Batch) awaitsFetch(ctx context.Context, it *item, t *v1alpha1.Transcode
 func (b *Batch) checkOutput(it *item) error {
 	if !b.fetched(it) {
 		return nil
+	}
+	if err := b.submission.Job.Bounds.Check(it.output); err != nil {
+		return err
 	}
 	paths := []string{it.output}
 	if own, err := recipe.FindContainer(filepath.Ext(it.output)); err == nil {

@@ -22,6 +22,33 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{ include "headroom.labels" . | replace "component: controller" "component: agent" }}
 {{- end }}
 
+{{- define "headroom.serveSelector" -}}
+{{ include "headroom.selector" . | replace "component: controller" "component: serve" }}
+{{- end }}
+
+{{- define "headroom.serveLabels" -}}
+{{ include "headroom.labels" . | replace "component: controller" "component: serve" }}
+{{- end }}
+
+{{- define "headroom.serveNamespace" -}}
+{{ default .Release.Namespace .Values.serve.namespace }}
+{{- end }}
+
+{{/* The metadata of each of the server's objects. */}}
+{{- define "headroom.serveMetadata" -}}
+name: {{ include "headroom.name" . }}-serve
+namespace: {{ include "headroom.serveNamespace" . | quote }}
+labels: {{- include "headroom.serveLabels" . | nindent 2 }}
+{{- end }}
+
+{{- define "headroom.serveToken" -}}
+{{ default (printf "%s-serve" (include "headroom.name" .)) .Values.serve.tokenSecret }}
+{{- end }}
+
+{{- define "headroom.serveURL" -}}
+{{ with .Values.serve.ingress }}{{ if .enabled }}http{{ if .tlsSecret }}s{{ end }}://{{ .host }}{{ trimSuffix "/" .path }}{{ end }}{{ end }}
+{{- end }}
+
 {{- define "headroom.image" -}}
 {{ .Values.image.repository }}:{{ .Values.image.tag }}
 {{- end }}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 
 	"headroom/internal/cluster/controller"
 	"headroom/internal/idle/agent"
+	"headroom/internal/serve/api"
 )
 
 // exporter is a program that serves metrics.
@@ -51,11 +53,13 @@ func readMetrics() ([]exporter, error) {
 	}
 	agents := slices.DeleteFunc(parseScrape(scrape.Body.String()), func(m metric) bool { return !strings.HasPrefix(m.name, "headroom_") })
 	controllers, err := describe(controller.Collectors(nil, nil))
+	servers, errServer := describe(api.Collectors())
 	return []exporter{
+		{"server", "`/metrics` of `headroom serve` has these, beside those of the Go runtime. See [The API](../guides/api.md#metrics).", servers},
 		{"controller", "The Service `headroom-metrics` serves these, beside controller-runtime's own. See [Kubernetes](../guides/kubernetes.md).", controllers},
 		{"agent", "Each agent serves these on port 8080. [Idle CPU](../guides/colocation.md#metrics) gives the labels' values.", agents},
 		{"edge", "The Service `edge-metrics` serves these on port 9131, among all else of Varnish's `MAIN` and `SMA.s0` counters. See [The edge](../guides/edge.md#metrics).", edgeMetrics},
-	}, err
+	}, cmp.Or(err, errServer)
 }
 
 var (

@@ -22,6 +22,7 @@ import (
 	"headroom/internal/cli/nodecmd"
 	"headroom/internal/cli/opt"
 	"headroom/internal/cli/podcmd"
+	"headroom/internal/cli/servecmd"
 	"headroom/internal/cli/setting"
 )
 
@@ -43,7 +44,7 @@ func Root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Encode", []*cobra.Command{encodecmd.Encode(), encodecmd.Recipes(), encodecmd.Verify(), encodecmd.Jobs(), nodecmd.Top()}},
+		{"Encode", []*cobra.Command{encodecmd.Encode(), encodecmd.Recipes(), encodecmd.Verify(), servecmd.Serve(version), encodecmd.Jobs(), nodecmd.Top()}},
 		{"Set up a machine", []*cobra.Command{nodecmd.Node(), nodecmd.Doctor(), edgecmd.Edge()}},
 		{"Measure", []*cobra.Command{labcmd.Tune(), labcmd.Experiment(version), fitcmd.Fit()}},
 		{"In a cluster's pods", podcmd.Commands()},

@@ -97,3 +97,13 @@ func (q *Queue) discard(ctx context.Context, work *river.Job[leftovers]) error {
 	}
 	return err
 }
+
+func (q *Queue) logEnd(job *resource.Job) {
+	switch {
+	case job == nil || !job.State.Ended():
+	case job.State == resource.Failed:
+		q.Log.Warn("a job has failed", "job", job.ID, "source", job.Source, "code", job.Error.Code, "error", job.Error.Message)
+	default:
+		q.Log.Info("a job has ended", "job", job.ID, "source", job.Source, "state", job.State, "outputs", job.Made, "bytes", job.Bytes)
+	}
+}

@@ -99,6 +99,7 @@ func (q *Queue) Update(ctx context.Context, do func(*sql.Tx) error) error {
 	}
 	for _, event := range q.pending {
 		q.Announce(event)
+		q.logEnd(event.Job)
 	}
 	select {
 	case q.wake <- struct{}{}:

@@ -50,7 +50,7 @@ func (q *Queue) SubmitTx(ctx context.Context, tx *sql.Tx, all ...Submission) ([]
 	for i, s := range all {
 		var err error
 		if jobs[i], err = q.add(ctx, tx, s); err != nil {
-			return nil, err
+			return nil, resource.ItemError{Index: i, Err: err}
 		}
 	}
 	var queued int

@@ -94,6 +94,8 @@ lint: ## Run the linters and go vet
 	@hack/get-linters
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.tools/lint-cache' .tools/bin/golangci-lint run
 	shellcheck -x $(SCRIPTS)
+	.tools/bin/tsc -p internal/serve/page
+	.tools/bin/oxlint --deny-warnings -c internal/serve/page/.oxlintrc.json internal/serve/page
 	go vet ./...
 
 cross: ## Vet all the code for macOS and Windows, which compiles the Kubernetes libraries for each

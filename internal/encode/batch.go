@@ -3,6 +3,7 @@ package encode
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -11,13 +12,18 @@ import (
 	"headroom/internal/encode/planner"
 	"headroom/internal/machine/placement"
 	"headroom/internal/machine/pool"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/media"
 )
 
 // runAll takes every source and sidecar of a job to its end.
 func (s *session) runAll(ctx context.Context) (report Report, _ error) {
-	if s.Replace || s.SkipSameCodec { // whose triage reads headers
+	if len(s.Items) > 0 && (s.Replace || s.SkipSameCodec) { // whose triage reads headers
 		s.foreseeEncoder(ctx, s.Items[0])
+	}
+	published, err := s.recoverPublished(ctx)
+	if err != nil {
+		return report, diag.Wrap(diag.PublishFailed, fmt.Errorf("looking for what an earlier attempt has published: %w", err))
 	}
 	s.Triage(ctx, s.tool, s.host.Supply().Allowed.Size())
 	sources := s.sources(s.host.Supply(), 1)
@@ -25,6 +31,9 @@ func (s *session) runAll(ctx context.Context) (report Report, _ error) {
 	// The largest go first, so that the small ones fill the end. Those that need no work are told of at once.
 	var order []*source
 	for _, src := range sources {
+		if p := published[src.Output]; p != nil && string(p.Source) == src.Source.Name {
+			src.resume(ctx, p)
+		}
 		if src.Err == nil || src.mayLackPreviews() {
 			order = append(order, src)
 		} else {
@@ -41,6 +50,9 @@ func (s *session) runAll(ctx context.Context) (report Report, _ error) {
 		report.Results = append(report.Results, src.result)
 	}
 	report.Results, report.Sidecars = append(report.Results, uncopied...), copied
+	if s.journal != nil && ctx.Err() == nil { // an attempt that was killed may have left some that this one never opened
+		_ = s.journal.discard(report.Results) // a source has told of one that it could not remove
+	}
 	return report, nil
 }
 
@@ -62,9 +74,11 @@ func (s *session) sources(supply placement.Supply, machines int) (all []*source)
 	claims := s.claimPreviews()
 	for _, it := range s.Items {
 		capacity.Part = float64(weight(it)) / float64(total)
+		meter := s.events.tracker.Add(weight(it))
+		meter.Source = it.Source.Name
 		all = append(all, &source{
 			Item: it, session: s, capacity: capacity, claims: claims, several: outputs[it.Source.Name] > 1,
-			meter: s.events.tracker.Add(weight(it)), queued: func() {}, result: NewResult(it),
+			meter: meter, queued: func() {}, result: NewResult(it),
 		})
 	}
 	return all
@@ -90,7 +104,7 @@ func runInTurn(ctx context.Context, order []*source) {
 		queued := make(chan workers, 1)
 		src.queued, running = sync.OnceFunc(func() { queued <- workers{src.queue, src.shape.Workers} }), running+1
 		go func() {
-			src.end(src.runAlone(ctx))
+			src.end(contain(func() error { return src.runAlone(ctx) }))
 			src.queued()
 			ended <- struct{}{}
 		}()

@@ -54,11 +54,12 @@ type Engine struct {
 	tool    ffmpeg.Tool
 	host    *host.Host
 	pool    *pool.Pool
+	proofs  *encoder.Proofs
 }
 
 // New finds ffmpeg, and reads the machine.
 func New(options Options) (_ *Engine, err error) {
-	e := &Engine{options: options}
+	e := &Engine{options: options, proofs: new(encoder.Proofs)}
 	if e.tool, err = ffmpeg.Find(options.FFmpeg); err == nil {
 		e.tool, err = e.tool.WithScorer(options.ScoreFFmpeg)
 	}
@@ -83,8 +84,25 @@ type Run struct {
 
 // Submit starts a job, which ends with its context at the latest. listen, if not nil, hears its events, one at a time, and must not block.
 func (e *Engine) Submit(ctx context.Context, spec job.Spec, listen func(Event)) *Run {
-	return e.start(ctx, spec, false, listen, (*session).runAll)
+	return e.SubmitFor(ctx, spec, Caller{Listen: listen})
 }
+
+// Caller is a server's side of a job.
+type Caller struct {
+	// Name is the job's, in Activities.
+	Name   string
+	Listen func(Event)
+	// Journal, if set, makes this run the next attempt at a job.
+	Journal *Journal
+}
+
+// SubmitFor is Submit for a server.
+func (e *Engine) SubmitFor(ctx context.Context, spec job.Spec, caller Caller) *Run {
+	return e.startFor(ctx, spec, false, caller, (*session).runAll)
+}
+
+// Activities says what the CPUs are doing.
+func (e *Engine) Activities() []pool.Activity { return e.pool.Activities() }
 
 // Cancel stops a job. Its finished chunks stay, so that the same job goes on from there.
 func (r *Run) Cancel() { r.cancel() }
@@ -105,10 +123,18 @@ type session struct {
 	client   *pool.Client
 	encoders func(recipe.Recipe) *encoder.Chooser
 	events   *events
+	journal  *Journal
 	tuning   func(job.Work) job.Tuning
 }
 
-func (e *Engine) start(ctx context.Context, spec job.Spec, cluster bool, listen func(Event), work func(*session, context.Context) (Report, error)) *Run {
+func (e *Engine) start(ctx context.Context, spec job.Spec, cluster bool, listen func(Event), work work) *Run {
+	return e.startFor(ctx, spec, cluster, Caller{Listen: listen}, work)
+}
+
+// work is what a job does once its sources are paired.
+type work func(*session, context.Context) (Report, error)
+
+func (e *Engine) startFor(ctx context.Context, spec job.Spec, cluster bool, caller Caller, work work) *Run {
 	r := &Run{done: make(chan struct{})}
 	// Whatever ends the caller's context, the stages see a plain cancellation.
 	parent := ctx
@@ -120,52 +146,57 @@ func (e *Engine) start(ctx context.Context, spec job.Spec, cluster bool, listen 
 		defer close(r.done)
 		defer unlink()
 		defer r.cancel()
-		r.report, r.err = e.run(ctx, spec, cluster, &events{listen: listen}, work)
+		defer diag.Recover(&r.err)
+		r.report, r.err = e.run(ctx, spec, cluster, caller, work)
 	}()
 	return r
 }
 
-func (e *Engine) run(ctx context.Context, spec job.Spec, cluster bool, told *events, work func(*session, context.Context) (Report, error)) (Report, error) {
+func (e *Engine) run(ctx context.Context, spec job.Spec, cluster bool, caller Caller, work work) (Report, error) {
 	spec, err := spec.Normalized()
 	if err != nil {
 		return Report{}, job.Refuse(diag.InvalidRecipe, err)
 	}
-	s := &session{pool: e.pool, client: &pool.Client{Priority: spec.Priority, Most: spec.Workers}, events: told, tuning: firstAnswer(spec.Tuned)}
-	if s.host, err = e.host.Only(spec.CPUs); err != nil {
+	told := &events{listen: caller.Listen}
+	s := &session{pool: e.pool, events: told, journal: caller.Journal, tuning: firstAnswer(spec.Tuned)}
+	if s.host, err = e.host.Now(e.pool.Processes()).Only(spec.CPUs); err != nil {
 		return Report{}, job.Refuse(diag.InvalidRequest, err)
 	}
+	s.client = s.host.Client(caller.Name, spec.Priority, spec.Workers)
+	e.pool.SetMemory(s.host.Memory())
 	site, err := intake.Connect(spec, e.options.Bucket, cluster)
 	if err != nil {
 		return Report{}, err
 	}
 	defer site.Storage.Close()
-	s.tool = e.toolFor(site)
+	s.tool = e.toolFor(site, s.client)
 	if s.Batch, err = intake.Pair(ctx, site, s.tool.ProbeHeader); err != nil {
 		return Report{}, err
 	}
-	s.encoders = choosers(s.tool)
-	defer progress.Tick(func() { told.tell(Event{Kind: Progress}) })()
+	s.encoders = choosers(s.tool, e.proofs)
+	defer progress.Tick(func() {
+		told.tracker.Hold(e.pool.Holds(s.client))
+		told.tell(Event{Kind: Progress})
+	})()
 	report, err := work(s, ctx)
 	report.Encoded = told.tracker.Status().Encoded
 	return report, err
 }
 
 // choosers gives the recipes that encode video alike one Chooser, so that a library has each encoder tried once.
-func choosers(tool ffmpeg.Tool) func(recipe.Recipe) *encoder.Chooser {
+func choosers(tool ffmpeg.Tool, proofs *encoder.Proofs) func(recipe.Recipe) *encoder.Chooser {
 	var known sync.Map
 	return func(r recipe.Recipe) *encoder.Chooser {
 		key, _ := json.Marshal([]any{r.Unplaced().Video, r.Streaming}) // plain data
-		chooser, _ := known.LoadOrStore(string(key), encoder.NewChooser(tool, r))
+		chooser, _ := known.LoadOrStore(string(key), encoder.NewChooser(tool, r, proofs))
 		return chooser.(*encoder.Chooser)
 	}
 }
 
 // toolFor keeps even the processes that need no slot to a job's CPUs and its priority.
-func (e *Engine) toolFor(site *publish.Site) ffmpeg.Tool {
-	tool := e.tool
-	if tool.Relay = site.Storage.Relay(); !site.CPUs.IsEmpty() || site.Priority == pool.Idle {
-		tool.Home = pool.Aside{CPUs: site.CPUs, Priority: site.Priority}
-	}
+func (e *Engine) toolFor(site *publish.Site, client *pool.Client) ffmpeg.Tool {
+	tool := e.tool.Afresh()
+	tool.Relay, tool.Home = site.Storage.Relay(), e.pool.Aside(client)
 	if e.options.Guest.CPUs > 0 || site.Priority == pool.Idle {
 		tool.StallTimeout = starvedTimeout
 	}

@@ -90,9 +90,11 @@ func (s *source) sample(ctx context.Context, dir *workdir.Dir) error {
 
 // runAlone does what the job asks for a source, all on this machine.
 func (s *source) runAlone(ctx context.Context) error {
-	switch site := s.Site; {
+	switch site, outside := s.Site, s.Site.Bounds.Check(s.Source.Name, s.Output); {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case outside != nil: // by a link that was made since intake, which may be hours ago
+		return job.Refuse(diag.OutsideRoots, outside)
 	case s.Err != nil:
 		return s.previewFinished(ctx, s.WorkDir())
 	case site.Mode == job.DryRun:

@@ -105,9 +105,9 @@ func (s *source) previewFinished(ctx context.Context, paths workdir.Paths) error
 	if err := s.judgePreviews(ctx); err != nil || len(s.previews) == 0 {
 		return cmp.Or(err, finished)
 	}
-	dir, err := workdir.Open(paths, s.Folder)
+	dir, err := s.open(paths)
 	if err != nil {
-		return job.Refuse(diag.OutputUnwritable, err)
+		return err
 	}
 	defer s.release(dir, false)
 	drawn, err := s.drawFinished(ctx, dir)
@@ -165,7 +165,7 @@ func (s *source) draw(ctx context.Context, p planner.Planned, m preview.Maker) (
 
 // publishPreviews takes what was drawn, or why nothing was.
 func (s *source) publishPreviews(ctx context.Context, dir *workdir.Dir, drawn drawnPreviews, err error) error {
-	var named outcome.Previews
+	named := *cmp.Or(s.result.Details.Previews, new(outcome.Previews))
 	for _, kind := range s.previews {
 		var names []string
 		if err == nil {
@@ -180,5 +180,8 @@ func (s *source) publishPreviews(ctx context.Context, dir *workdir.Dir, drawn dr
 			named.Sprites, named.Sheets = names[0], names[1:]
 		}
 	}
-	return nil
+	if s.mark == "" {
+		return nil
+	}
+	return s.record(s.mark)
 }

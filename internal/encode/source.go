@@ -1,6 +1,7 @@
 package encode
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -40,6 +41,8 @@ type source struct {
 	claims   publish.Claims
 	previews []preview.Kind
 
+	// mark is that of the draft which the journal was told of, by this attempt or by an earlier one.
+	mark   string
 	result Result
 	// noting guards the result's notes, which tasks add to.
 	noting sync.Mutex
@@ -75,9 +78,9 @@ func (s *source) note(notes ...diag.Notice) {
 // inWorkDir does some work in a locked work directory, once it is sure that the output can be put in place.
 // It then removes that, unless the work has failed and a second run can use what it holds.
 func (s *source) inWorkDir(paths workdir.Paths, work func(*workdir.Dir) error) error {
-	dir, err := workdir.Open(paths, s.Folder)
+	dir, err := s.open(paths)
 	if err != nil {
-		return job.Refuse(diag.OutputUnwritable, err)
+		return err
 	}
 	if s.Site.Cluster {
 		dir.Shared = store.OpenShared(s.Site.Storage, s.Site.WorkDir, s.Source.Name)
@@ -86,13 +89,31 @@ func (s *source) inWorkDir(paths workdir.Paths, work func(*workdir.Dir) error) e
 		err = job.Refuse(diag.OutputUnwritable, s.Try(dir.DraftDir()))
 	}
 	if err == nil {
-		err = work(dir)
+		err = contain(func() error { return work(dir) })
 	}
 	keep := !s.Site.Cluster && keeps(err, dir.HoldsWork() && !recipe.ReadsFiles(s.Site.Recipe.Video.Filter))
-	if s.release(dir, keep); keep && !errors.As(err, new(job.Refusal)) {
+	switch s.release(dir, keep); {
+	case !keep || errors.As(err, new(job.Refusal)):
+	case s.session.journal == nil:
 		s.notify(diag.New(diag.FilesLeft, "the finished chunks stay in %s; a rerun goes on from there, or remove them", dir.Root()))
+	case !errors.Is(err, context.Canceled): // a server goes on by itself, or removes them
+		s.notify(diag.New(diag.FilesLeft, "the finished chunks stay in %s; a retry goes on from there, and deleting the job removes them", dir.Root()))
 	}
 	return err
+}
+
+func (s *source) open(paths workdir.Paths) (*workdir.Dir, error) {
+	if err := s.session.journal.write(entry{Opening: &opening{[]byte(paths.Dir), []byte(paths.Draft), []byte(paths.Output)}}); err != nil {
+		return nil, err
+	}
+	dir, err := workdir.Open(paths, s.Folder)
+	return dir, job.Refuse(diag.OutputUnwritable, err)
+}
+
+// contain makes a panic in some work its error.
+func contain(work func() error) (err error) {
+	defer diag.Recover(&err)
+	return work()
 }
 
 // keeps reports whether a work directory outlasts a run that ended so. One that a newer release has written is never removed.
@@ -111,6 +132,9 @@ func (s *source) end(err error) {
 	s.seat.Leave()
 	// The headers and the plans of a whole library would add up.
 	s.result.Output, s.Header, s.capacity.Siblings, s.seat = s.Output, ffmpeg.Summary{}, nil, nil
+	if s.mark != "" && errors.As(err, new(job.Skip)) { // it is finished because this job has made it
+		err = nil
+	}
 	s.result.End(err)
 	s.meter.End()
 	s.tell(Event{Kind: Ended, Result: new(s.result)})

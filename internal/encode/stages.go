@@ -13,6 +13,7 @@ import (
 	"headroom/internal/encode/losses"
 	"headroom/internal/encode/outcome"
 	"headroom/internal/encode/planner"
+	"headroom/internal/encode/publish"
 	"headroom/internal/encode/workdir"
 	"headroom/internal/text/diag"
 	"headroom/internal/video/inventory"
@@ -163,7 +164,9 @@ func (s *source) join(ctx context.Context, joiner *join.Joiner, c check.Checker)
 }
 
 func (s *source) verify(ctx context.Context, c check.Checker, draft join.Draft) error {
-	s.enter(VerifyStage)
+	if s.enter(VerifyStage); c.Policy.FullCheck { // whose decoders take every CPU
+		defer s.session.pool.Claim(s.session.client)()
+	}
 	scores, err := c.Check(ctx, draft)
 	if err != nil {
 		return s.discardIfDisproved(c, err)
@@ -184,7 +187,14 @@ func (s *source) discardIfDisproved(c check.Checker, failure error) error {
 
 func (s *source) publish(ctx context.Context, draft join.Draft) error {
 	s.enter(PublishStage)
-	done, err := s.Publish(ctx, draft, s.notify)
+	var record publish.Record
+	if s.session.journal != nil {
+		record = func(mark string, will publish.Published) error {
+			s.result.Bytes, s.result.Details.Stream = will.Bytes, will.Stream
+			return s.record(mark)
+		}
+	}
+	done, err := s.Publish(ctx, draft, s.notify, record)
 	s.result.Bytes, s.result.Details.Stream, s.result.Replaced = done.Bytes, done.Stream, done.Replaced
 	return diag.Wrap(diag.PublishFailed, err)
 }

@@ -30,10 +30,18 @@ func (w *work) makeChunk(ctx context.Context, on *pool.Worker, i int) (err error
 	}
 	task.Estimate = c.estimating
 	counted := 0
-	a.advance = func(frames int) { counted += frames; w.Meter.Advance(frames) }
+	a.advance = func(frames int) {
+		counted += frames
+		w.Meter.Advance(frames)
+		w.Meter.Encodes(i, counted, task.Frames)
+	}
+	w.Meter.Encodes(i, 0, task.Frames)
 	defer func() {
 		if err != nil { // it may have been stopped for another task, to run again
 			w.Meter.Advance(-counted)
+			w.Meter.Waits(i)
+		} else {
+			w.Meter.Stored(i)
 		}
 	}()
 	made, err := a.encodeAtRates(ctx, task, c.rates, w.lessons)

@@ -65,6 +65,10 @@ type work struct {
 
 func (w *work) encodeAll(ctx context.Context) error {
 	w.Meter.Pass(w.Frames(), 0, 1)
+	w.Meter.Cut(len(w.Tasks))
+	for _, i := range w.where(func(c chunk) bool { return c.made }) { // which are copied
+		w.Meter.Stored(i)
+	}
 	switch {
 	case w.Budgeted():
 		return w.meetBudget(ctx)
@@ -89,7 +93,7 @@ func (w *work) round(ctx context.Context, indexes []int) error {
 	var pieces []piece
 	for i, track := range w.Tracks {
 		if track.Apart() && !w.tracksMade {
-			task := pool.Task{Run: func(ctx context.Context, on *pool.Worker) error { return w.makeTrack(ctx, on, i) }}
+			task := pool.Task{Name: string(track.Kind), Run: func(ctx context.Context, on *pool.Worker) error { return w.makeTrack(ctx, on, i) }}
 			pieces = append(pieces, piece{team.Piece{Task: task, Key: w.TrackKey(track)}, &w.tracks[i], nil, i})
 		}
 	}
@@ -99,13 +103,16 @@ func (w *work) round(ctx context.Context, indexes []int) error {
 	}
 	for _, i := range w.Schedule() {
 		if c, planned := &w.chunks[i], w.Tasks[i]; asked[i] {
-			task := pool.Task{Memory: w.Memory, Borrows: planned.Borrows, Run: func(ctx context.Context, on *pool.Worker) error { return w.makeChunk(ctx, on, i) }}
+			task := pool.Task{Name: chunkName(i), Memory: w.Memory, Borrows: planned.Borrows}
+			task.Run = func(ctx context.Context, on *pool.Worker) error { return w.makeChunk(ctx, on, i) }
 			pieces = append(pieces, piece{team.Piece{Task: task, Key: w.key(i), Frames: planned.Frames, Cost: planned.Cost}, &c.Receipt, c, i})
 		}
 	}
 	w.tracksMade = true
 	return w.supply(ctx, pieces)
 }
+
+func chunkName(index int) string { return fmt.Sprint("chunk ", index+1) }
 
 // expect tells the meter of some pieces, and of the chunks that wait for a later round.
 func (w *work) expect(pieces []piece) {
@@ -130,8 +137,12 @@ func (w *work) makeAlone(ctx context.Context, pieces []piece) error {
 		if *p.receipt, stored = w.Dir.Receipt(p.Key); !stored {
 			tasks = append(tasks, p.Task)
 		}
-		if p.chunk != nil {
-			p.chunk.reused = stored && !p.chunk.fresh
+		if p.chunk == nil {
+			return stored
+		} else if p.chunk.reused = stored && !p.chunk.fresh; stored {
+			w.Meter.Stored(p.index)
+		} else {
+			w.Meter.Waits(p.index)
 		}
 		return stored
 	})

@@ -24,7 +24,7 @@ func (e Encoder) Sample(ctx context.Context, alone bool) (f Forecast, _ error) {
 	var tasks []pool.Task
 	for i, task := range e.Samples {
 		f.Frames += task.Frames
-		tasks = append(tasks, pool.Task{Memory: e.Memory, Run: func(ctx context.Context, on *pool.Worker) error {
+		tasks = append(tasks, pool.Task{Name: "sample", Memory: e.Memory, Run: func(ctx context.Context, on *pool.Worker) error {
 			a, started := attempt{e, on, fmt.Sprintf("sample-%d.nut", i), e.Meter.Advance}, time.Now()
 			made, err := a.encodeAtRates(ctx, task, task.Rates, lessons)
 			trials[i] = plan.Trial{Task: task, Took: time.Since(started), Bytes: made.Payload, FirstBytes: made.listing.First}

@@ -131,6 +131,7 @@ func (s *sharing) submit(ctx context.Context) {
 			task.Memory, task.Borrows = task.Memory+own.Memory, task.Borrows || own.Tasks[own.index].Borrows
 		}
 		if len(shares) > 0 {
+			task.Name = chunkName(shares[0].index)
 			tasks = append(tasks, task)
 		}
 	}

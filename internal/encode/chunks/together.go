@@ -56,6 +56,7 @@ func draftTogether(ctx context.Context, on *pool.Worker, shares []*share) error 
 		for i, s := range shares {
 			frames := packets * lasts[i].Task.Frames / lasts[0].Task.Frames
 			s.Meter.Advance(frames - counted[i])
+			s.Meter.Encodes(s.index, frames, lasts[i].Task.Frames)
 			counted[i] = frames
 		}
 	}

@@ -23,11 +23,14 @@ type Chooser struct {
 	trials map[*codec.Codec]func() (ffmpeg.Build, error)
 
 	hardware hardware
+	proofs   *Proofs
 }
 
 // NewChooser starts no process.
-func NewChooser(tool ffmpeg.Tool, r recipe.Recipe) *Chooser {
-	return &Chooser{tool: tool, recipe: r, trials: map[*codec.Codec]func() (ffmpeg.Build, error){}, hardware: hardware{choices: map[need]choice{}}}
+func NewChooser(tool ffmpeg.Tool, r recipe.Recipe, proofs *Proofs) *Chooser {
+	return &Chooser{
+		tool: tool, recipe: r, trials: map[*codec.Codec]func() (ffmpeg.Build, error){}, hardware: hardware{choices: map[need]choice{}}, proofs: proofs,
+	}
 }
 
 // Choice is an encoder that works.

@@ -9,6 +9,7 @@ import (
 
 	"headroom/internal/encode/planner"
 	"headroom/internal/storage/bucket"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/inventory"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
@@ -30,6 +31,7 @@ func Read(ctx context.Context, input string, p planner.Planned, reach inventory.
 	ctx, r.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(r.done)
+		defer diag.Recover(&r.err)
 		r.contents, r.err = p.FFmpeg.Inventory(ctx, input, p.Header, reach)
 		r.err = cmp.Or(context.Cause(ctx), r.err)
 	}()

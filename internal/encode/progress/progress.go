@@ -24,6 +24,9 @@ type Tracker struct {
 	earned float64
 	// most is the highest Done so far.
 	most float64
+	// passes counts those that have started, and heldAt is when the job was last seen to wait, if it does.
+	passes int
+	heldAt time.Time
 }
 
 // Status is a job's progress at one moment.
@@ -39,14 +42,16 @@ type Status struct {
 	Left time.Duration
 	// Chunks has a character for each of one Source's: . waits, 0 to 9 are the tenths of one that is being encoded, and # is stored.
 	Source, Chunks string
+	// Held says that other jobs have the CPUs.
+	Held bool
 }
 
 // Status is the progress so far.
 func (t *Tracker) Status() Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s := Status{Files: t.files, Ended: t.ended, Encoded: t.encoded}
-	if t.totalBytes == 0 {
+	s := Status{Files: t.files, Ended: t.ended, Encoded: t.encoded, Held: !t.heldAt.IsZero()}
+	if s.Source, s.Chunks = t.shown(); t.totalBytes == 0 {
 		return s
 	}
 	done := float64(t.endedBytes)
@@ -65,11 +70,17 @@ func (t *Tracker) Status() Status {
 
 // Meter is one source's part of a Tracker.
 type Meter struct {
+	// Source is its name, to be set before the first Pass.
+	Source string
+
 	tracker         *Tracker
 	bytes           int64
 	frames, missing int
 	// from and to bound the part of the source's work that one pass over its frames is.
 	from, to float64
+	// chunks are those of a Status, and turn orders the sources by their first passes.
+	chunks []byte
+	turn   int
 }
 
 // Add counts a source of a size, which is 0 if it needs no work.
@@ -91,7 +102,9 @@ func (m *Meter) Pass(frames int, from, to float64) {
 		if m.tracker.active == nil {
 			m.tracker.active = map[*Meter]bool{}
 		}
-		m.tracker.active[m] = true
+		if m.tracker.passes++; !m.tracker.active[m] {
+			m.tracker.active[m], m.turn = true, m.tracker.passes
+		}
 		m.frames, m.missing, m.from, m.to = frames, frames, from, to
 	})
 }
@@ -120,6 +133,7 @@ func (m *Meter) Advance(frames int) {
 func (m *Meter) End() {
 	m.change(func() {
 		delete(m.tracker.active, m)
+		m.chunks = nil
 		m.tracker.endedBytes += m.bytes
 		m.tracker.ended++
 	})

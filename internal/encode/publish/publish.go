@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"headroom/internal/encode/join"
 	"headroom/internal/encode/ladder"
@@ -28,18 +29,18 @@ type Published struct {
 	Replaced bool
 }
 
-// Publish gives a checked draft the output's name.
-func (t Target) Publish(ctx context.Context, draft join.Draft, notify diag.Notify) (done Published, err error) {
+// Publish gives a checked draft the output's name. record may be nil.
+func (t Target) Publish(ctx context.Context, draft join.Draft, notify diag.Notify, record Record) (done Published, err error) {
 	if err := t.checkUnchanged(ctx); err != nil {
 		return done, err
 	}
 	switch {
 	case t.Container.Streams():
-		done, err = t.publishLadder(ctx, draft, notify)
+		done, err = t.publishLadder(ctx, draft, notify, record)
 	case t.Site.Replace:
-		done.Bytes, err = t.swap(ctx, draft.Path, notify)
+		done.Bytes, err = t.swap(ctx, draft.Path, notify, record)
 	default:
-		done.Bytes, err = t.publishFile(ctx, draft.Path)
+		done.Bytes, err = t.publishFile(ctx, draft.Path, record)
 	}
 	if err != nil {
 		return done, err
@@ -54,8 +55,8 @@ func (t Target) Publish(ctx context.Context, draft join.Draft, notify diag.Notif
 	return done, err
 }
 
-func (t Target) publishFile(ctx context.Context, draft string) (int64, error) {
-	size, err := writeSeal(draft, 0)
+func (t Target) publishFile(ctx context.Context, draft string, record Record) (int64, error) {
+	size, err := writeSeal(draft, 0, record)
 	if err = cmp.Or(err, t.checkPrior(ctx)); err != nil {
 		return 0, err
 	}
@@ -63,17 +64,29 @@ func (t Target) publishFile(ctx context.Context, draft string) (int64, error) {
 }
 
 // writeSeal is the last change to the draft's bytes.
-func writeSeal(draft string, source seal.Sum) (int64, error) {
+func writeSeal(draft string, source seal.Sum, record Record) (int64, error) {
 	size, err := seal.Write(draft, source)
-	return size, workdir.BlameDisk(err, filepath.Dir(draft))
+	if err != nil {
+		return 0, workdir.BlameDisk(err, filepath.Dir(draft))
+	}
+	return size, record.file(draft, size)
 }
 
-func (t Target) publishLadder(ctx context.Context, draft join.Draft, notify diag.Notify) (Published, error) {
+func (t Target) publishLadder(ctx context.Context, draft join.Draft, notify diag.Notify, record Record) (Published, error) {
+	s, kinds := t.Site, t.Site.Recipe.Manifests(t.Container)
+	if record != nil {
+		var manifests []string
+		for _, kind := range slices.Backward(kinds) {
+			manifests = append(manifests, ladder.ManifestPath(t.Output, kind))
+		}
+		if err := record(draft.Ladder.Directory, Published{Bytes: draft.Bytes, Stream: describe(draft.Ladder, manifests)}); err != nil {
+			return Published{}, err
+		}
+	}
 	if err := t.checkPrior(ctx); err != nil {
 		return Published{}, err
 	}
-	s := t.Site
-	manifests, earlier, err := ladder.Publish(ctx, s.Storage, t.readers(), draft.Ladder, draft.Path, t.Output, s.Recipe.Manifests(t.Container), s.Overwrite)
+	manifests, earlier, err := ladder.Publish(ctx, s.Storage, t.readers(), draft.Ladder, draft.Path, t.Output, kinds, s.Overwrite)
 	if err != nil {
 		return Published{}, workdir.BlameDisk(err, filepath.Dir(draft.Path))
 	}

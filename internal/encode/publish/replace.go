@@ -73,10 +73,10 @@ func (t Target) checkRemovable() error {
 const quiet = 3 * time.Second
 
 // swap puts the checked draft in the source's place, and gives its size.
-func (t Target) swap(ctx context.Context, draft string, notify diag.Notify) (size int64, _ error) {
+func (t Target) swap(ctx context.Context, draft string, notify diag.Notify, record Record) (size int64, _ error) {
 	sum, err := seal.Hash(t.Source.Name)
 	if err == nil {
-		size, err = writeSeal(draft, sum)
+		size, err = writeSeal(draft, sum, record)
 	}
 	if err != nil {
 		return 0, err
@@ -131,7 +131,8 @@ func (t Target) removeSource() error {
 	if t.prior != nil && t.prior.itself {
 		return nil
 	}
-	err := t.checkRemovable()
+	// After a power cut, the source may be gone only if the output has its name.
+	err := cmp.Or(flushPath(t.Output), t.checkRemovable())
 	if err == nil {
 		err = errors.Unwrap(os.Remove(t.Source.Name))
 	}
@@ -139,5 +140,6 @@ func (t Target) removeSource() error {
 		return notReplaceable("%s is finished, but the source stays: %w", t.Output, err)
 	}
 	library.Follow(t.Source.Name, t.Output, t.Site.Tree.links)
+	_ = flushPath(t.Source.Name) // at worst it is there again
 	return nil
 }

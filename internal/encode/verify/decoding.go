@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/media"
 )
 
@@ -31,9 +32,10 @@ func decodeBoth(source, output decoder, compare func(source, output io.Reader)) 
 		}
 		d := &decoding{File: reader, ended: make(chan struct{})}
 		go func() {
+			defer close(d.ended)
+			defer writer.Close()
+			defer diag.Recover(&d.err)
 			d.complaint, d.err = run(writer)
-			_ = writer.Close()
-			close(d.ended)
 		}()
 		defer func() {
 			_ = reader.Close()

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"headroom/internal/encode/ffmpeg"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
 	"headroom/internal/video/plan"
@@ -167,12 +168,14 @@ func Full(ctx context.Context, tool ffmpeg.Tool, ref *Reference, out *File) (Rep
 	var pictures, others Report
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
+		defer diag.Recover(&err)
 		if pictures, err = c.pictures(ctx); err == nil && len(pictures.Faults) == 0 {
 			err = c.addVMAF(ctx, &pictures)
 		}
 		return err
 	})
-	group.Go(func() error {
+	group.Go(func() (err error) {
+		defer diag.Recover(&err)
 		tool.HasVMAF(ctx) // so that it is known by the end of the pictures
 		for _, pair := range pairs {
 			if pair.want.Kind == media.Audio && pair.got.Packets > 0 && pair.got.Channels > 0 && !pair.want.Undecodable {

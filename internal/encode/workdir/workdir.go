@@ -90,13 +90,18 @@ func (d *Dir) Release(keep bool) error {
 	return d.Destroy()
 }
 
-// Tidy removes what a run left that was killed just after publishing. What stays is tried again next time.
-func Tidy(p Paths) {
-	if files.IsDir(p.Dir) {
-		if left, err := store.Open(p.Dir); err == nil {
-			_ = (&Dir{Dir: left, Paths: p}).Release(false)
-		}
+// Tidy removes what a run has left, unless another has it open by now.
+func Tidy(p Paths) error {
+	if !files.IsDir(p.Dir) {
+		return nil
 	}
+	left, err := store.Open(p.Dir)
+	if errors.Is(err, store.ErrLocked) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return (&Dir{Dir: left, Paths: p}).Release(false)
 }
 
 // DraftDir is the directory that the output is joined in.
@@ -119,8 +124,11 @@ func (d *Dir) ReadPlan(ctx context.Context) ([]byte, error) {
 	if d.Shared != nil {
 		return d.Shared.Get(ctx, planKey)
 	}
-	return d.Get(planKey)
+	return d.StoredPlan()
 }
+
+// StoredPlan is ReadPlan on one machine.
+func (d *Dir) StoredPlan() ([]byte, error) { return d.Get(planKey) }
 
 // WritePlan stores a plan.
 func (d *Dir) WritePlan(ctx context.Context, data []byte) error {

@@ -3,6 +3,7 @@ package host
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"headroom/internal/machine/cgroup"
 	"headroom/internal/machine/placement"
 	"headroom/internal/machine/pool"
+	"headroom/internal/machine/process"
 	"headroom/internal/machine/topology"
 )
 
@@ -20,8 +22,9 @@ type Host struct {
 	machine topology.Machine
 	groups  cgroup.Groups
 	only    cpuset.CPUSet
-	memory  int64
-	seed    uint64
+	// memory is what is free, and most a limit on that, or 0.
+	memory, most int64
+	seed         uint64
 	// guest is the CPUs to keep busy where they are borrowed, and otherwise 0.
 	guest int
 }
@@ -30,7 +33,7 @@ type Host struct {
 // The workers then stay the same, and none is pinned, so that each can use whichever CPU is idle.
 // The memory is a limit that the process cannot see for itself, or 0.
 func (h *Host) Borrow(cpus int, memory int64) {
-	h.guest = cpus
+	h.guest, h.most = cpus, memory
 	h.limit(memory)
 }
 
@@ -40,16 +43,28 @@ func (h *Host) limit(memory int64) {
 	}
 }
 
-// Memory is the bytes that were free at the start, or 0 where that is not known.
+// Memory is the bytes that were free when the host was read, or 0 where that is not known.
 func (h *Host) Memory() int64 { return h.memory }
+
+// Now is the host with its memory read anew. What some workers hold counts as free, since the pool that runs them counts it too.
+func (h *Host) Now(workers []int) *Host {
+	now := *h
+	if now.memory = topology.AvailableMemory(); now.memory > 0 {
+		for _, pid := range workers {
+			now.memory += process.FamilyMemory(pid)
+		}
+	}
+	now.limit(h.groups.Limits().Memory)
+	now.limit(h.most)
+	return &now
+}
 
 // New reads the machine. If only is not empty, no other CPUs are used.
 func New(only cpuset.CPUSet) (*Host, error) {
-	h := &Host{groups: cgroup.Find("/"), memory: topology.AvailableMemory(), seed: rand.Uint64()}
+	h := &Host{groups: cgroup.Find("/"), seed: rand.Uint64()}
 	// Without sysfs, as on macOS and Windows, each CPU counts as a core of its own.
 	h.machine, _ = topology.Read(os.DirFS("/"))
-	h.limit(h.groups.Limits().Memory)
-	return h.Only(only)
+	return h.Now(nil).Only(only)
 }
 
 // Only is the host for a job that keeps to some of its CPUs, or with none to all.
@@ -63,7 +78,7 @@ func (h *Host) Only(cpus cpuset.CPUSet) (*Host, error) {
 }
 
 // Supply reads the CPUs anew, since a kubelet or an administrator can change them at any time.
-// The memory is what was free at the start, before the workers took theirs.
+// The memory is what was free when the host was read, with none of it taken by workers.
 func (h *Host) Supply() placement.Supply {
 	if h.guest > 0 {
 		return placement.Supply{Allowed: pool.FirstCPUs(h.guest), Memory: h.memory}
@@ -87,9 +102,20 @@ func (h *Host) Layout(shape placement.Shape, devices []placement.Accelerator) po
 		}
 		return placement.Slots(h.Supply(), shape)
 	}
-	whole := *h
-	if whole.only = cpuset.New(); !l.Devices {
-		l.Share = float64(min(shape.Workers*shape.Threads, h.Supply().CPUs())) / float64(whole.Supply().CPUs())
+	if !l.Devices {
+		l.Share = h.share(shape.Workers * shape.Threads)
 	}
 	return l
+}
+
+// Client is a job that runs here.
+func (h *Host) Client(name string, priority pool.Priority, most int) *pool.Client {
+	return &pool.Client{Name: name, Priority: priority, Most: most, CPUs: h.only, Share: h.share(math.MaxInt), CPUShare: h.share(1)}
+}
+
+// share is the part of the whole machine that so many of the host's CPUs are.
+func (h *Host) share(cpus int) float64 {
+	whole := *h
+	whole.only = cpuset.New()
+	return float64(min(cpus, h.Supply().CPUs())) / float64(whole.Supply().CPUs())
 }

@@ -12,7 +12,6 @@ import (
 
 	"headroom/internal/machine/placement"
 	"headroom/internal/machine/topology"
-	"headroom/internal/machine/yield"
 )
 
 // Pins reports whether this system can pin a process to CPUs.
@@ -50,11 +49,8 @@ func Allowed() cpuset.CPUSet {
 
 // placeThread sets what a child of this thread inherits. Each step may be refused, as containerd's
 // default seccomp profile refuses set_mempolicy, and none is needed for a right result.
-func placeThread(slot placement.Slot, priority Priority) {
+func placeThread(slot placement.Slot) {
 	pinThread(0, slot.CPUs)
-	if priority == Idle {
-		_ = yield.Thread(0)
-	}
 	if slot.Node != topology.None {
 		// A preference, not a binding: a full node then costs speed, not the process.
 		const preferred, mostNodes = 1, 1024

@@ -16,7 +16,7 @@ const Pins = false
 // Allowed is the CPUs that the process may use.
 func Allowed() cpuset.CPUSet { return FirstCPUs(runtime.NumCPU()) }
 
-func placeThread(placement.Slot, Priority) {}
+func placeThread(placement.Slot) {}
 
 // Pin keeps every thread of a process to some CPUs, where the system can.
 func Pin(int, cpuset.CPUSet) {}

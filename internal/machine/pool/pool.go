@@ -8,11 +8,13 @@ import (
 	"sort"
 	"sync"
 
-	"headroom/internal/machine/placement"
+	"headroom/internal/text/diag"
 )
 
 // Task is one piece of work for one slot. It may be stopped and run again, so it leaves nothing half done.
 type Task struct {
+	// Name says what it does, such as "chunk 12".
+	Name string
 	// Memory is the bytes it is expected to need.
 	Memory int64
 	// Borrows says that it has the threads to use a second slot, which it gets while no task is waiting.
@@ -29,17 +31,20 @@ var errPreempted = errors.New("a task of higher priority needs its CPUs")
 // Pool runs tasks by priority, and then in the order they were submitted. One that keeps a task of higher priority
 // from starting is stopped at once, and runs again later.
 type Pool struct {
-	memory int64
-
-	mu      sync.Mutex
-	waiting []*Worker
-	running []*Worker
+	mu        sync.Mutex
+	memory    int64
+	waiting   []*Worker
+	running   []*Worker
+	processes []*process
 	// changed is closed, and replaced, at each update.
 	changed chan struct{}
 }
 
 // New makes a pool. The tasks running at once need at most memory bytes, unless that is 0 or only one is running.
 func New(memory int64) *Pool { return &Pool{memory: memory, changed: make(chan struct{})} }
+
+// SetMemory changes the bytes that New was given. No task is stopped for that.
+func (p *Pool) SetMemory(memory int64) { p.update(func() { p.memory = memory }) }
 
 // update makes a change, then starts whatever can start.
 func (p *Pool) update(change func()) {
@@ -53,7 +58,7 @@ func (p *Pool) update(change func()) {
 		}
 		return cancelled
 	})
-	s := scheduler{memory: p.memory, known: map[string][]placement.Slot{}}
+	s := p.scheduler()
 	start, stop := s.decide(p.waiting, p.running)
 	for _, w := range stop {
 		w.preempted = true
@@ -65,6 +70,7 @@ func (p *Pool) update(change func()) {
 		w.peers = max(w.peers, len(p.running))
 	}
 	s.place(p.running, len(p.waiting) == 0)
+	p.suspend(s)
 	for _, w := range start {
 		ctx, cancel := context.WithCancelCause(w.batch.ctx)
 		w.stop = cancel
@@ -75,7 +81,7 @@ func (p *Pool) update(change func()) {
 }
 
 func (p *Pool) run(ctx context.Context, w *Worker) {
-	err := w.task.Run(ctx, w)
+	err := w.runTask(ctx)
 	crowded := errors.Is(err, ErrCrowded)
 	again := crowded || err != nil && errors.Is(context.Cause(ctx), errPreempted)
 	if err != nil && !again {
@@ -95,6 +101,11 @@ func (p *Pool) run(ctx context.Context, w *Worker) {
 	if !again {
 		w.batch.done.Done()
 	}
+}
+
+func (w *Worker) runTask(ctx context.Context) (err error) {
+	defer diag.Recover(&err)
+	return w.task.Run(ctx, w)
 }
 
 // enqueue puts tasks before the first waiting one that they go before.

@@ -4,6 +4,9 @@ import (
 	"context"
 	"math"
 	"sync"
+	"time"
+
+	"k8s.io/utils/cpuset"
 
 	"headroom/internal/machine/placement"
 )
@@ -16,9 +19,17 @@ const Idle Priority = math.MinInt32
 
 // Client is whoever a pool's tasks are for: one job.
 type Client struct {
+	Name     string
 	Priority Priority
 	// Most, if not 0, caps its tasks that run at once, whatever their layouts.
 	Most int
+	// CPUs are those that it keeps to, if it does. Share is the part of the machine's CPU time that it may use, and CPUShare that of one CPU.
+	CPUs            cpuset.CPUSet
+	Share, CPUShare float64
+
+	// The pool's lock guards these. resumed is when one of its processes last was suspended.
+	claims  int
+	resumed time.Time
 }
 
 // Layout is how some tasks divide the machine among them.

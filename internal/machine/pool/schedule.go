@@ -59,7 +59,7 @@ func (s scheduler) fits(w *Worker, others []*Worker) bool {
 // makeRoom chooses a slot for a task that fits beside its peers, and gives the tasks that must stop for it. It takes the lowest
 // priority first, and of that the task that started last, which has least to lose.
 func (s scheduler) makeRoom(w *Worker, staying []*Worker) (victims []*Worker) {
-	order := slices.SortedStableFunc(slices.Values(staying), func(a, b *Worker) int { return cmp.Compare(b.priority(), a.priority()) })
+	order := slices.SortedStableFunc(slices.Values(staying), byPriority)
 	kept := len(order)
 	for !s.fits(w, order[:kept]) {
 		kept--
@@ -117,13 +117,21 @@ func (l Layout) exclusive(slot placement.Slot) []int {
 	return slot.CPUs.UnsortedList()
 }
 
+// slack allows for the rounding in a sum of shares.
+const slack = 1e-9
+
+// share is the part of the machine's CPU time that a task takes.
+func (s scheduler) share(w *Worker) float64 { return w.queue.Share / float64(len(s.slots(w))) }
+
+func byPriority(a, b *Worker) int { return cmp.Compare(b.priority(), a.priority()) }
+
 // admits reports whether the memory, the CPU time and the batches' limits let w run beside the others.
 func (s scheduler) admits(w *Worker, others []*Worker) bool {
 	memory, share, limit := int64(0), 0.0, math.MaxInt
 	for _, t := range append(slices.Clip(others), w) {
-		memory, share, limit = memory+t.task.Memory, share+t.queue.Share/float64(len(s.slots(t))), min(limit, t.batch.limit)
+		memory, share, limit = memory+t.task.Memory, share+s.share(t), min(limit, t.batch.limit)
 	}
-	return len(others) == 0 || len(others) < limit && share < 1+1e-9 && (s.memory == 0 || memory <= s.memory)
+	return len(others) == 0 || len(others) < limit && share < 1+slack && (s.memory == 0 || memory <= s.memory)
 }
 
 // place gives each running task its slot as it is now. If it may lend, the tasks that started

@@ -37,8 +37,13 @@ func (w *Worker) Run(cmd *exec.Cmd, started func()) error {
 			result <- err
 			return
 		}
+		if w.priority() == Idle {
+			makeIdle(cmd.Process.Pid)
+		}
+		forget := w.queue.pool.track(w, cmd.Process)
 		started()
 		err := cmd.Wait()
+		forget()
 		w.mu.Lock()
 		w.pid = 0
 		w.mu.Unlock()
@@ -50,7 +55,7 @@ func (w *Worker) Run(cmd *exec.Cmd, started func()) error {
 func (w *Worker) start(cmd *exec.Cmd) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	placeThread(w.slot, w.priority())
+	placeThread(w.slot)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

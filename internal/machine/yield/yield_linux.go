@@ -30,12 +30,15 @@ func Yields(tid int) bool {
 }
 
 // Self makes every thread of this process give way.
-func Self() error { return everyThread(Thread) }
+func Self() error { return Process(os.Getpid()) }
+
+// Process makes every thread of a process give way.
+func Process(pid int) error { return everyThread(pid, Thread) }
 
 // Defer lets any thread that wakes go before this process's, which yet keep their weight, and so cannot be starved.
 // From Linux 6.12 the thread that asks for the shorter slice goes first; older kernels ignore the request.
 func Defer() error {
-	return everyThread(func(tid int) error {
+	return everyThread(os.Getpid(), func(tid int) error {
 		attr, err := unix.SchedGetAttr(tid, 0)
 		if err == nil {
 			attr.Runtime = uint64(20 * time.Millisecond)
@@ -48,10 +51,10 @@ func Defer() error {
 	})
 }
 
-func everyThread(set func(tid int) error) error {
+func everyThread(pid int, set func(tid int) error) error {
 	// A thread that starts meanwhile takes after one that may not have been reached yet.
 	for done, more := map[string]bool{}, true; more; {
-		threads, err := os.ReadDir("/proc/self/task")
+		threads, err := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/task")
 		if more = false; err != nil {
 			return err
 		}

@@ -2,11 +2,11 @@ package runner
 
 import (
 	"context"
+	"sync"
 
 	"headroom/internal/encode"
 	"headroom/internal/encode/job"
 	"headroom/internal/serve/queue"
-	"headroom/internal/serve/resource"
 )
 
 // Local runs jobs on this machine.
@@ -16,6 +16,9 @@ type Local struct {
 
 	engine    *encode.Engine
 	resources job.Resources
+	load      load
+	// stages has the last that each running job has entered, by its ID.
+	stages sync.Map
 }
 
 // NewLocal gives every job these resources, at its own priority.
@@ -23,24 +26,49 @@ func NewLocal(engine *encode.Engine, resources job.Resources) *Local {
 	return &Local{engine: engine, resources: resources}
 }
 
-// Run is one attempt.
-func (l *Local) Run(ctx context.Context, _ string, spec job.Spec, listen func(encode.Event)) ([]encode.Result, error) {
+// Run runs a job that has no checkpoint. A Runner lends it that of the task.
+func (l *Local) Run(ctx context.Context, id string, spec job.Spec, listen func(encode.Event)) ([]encode.Result, error) {
+	return l.run(ctx, id, spec, listen, nil)
+}
+
+// Discard has nothing to do: only a checkpoint says what a job has left.
+func (l *Local) Discard(context.Context, string, job.Spec) error { return nil }
+
+func (l *Local) run(ctx context.Context, id string, spec job.Spec, listen func(encode.Event), journal *encode.Journal) ([]encode.Result, error) {
 	priority := spec.Priority
-	spec.Resources = l.resources
+	// Whoever submits or retries a job means every file of it.
+	spec.Resources, spec.RetryRefused = l.resources, true
 	if spec.Priority = priority; l.Prepare != nil {
 		l.Prepare(&spec)
 	}
-	report, err := l.engine.Submit(ctx, spec, listen).Wait()
+	defer l.stages.Delete(id)
+	report, err := l.engine.SubmitFor(ctx, spec, encode.Caller{Name: id, Journal: journal, Listen: func(event encode.Event) {
+		if event.Kind == encode.Entered {
+			l.stages.Store(id, event.Stage)
+		}
+		listen(event)
+	}}).Wait()
 	return report.Results, err
 }
 
-// Discard removes the work directories of a job.
-func (l *Local) Discard(context.Context, string, job.Spec) error { return nil }
-
+// attempt is this machine for one task, whose checkpoint is the engine's journal.
 type attempt struct {
-	*Local
-	task queue.Task
+	local *Local
+	task  queue.Task
 }
 
-// CPUs says what each is doing.
-func (l *Local) CPUs() []resource.CPU { return nil }
+func (a attempt) Run(ctx context.Context, id string, spec job.Spec, listen func(encode.Event)) ([]encode.Result, error) {
+	journal, err := encode.OpenJournal(a.task.Checkpoint, a.task.Save)
+	if err != nil {
+		return nil, err
+	}
+	return a.local.run(ctx, id, spec, listen, journal)
+}
+
+func (a attempt) Discard(context.Context, string, job.Spec) error {
+	journal, err := encode.OpenJournal(a.task.Checkpoint, nil)
+	if err != nil {
+		return err
+	}
+	return journal.Discard()
+}

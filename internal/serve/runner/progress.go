@@ -36,6 +36,9 @@ func (f *follower) hear(e encode.Event) resource.Progress {
 	if at := slices.IndexFunc(f.entered, func(e encode.Event) bool { return e.Source == cmp.Or(s.Source, e.Source) }); at >= 0 {
 		now.Source, now.Stage = f.entered[at].Source, string(f.entered[at].Stage)
 	}
+	if s.Held {
+		now.FPS, now.SecondsLeft, now.Message = 0, 0, "it waits for the CPUs, which other jobs have"
+	}
 	now.Source = resource.EscapePath(now.Source)
 	return now
 }

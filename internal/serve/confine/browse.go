@@ -102,7 +102,7 @@ func (b *Bounds) Browse(name string, page Page) (resource.Listing, error) {
 		entry := resource.Entry{Name: resource.EscapePath(r.name), Path: resource.EscapePath(filepath.Join(path, r.name)), Folder: r.key[0] == folderRank}
 		if info, err := os.Stat(filepath.Join(path, r.name)); err == nil {
 			if entry.Modified = info.ModTime().UTC(); !entry.Folder {
-				entry.Bytes, entry.Video = info.Size(), library.Below("", []string{r.name})[0].Video
+				entry.Bytes, entry.Video = info.Size(), library.IsVideo(r.name)
 			}
 		}
 		listing.Entries = append(listing.Entries, entry)
@@ -145,7 +145,7 @@ func (b *Bounds) list(path string, to target, search string) (rows []row, _ erro
 		entries, err := dir.ReadDir(4096)
 		for _, entry := range entries {
 			name, kind := entry.Name(), entry.Type()
-			if name[0] == '.' || !strings.Contains(strings.ToLower(name), search) || len(library.Below("", []string{name})) == 0 {
+			if name[0] == '.' || !strings.Contains(strings.ToLower(name), search) || library.Ignored(name) {
 				continue
 			}
 			if whole := filepath.Join(path, name); !kind.IsRegular() {

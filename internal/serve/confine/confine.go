@@ -26,16 +26,18 @@ type Options struct {
 	AllowHosts []string
 	// Policy, if set, refuses what the place where jobs run cannot do.
 	Policy func(resource.Policy) error
+	// ClusterEncoders says that a recipe's encoder is one of a cluster's, and has no definition here.
+	ClusterEncoders bool
 }
 
 // Bounds are what requests may reach. Any goroutine may use them.
 type Bounds struct {
+	options Options
 	roots   []place
 	private []place
 	hosts   []host
 	stores  []string
 	client  *http.Client
-	policy  func(resource.Policy) error
 }
 
 // place is a file or a folder as it was named, and where that led as the server started. Its info is nil if it was not there.
@@ -51,7 +53,7 @@ func locate(name string) (place, error) {
 
 // New checks the options.
 func New(options Options) (*Bounds, error) {
-	b := &Bounds{policy: options.Policy}
+	b := &Bounds{options: options}
 	for _, name := range options.Roots {
 		root, err := locate(name)
 		if err == nil && !root.info.IsDir() {

@@ -1,7 +1,6 @@
 package confine
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -56,6 +56,8 @@ func (b *Bounds) readRecipe(name string) (r resource.Recipe, _ error) {
 		return r, diag.Errorf(diag.InvalidRecipe, "`recipe` %s cannot be read (%v); check the path", name, cause(err))
 	} else if len(text) > MostRecipeBytes {
 		return r, diag.Errorf(diag.LimitExceeded, "`recipe` %s is over %d bytes; shorten it", name, MostRecipeBytes)
+	} else if !utf8.Valid(text) {
+		return r, diag.Errorf(diag.InvalidRecipe, "`recipe` %s is not UTF-8; save it as that", name)
 	}
 	r.RawMessage, err = json.Marshal(snapshot{resource.EscapePath(path), string(text)})
 	return r, err
@@ -83,8 +85,8 @@ func (b *Bounds) recipeText(r resource.Recipe) (_ snapshot, err error) {
 	switch {
 	case len(r.RawMessage) == 0:
 	case json.Unmarshal(r.RawMessage, &read.Text) == nil:
-		if read.Text = strings.TrimRight(read.Text, " "); word.MatchString(strings.TrimSpace(read.Text)) {
-			ready, err := recipefile.FindReady(strings.TrimSpace(read.Text))
+		if name := strings.TrimSpace(read.Text); word.MatchString(name) {
+			ready, err := recipefile.FindReady(name)
 			return snapshot{Text: ready.Text}, blame("recipe", err)
 		}
 	case json.Unmarshal(r.RawMessage, &keys) != nil:
@@ -107,7 +109,7 @@ func blame(field string, err error) error {
 // fill gives a job the products and the rules of a recipe.
 func (b *Bounds) fill(spec *job.Spec, r resource.Recipe) error {
 	read, err := b.recipeText(r)
-	if err != nil || read.File == "" && len(bytes.TrimSpace([]byte(read.Text))) == 0 {
+	if err != nil || read.File == "" && strings.TrimSpace(read.Text) == "" {
 		return err
 	}
 	parsed, err := recipefile.Parse([]byte(read.Text), filepath.Dir(read.File), func(r recipe.Recipe) (recipe.Recipe, error) { return r, nil })
@@ -132,18 +134,17 @@ func (b *Bounds) confine(p *job.Product) (err error) {
 		if !word.MatchString(*name) || recipefile.Named(*name) {
 			return diag.Errorf(diag.OutsideRoots, "`recipe.video.encoder` %q: an encoder runs a program, so a server takes none from a file; "+
 				"give the name of one that its operator has defined", *name)
-		} else if *name, p.Encoder, err = recipefile.ReadEncoder(*name); err != nil {
-			return err
+		} else if !b.options.ClusterEncoders {
+			*name, p.Encoder, err = recipefile.ReadEncoder(*name)
 		}
 	}
-	made, err := job.Spec{}.Making(*p)
-	if err == nil {
-		err = diag.Wrap(diag.OutsideRoots, allow.CheckOnServer(made.Recipe.Video))
+	plain, invalid := p.Recipe.Normalized()
+	if err = cmp.Or(err, invalid, diag.Wrap(diag.OutsideRoots, allow.CheckOnServer(plain.Video))); err == nil && p.Encoder != nil {
+		_, err = job.Spec{}.Making(*p)
 	}
-	video := p.Recipe.Video
+	fields := map[string]string{p.Recipe.Video.BurnSubtitles: "recipe.video.burnSubtitles", p.Recipe.Video.Logo: "recipe.video.logo"}
 	p.Recipe = p.Recipe.WithFiles(func(name string) string {
-		field := cmp.Or(map[string]string{video.BurnSubtitles: "video.burnSubtitles"}[name], map[string]string{video.Logo: "video.logo"}[name], "subtitleFiles")
-		whole, failure := b.name("recipe."+field, name)
+		whole, failure := b.name(cmp.Or(fields[name], "recipe.subtitleFiles"), name)
 		err = cmp.Or(err, failure)
 		return whole
 	})

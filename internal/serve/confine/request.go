@@ -61,8 +61,8 @@ func (b *Bounds) Spec(r resource.Request, mode job.Mode) (spec job.Spec, err err
 	if !isURL(r.Output) && strings.HasSuffix(filepath.FromSlash(r.Output), separator) { // which asks for a folder
 		spec.Output = strings.TrimSuffix(spec.Output, separator) + separator
 	}
-	if spec.Policy, err = policy(r.Policy); err == nil && b.policy != nil {
-		err = b.policy(r.Policy)
+	if spec.Policy, err = policy(r.Policy); err == nil && b.options.Policy != nil {
+		err = b.options.Policy(r.Policy)
 	}
 	if err != nil {
 		return spec, err
@@ -159,8 +159,7 @@ func checkOutput(spec job.Spec) error {
 	} else if len(spec.Rules) > 0 || len(spec.Products) > 1 {
 		return nil
 	}
-	if spec, err = spec.Normalized(); err == nil {
-		_, err = spec.Recipe.Video.CodecFor(container, false)
-	}
-	return blame("recipe", cmp.Or(err, spec.Recipe.Fits(container)))
+	plain, _ := spec.Recipe.Normalized() // Spec has checked it
+	_, err = plain.Video.CodecFor(container, false)
+	return blame("recipe", cmp.Or(err, plain.Fits(container)))
 }

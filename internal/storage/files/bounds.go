@@ -1,6 +1,12 @@
 package files
 
-import "headroom/internal/storage/web"
+import (
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"headroom/internal/storage/web"
+)
 
 // Bounds keep a job whose author is not trusted to some files and hosts. The zero ones allow all.
 type Bounds struct {
@@ -26,4 +32,15 @@ func (s *System) Confine(bounds Bounds) {
 	if s.bounds = bounds; bounds.Allow != nil {
 		s.web.Confine(bounds.Allow, bounds.Dial)
 	}
+}
+
+// RefuseLinks refuses a directory of Headroom's own that is a symbolic link, or holds one. Its name can be foreseen,
+// so it may have come with an archive, to have Headroom read or write elsewhere.
+func RefuseLinks(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type()&fs.ModeSymlink != 0 {
+			return fmt.Errorf("%s is a link, which Headroom did not make; remove it", path)
+		}
+		return nil
+	})
 }

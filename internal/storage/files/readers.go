@@ -173,6 +173,9 @@ func (r Readers) MakeDir(dir string) error {
 
 // MakePrivate makes a directory that only its owner can enter, or makes one so. What is written in it is private from the start.
 func MakePrivate(dir string) error {
+	if err := RefuseLinks(dir); err != nil {
+		return err
+	}
 	nobody := Readers{limited: true}
 	return cmp.Or(nobody.MakeDir(dir), nobody.Limit(dir))
 }

@@ -22,6 +22,7 @@ import (
 	"headroom/internal/serve/confine"
 	"headroom/internal/serve/queue"
 	"headroom/internal/serve/resource"
+	"headroom/internal/serve/webhook"
 	"headroom/internal/text/diag"
 )
 
@@ -29,6 +30,8 @@ import (
 type Options struct {
 	Queue  *queue.Queue
 	Bounds *confine.Bounds
+	// Webhooks may be nil.
+	Webhooks *webhook.Sender
 	// CPUs is nil where jobs run in a cluster.
 	CPUs func() []resource.CPU
 	Page http.Handler
@@ -75,6 +78,10 @@ func New(o Options) http.Handler {
 	registerServer(api, o)
 	registerSession(api)
 	registerMetrics(api, metrics, o.Metrics)
+	registerFiles(api, o.Bounds)
+	if o.Webhooks != nil {
+		registerWebhooks(api, o.Webhooks)
+	}
 	registerDocument(mux, document)
 	if o.Page != nil {
 		mux.Handle("GET /{$}", o.Page)

@@ -136,7 +136,8 @@ func (r row) compare(other row) int {
 
 func (b *Bounds) list(path string, to target, search string) (rows []row, _ error) {
 	// A folder that is opened in an os.Root has a stat made of each entry that is read.
-	dir, err := os.OpenFile(filepath.Join(to.root.real, to.below), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	real := filepath.Join(to.root.real, to.below)
+	dir, err := os.OpenFile(real, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -145,11 +146,11 @@ func (b *Bounds) list(path string, to target, search string) (rows []row, _ erro
 		entries, err := dir.ReadDir(4096)
 		for _, entry := range entries {
 			name, kind := entry.Name(), entry.Type()
-			if name[0] == '.' || !strings.Contains(strings.ToLower(name), search) || library.Ignored(name) {
+			if name[0] == '.' || !strings.Contains(strings.ToLower(name), search) || library.Ignored(name) || b.isPrivate(real+separator+name, nil) {
 				continue
 			}
-			if whole := filepath.Join(path, name); !kind.IsRegular() {
-				if b.Check(whole) != nil {
+			if !kind.IsRegular() {
+				if whole := filepath.Join(path, name); b.Check(whole) != nil {
 					continue
 				} else if info, err := os.Stat(whole); err == nil {
 					kind = info.Mode()

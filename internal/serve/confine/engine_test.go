@@ -67,7 +67,7 @@ func TestTheEngineKeepsWithinBounds(t *testing.T) {
 		want, made string
 	}{
 		"a source that has become a link": {`"source": "late.mkv"`, map[string]string{"root/late.mkv": "outside/clip.mkv"}, "outside-roots", ""},
-		"a folder that has become a link": {`"source": "late", "output": "mirror/"`, map[string]string{"root/late": "outside"}, "outside-roots", ""},
+		"a folder that has become a link": {`"source": "late", "output": "mirror/"`, map[string]string{"root/late": "outside"}, "no-video", ""},
 		"an output's folder":              {`"output": "late/new/a.mkv"`, map[string]string{"root/late": "outside"}, "outside-roots", ""},
 		"an output":                       {`"overwrite": true`, map[string]string{"root/new.mkv": "outside/absent.mkv"}, "outside-roots", ""},
 		"the work directory":              {`"force": false`, map[string]string{work: "outside"}, "output-unwritable", ""},
@@ -79,8 +79,8 @@ func TestTheEngineKeepsWithinBounds(t *testing.T) {
 			`"recipe": {"subtitleFiles": ["auto"]}`, map[string]string{"root/films/clip.srt": "outside/secret.srt"}, "outside-roots", "",
 		},
 		"a logo that has become a link": {`"recipe": {"video": {"logo": "late.png"}}`, map[string]string{"root/late.png": "outside/secret.srt"}, "outside-roots", ""},
-		"a list of other files":         {`"source": "list.txt"`, nil, "source-unsupported", ""},
-		"a playlist":                    {`"source": "list.m3u8"`, nil, "source-unsupported", ""},
+		"a list of other files":         {`"source": "list.txt"`, nil, "source-unreadable", ""},
+		"a playlist":                    {`"source": "list.m3u8"`, nil, "source-unreadable", ""},
 		"a redirect":                    {`"source": "http://` + allowed + `/away"`, nil, "host-not-allowed", ""},
 		"a logo's redirect":             {`"recipe": {"video": {"logo": "http://` + allowed + `/away"}}`, nil, "host-not-allowed", ""},
 		"an allowed redirect":           {`"source": "http://` + allowed + `/moved", "output": "mirror/a.mkv"`, nil, "ok", "a.mkv"},

@@ -147,7 +147,8 @@ func (p place) holds(real string) bool {
 	if runtime.GOOS != "linux" {
 		dir, real = strings.ToLower(dir), strings.ToLower(real)
 	}
-	return strings.HasPrefix(real+separator, strings.TrimSuffix(dir, separator)+separator)
+	rest, below := strings.CutPrefix(real, strings.TrimSuffix(dir, separator))
+	return below && (rest == "" || strings.HasPrefix(rest, separator))
 }
 
 func relative(dir, path string) (below string, inside bool) {

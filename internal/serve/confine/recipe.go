@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,6 +19,7 @@ import (
 	"headroom/internal/encode/recipefile"
 	"headroom/internal/serve/resource"
 	"headroom/internal/text/diag"
+	"headroom/internal/video/codec"
 	"headroom/internal/video/recipe"
 )
 
@@ -141,6 +143,11 @@ func (b *Bounds) confine(p *job.Product) (err error) {
 	plain, invalid := p.Recipe.Normalized()
 	if err = cmp.Or(err, invalid, diag.Wrap(diag.OutsideRoots, allow.CheckOnServer(plain.Video))); err == nil && p.Encoder != nil {
 		_, err = job.Spec{}.Making(*p)
+	} else if v := plain.Video; err == nil && v.Codec == "" && v.Encoder == "" {
+		// The source and the container will choose the codec.
+		if !slices.ContainsFunc(codec.All, func(c *codec.Codec) bool { return v.Check(c) == nil }) {
+			err = v.Check(codec.H264)
+		}
 	}
 	fields := map[string]string{p.Recipe.Video.BurnSubtitles: "recipe.video.burnSubtitles", p.Recipe.Video.Logo: "recipe.video.logo"}
 	p.Recipe = p.Recipe.WithFiles(func(name string) string {

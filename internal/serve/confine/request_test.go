@@ -52,7 +52,7 @@ func TestWhatIsPlainlyWrongIsRefusedAtOnce(t *testing.T) {
 		`"replace": true, "source": "s3://films/a.mp4"`: "invalid-request replace",
 
 		`"recipe": "wbe"`: "invalid-recipe recipe", `"recipe": 3`: "invalid-recipe recipe", `"recipe": {"vidoe": {}}`: "invalid-recipe recipe",
-		`"recipe": {"video": {"codec": "h264", "crf": 99}}`:          "invalid-recipe recipe.video.crf",
+		`"recipe": {"video": {"crf": 99}}`:                           "invalid-recipe recipe.video.crf",
 		`"recipe": {"video": {"codec": "h264"}}, "output": "b.webm"`: "invalid-recipe recipe.video.codec",
 		`"recipe": "absent.yaml"`:                                    "invalid-recipe recipe", `"recipe": "notes.yaml"`: "invalid-recipe recipe", `"recipe": "latin.yaml"`: "invalid-recipe recipe",
 		`"recipe": "huge.yaml"`: "limit-exceeded recipe", `"recipe": "token.yaml"`: "outside-roots recipe", `"recipe": "../root-outside/a.yaml"`: "outside-roots recipe",

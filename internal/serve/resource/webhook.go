@@ -25,6 +25,11 @@ type Delivery struct {
 	Error       string     `json:"error,omitempty" doc:"Why the last attempt failed."`
 }
 
+// DeliveryList is some of them.
+type DeliveryList struct {
+	Deliveries []Delivery `json:"deliveries"`
+}
+
 // The states of a Delivery.
 const (
 	DeliveryPending   = "pending"

@@ -68,3 +68,10 @@ func moment(milliseconds *int64) *time.Time {
 	}
 	return new(time.UnixMilli(*milliseconds).UTC())
 }
+
+// Counts gives the numbers of those that are Failing: that will be tried again, and that are given up.
+func (s *Sender) Counts(ctx context.Context) (retrying, failed int, err error) {
+	err = s.options.DB.Reader.QueryRowContext(ctx, "SELECT count(*) FILTER (WHERE state = ?), count(*) FILTER (WHERE state = ?) FROM deliveries WHERE error != ''",
+		resource.DeliveryPending, resource.DeliveryFailed).Scan(&retrying, &failed)
+	return retrying, failed, err
+}

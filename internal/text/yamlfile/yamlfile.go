@@ -44,7 +44,7 @@ func Unknown(n *yaml.Node, kind string, known ...string) error {
 
 // Documents gives the top node of each.
 func Documents(data []byte) (roots []*yaml.Node, _ error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(joinSurrogates(data))); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(respellEscapes(data))); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
@@ -72,14 +72,14 @@ var bareStar = regexp.MustCompile(`(?m)^[^#"'\n]*(?:[:,-] +|\[ *)\*[.*/]`)
 // escape is one in a JSON string. It takes in both halves of a character beyond U+FFFF.
 var escape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
 
-// joinSurrogates rewrites the one thing in JSON that YAML lacks.
-func joinSurrogates(data []byte) []byte {
-	if !bytes.Contains(data, []byte(`\ud`)) && !bytes.Contains(data, []byte(`\uD`)) || !json.Valid(data) {
+// respellEscapes rewrites the two escapes of JSON that the YAML library lacks: a pair of surrogates, and a slash.
+func respellEscapes(data []byte) []byte {
+	if !bytes.ContainsRune(data, '\\') || !json.Valid(data) {
 		return data
 	}
 	return escape.ReplaceAllFunc(data, func(found []byte) []byte {
 		var text string
-		if len(found) < len(`\ud800\udc00`) || json.Unmarshal(fmt.Appendf(nil, `"%s"`, found), &text) != nil {
+		if len(found) < len(`\ud800\udc00`) && found[1] != '/' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, found), &text) != nil {
 			return found
 		}
 		return []byte(text)

@@ -115,7 +115,7 @@ serve:
     className: ""
     # The public host name.
     host: ""
-    # The path that it is served under. The Ingress must not rewrite it.
+    # The path that it is served under.
     path: /
     # A Secret with the host's certificate. With "" the token crosses the network unencrypted.
     tlsSecret: ""

@@ -37,18 +37,22 @@ func newStorage(mounts map[string]string, config bucket.Config) storage {
 	return storage{mounts, config, files.Lazy(config)}
 }
 
-// confine keeps to a server's bounds, but for the directories that its Transcodes have in the staging area.
-func (s storage) confine(bounds files.Bounds, staging string) {
-	if allow := bounds.Allow; allow != nil && staging != "" {
-		area := strings.TrimSuffix(string(s.url(s.path(staging))), "/") + "/"
-		bounds.Allow = func(name string) error {
-			if below, inside := strings.CutPrefix(string(s.url(name)), area); inside && strings.Contains("/"+below, "/"+v1alpha1.StagingDir("")) {
-				return nil
-			}
-			return allow(name)
-		}
+// widened is a server's bounds for this machine's names, with the directories that Transcodes have in the staging area.
+func (s storage) widened(bounds files.Bounds, staging string) files.Bounds {
+	allow, area := bounds.Allow, strings.TrimSuffix(string(s.url(s.path(staging))), "/")+"/"
+	if allow == nil {
+		return bounds
 	}
-	s.files.Confine(bounds)
+	bounds.Allow = func(name string) error {
+		switch below, inside := strings.CutPrefix(string(s.url(name)), area); {
+		case staging != "" && inside && strings.Contains("/"+below, "/"+v1alpha1.StagingDir("")):
+			return nil
+		case unseen(name):
+			return allow(string(s.url(name)))
+		}
+		return allow(name)
+	}
+	return bounds
 }
 
 // s3Config borrows the pods' Secret for what the user's environment does not say, if the user may read it.

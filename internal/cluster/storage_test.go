@@ -67,3 +67,27 @@ func TestARevisionTellsFilesOfOneSizeAndTimeApart(t *testing.T) {
 		t.Errorf("both are %q: %v", is, errors.Join(err, errWas))
 	}
 }
+
+func TestAServersBoundsAdmitOnlyItsOwnStaging(t *testing.T) {
+	s := newStorage(map[string]string{"media": "/mnt/media"}, bucket.Config{})
+	strict := files.Bounds{Allow: func(name string) error {
+		if name == "/mnt/media/root/a.mp4" || name == "pvc://allowed/a.mp4" {
+			return nil
+		}
+		return errors.New("out of bounds")
+	}}
+	for staging, names := range map[string]map[string]bool{
+		"s3://b/staging": {
+			"s3://b/staging/headroom-staged-a/source.mp4": true, "s3://b/staging/other.mp4": false, "s3://b/staging2/headroom-staged-a/source.mp4": false,
+			"/mnt/media/root/a.mp4": true, "/mnt/media/a.mp4": false, s.path("pvc://allowed/a.mp4"): true, s.path("pvc://other/a.mp4"): false,
+		},
+		"pvc://media/staging": {"/mnt/media/staging/headroom-staged-a/source.mp4": true, "/mnt/media/staging/headroom-staged-a/../../a.mp4": false},
+		"":                    {"/mnt/media/headroom-staged-a/source.mp4": false},
+	} {
+		for name, want := range names {
+			if err := s.widened(strict, staging).Check(name); (err == nil) != want {
+				t.Errorf("with the staging area %q, %s gives %v", staging, name, err)
+			}
+		}
+	}
+}

@@ -60,7 +60,8 @@ const strict = metav1.FieldValidationStrict
 // Prepare pairs each source with its output and its Transcode. It changes nothing.
 func (c *Client) Prepare(ctx context.Context, s Submission) (_ *Batch, err error) {
 	b := &Batch{client: c, submission: &s, storage: newStorage(s.Mounts, c.s3Config(ctx, string(s.Spec.S3.SecretName)))}
-	b.storage.confine(s.Job.Bounds, s.Staging)
+	s.Job.Bounds = b.storage.widened(s.Job.Bounds, s.Staging)
+	b.storage.files.Confine(s.Job.Bounds)
 	local, err := b.localJob(ctx)
 	if err != nil {
 		return nil, err

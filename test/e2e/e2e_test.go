@@ -25,7 +25,7 @@ func TestCluster(t *testing.T) {
 	c := install(t)
 	type tests map[string]func(*space)
 	for i, group := range []tests{
-		{"Volume": testVolume, "Schema": testSchema, "Privileges": testPrivileges},
+		{"Volume": testVolume, "Schema": testSchema, "Privileges": testPrivileges, "Serve": testServe},
 		{"S3": testS3, "Ladder": testLadder, "Edits": testEdits, "Refusals": testRefusals},
 		{"Edge": testEdge, "EdgeS3": testEdgeS3, "EdgeSRIOV": testEdgeSRIOV},
 		{"Outage": testOutage, "Deleted": testDeleted, "Frozen": testFrozen, "Unscheduled": testUnscheduled, "Library": testLibrary, "Obstacles": testObstacles},

@@ -28,15 +28,16 @@ var flagOfField = withRecipe(map[string]string{
 	"skipSameCodec":   "--skip-same-codec",
 	"recipe":          "--recipe",
 	// Those of serve.
-	"data":      "--data",
-	"root":      "--root",
-	"listen":    "--listen",
-	"allowHost": "--allow-host",
-	"url":       "--url",
-	"tlsCert":   "--tls-cert",
-	"tlsKey":    "--tls-key",
-	"tokenFile": "--token-file",
-	"cluster":   "--cluster",
+	"data":          "--data",
+	"root":          "--root",
+	"listen":        "--listen",
+	"allowHost":     "--allow-host",
+	"url":           "--url",
+	"tlsCert":       "--tls-cert",
+	"tlsKey":        "--tls-key",
+	"tokenFile":     "--token-file",
+	"readTokenFile": "--read-token-file",
+	"cluster":       "--cluster",
 })
 
 func withRecipe(flags map[string]string) map[string]string {

@@ -25,7 +25,7 @@ import (
 
 // headings are those of docs/reference/permissions.md, by the name of a pod's owner, a binding's subject or a role that is not bound.
 var headings = map[string]string{
-	"headroom": "The controller", "headroom-agent": "The agent", "headroom-release": "The release Job", "worker": "Workers",
+	"headroom": "The controller", "headroom-agent": "The agent", "headroom-release": "The release Job", "headroom-serve": "The server", "worker": "Workers",
 	"edge": "The edge", "edge-origin": "The edge", "headroom-author": "Authors", "headroom-viewer": "Viewers", "system:authenticated": "Everyone",
 }
 
@@ -40,6 +40,7 @@ func (r rights) add(holder, right string) { r[cmp.Or(headings[holder], holder)+"
 func TestThePageListsWhatTheChartsAndThePodsAreAllowed(t *testing.T) {
 	granted := rights{}
 	granted.addChart(render(t, "headroom", "namespaces={served},agent.enabled=true,agent.koordinator=true,metrics.serviceMonitor.enabled=true,metrics.dashboard.enabled=true"))
+	granted.addChart(render(t, "headroom", "namespaces={served},serve.enabled=true,serve.namespace=served,serve.claims={media}"))
 	granted.addChart(render(t, "edge", "origin.url=pvc://media/site,sriov.resource=intel.com/vf"))
 	granted.addChart(render(t, "edge", "origin.url=s3://bucket/site,origin.s3.secretName=s3,origin.s3.serviceAccountName=reader"))
 	for _, shape := range []v1alpha1.Shape{v1alpha1.Pinned, v1alpha1.BestEffort} {

@@ -3,7 +3,6 @@ package client
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +18,7 @@ import (
 	"time"
 
 	"headroom/internal/serve/datadir"
+	"headroom/internal/serve/resource"
 	"headroom/internal/text/diag"
 )
 
@@ -151,13 +151,17 @@ func (c *Client) unreachable(ctx context.Context, cause error) error {
 
 // refusal is the error of an answer, which may be a proxy's.
 func (c *Client) refusal(response *http.Response) error {
-	var problem diag.Notice
+	var problem resource.Problem
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&problem) // any other body leaves it without a code
-	status, err := response.StatusCode, problem.Err()
+	if problem.Item != nil {                                                   // the message names its source
+		_, problem.Message, _ = strings.Cut(problem.Message, ": ")
+	}
+	status, err := response.StatusCode, error(&problem)
 	switch {
-	case problem.Code == "" || problem.Code == diag.Unclassified:
-		err = fmt.Errorf("%s answers %s; %s", c.URL, response.Status,
-			cmp.Or(map[bool]string{true: "give the URL that it redirects to"}[status < http.StatusBadRequest], "check the URL, and that 'headroom serve' runs behind it"))
+	case status < http.StatusBadRequest:
+		err = fmt.Errorf("%s answers %s, and the token follows no redirect; give the URL that it leads to", c.URL, response.Status)
+	case problem.Code == "":
+		err = fmt.Errorf("%s answers %s; check the URL, and that 'headroom serve' runs behind it", c.URL, response.Status)
 	case status == http.StatusUnauthorized:
 		err = diag.Errorf(diag.Unauthorized, "%s does not accept the token; %s", c.URL, giveToken)
 	}

@@ -25,18 +25,14 @@ const Unended = "queued,running"
 const (
 	retryInterval = time.Second
 	// submitTries outlast a restart.
-	submitTries = 60
-	pageSize    = 500
+	submitTries   = 60
+	pageSize      = 500
+	mostSubmitted = 1000
 )
-
-type jobList struct {
-	Jobs []resource.Job `json:"jobs"`
-	Next string         `json:"next,omitempty"`
-}
 
 // SharesFiles reports whether the server sees this machine's files. One at the end of a forwarded port has roots that are not here.
 func (c *Client) SharesFiles(ctx context.Context) (bool, error) {
-	var server struct{ Roots []string }
+	var server resource.Server
 	err := c.call(ctx, http.MethodGet, "/v1/server", nil, &server)
 	own, _ := os.Hostname()
 	return (c.loopback() || strings.EqualFold(c.host, own)) && slices.ContainsFunc(server.Roots, files.IsDir), err
@@ -65,7 +61,7 @@ func (c *Client) Act(ctx context.Context, id, action string) error {
 // List gives at most so many jobs of some states, which have commas between.
 func (c *Client) List(ctx context.Context, states, search string, most int) (jobs []resource.Job, _ error) {
 	for query := (url.Values{"state": {states}, "search": {search}}); ; {
-		var page jobList
+		var page resource.JobList
 		query.Set("limit", fmt.Sprint(min(pageSize, most-len(jobs))))
 		if err := c.call(ctx, http.MethodGet, "/v1/jobs?"+query.Encode(), nil, &page); err != nil {
 			return nil, err
@@ -78,6 +74,9 @@ func (c *Client) List(ctx context.Context, states, search string, most int) (job
 
 // Submit gives each request a job, or none of them. One that was submitted before and has not ended gets that job again.
 func (c *Client) Submit(ctx context.Context, requests []resource.Request) ([]resource.Job, error) {
+	if len(requests) > mostSubmitted {
+		return nil, diag.Errorf(diag.LimitExceeded, "a server takes up to %d sources at once, not %d; name their directory, or send them in parts", mostSubmitted, len(requests))
+	}
 	requests = slices.Clone(requests)
 	for i := range requests {
 		key, err := c.key(ctx, requests[i])
@@ -86,8 +85,8 @@ func (c *Client) Submit(ctx context.Context, requests []resource.Request) ([]res
 		}
 	}
 	for tries := 1; ; tries++ {
-		var accepted jobList
-		err := c.call(ctx, http.MethodPost, "/v1/jobs/batch", map[string]any{"jobs": requests}, &accepted)
+		var accepted resource.JobList
+		err := c.call(ctx, http.MethodPost, "/v1/jobs/batch", resource.Batch{Jobs: requests}, &accepted)
 		if !passing(err) || tries == submitTries {
 			return accepted.Jobs, err
 		} else if err := pause(ctx); err != nil {

@@ -29,9 +29,10 @@ const (
 	defaultTTL = 7 * 24 * 60 * 60
 	// mostNames is the number of Transcodes that a job shows.
 	mostNames = 100
-	// retryInterval is between tries of an API server that does not answer.
-	retryInterval = 5 * time.Second
 )
+
+// retryInterval is between tries of an API server that does not answer.
+var retryInterval = 5 * time.Second
 
 // Backend submits and follows Transcodes.
 type Backend struct {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"headroom/internal/serve/resource"
+	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
 	"headroom/internal/text/redact"
 )
@@ -138,7 +139,8 @@ func (b *Bounds) follow(path string, links *int) (_ string, ok bool) {
 // isPrivate also knows a place under another name: by a mount, or in other letters where case does not count.
 func (b *Bounds) isPrivate(path string, info fs.FileInfo) bool {
 	return slices.ContainsFunc(b.private, func(p place) bool {
-		return p.holds(path) || info != nil && p.info != nil && os.SameFile(info, p.info)
+		// The number of a file that is gone, such as a key that was renewed, is soon another's.
+		return p.holds(path) || os.SameFile(info, p.info) && files.Same(path, p.real)
 	})
 }
 

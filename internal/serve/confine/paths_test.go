@@ -113,3 +113,12 @@ func TestEscapedNamesComeBack(t *testing.T) {
 		}
 	})
 }
+
+func TestAFileThatHasARenewedKeysNumberIsInReach(t *testing.T) {
+	s := newSite(t)
+	s.must(os.Rename(s.in("tls.key"), s.in("new.mp4")))
+	s.write("root/tls.key", token)
+	if errVideo, errKey := s.Check(s.in("new.mp4")), s.Check(s.in("tls.key")); errVideo != nil || errKey == nil {
+		t.Errorf("the video: %v; the key: %v", errVideo, errKey)
+	}
+}

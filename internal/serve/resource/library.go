@@ -34,7 +34,7 @@ type LibraryStatus struct {
 	Available   bool         `json:"available" doc:"Its folder, its destination and its rules can be used. While they cannot, its jobs wait and its files are remembered."`
 	Problem     *diag.Notice `json:"problem,omitempty" doc:"Why it is not available, and the way out."`
 	Watching    bool         `json:"watching" doc:"The system tells of changes in all its folders. What other machines write to a share is still found only by scans."`
-	Warning     string       `json:"warning,omitempty" doc:"Why some changes are found only by scans, or which subfolder cannot be read or is no longer mounted."`
+	Warning     string       `json:"warning,omitempty" doc:"Why changes are found only by scans, which subfolder cannot be read, or why it has slowed down."`
 	Scanning    bool         `json:"scanning" doc:"A scan is running, or has been asked for."`
 	LastScan    *Scan        `json:"lastScan,omitempty" doc:"The last one to have ended since the server started."`
 	NextScan    *time.Time   `json:"nextScan,omitempty"`
@@ -86,7 +86,7 @@ type LibraryFile struct {
 	State       FileState    `json:"state" enum:"settling,waiting,queued,done,skipped,failed,cancelled"`
 	Reason      *diag.Notice `json:"reason,omitempty" doc:"Why it waits, was skipped or has failed."`
 	Size        int64        `json:"size"`
-	Modified    time.Time    `json:"modified"`
+	Modified    time.Time    `json:"modified,omitzero"`
 	Job         string       `json:"job,omitempty" doc:"The ID of its last job."`
 	Output      string       `json:"output,omitempty" doc:"Its first output."`
 	SourceBytes int64        `json:"sourceBytes,omitempty" doc:"Once it is done, its size before any replacement."`
@@ -94,7 +94,7 @@ type LibraryFile struct {
 	Due         *time.Time   `json:"due,omitempty" doc:"When it is looked at again, as when it will be old enough for a rule."`
 }
 
-// LibraryFiles is a page of them, by their folders and names.
+// LibraryFiles is a page of them, by their paths.
 type LibraryFiles struct {
 	Files []LibraryFile `json:"files"`
 	Next  string        `json:"next,omitempty" doc:"The cursor of the next page, if there is one."`

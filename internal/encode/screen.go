@@ -4,12 +4,16 @@ import (
 	"context"
 
 	"headroom/internal/encode/job"
+	"headroom/internal/machine/pool"
 )
 
 // Screen does all of a job that needs no encoder: it copies the sidecars, and finds the sources that are skipped or refused.
 // A result that is Made is of an output which the job has yet to make. A sidecar has one only if it was not copied.
 func (e *Engine) Screen(ctx context.Context, spec job.Spec) (Report, error) {
-	return e.start(ctx, spec, false, nil, (*session).screen).Wait()
+	// It reads only headers, so it neither waits for the engine's jobs nor stops them.
+	apart := *e
+	apart.pool = pool.New(0)
+	return apart.start(ctx, spec, false, nil, (*session).screen).Wait()
 }
 
 func (s *session) screen(ctx context.Context) (report Report, _ error) {

@@ -38,6 +38,7 @@ func (p *pairing) examine(ctx context.Context, videos []*video) {
 	group.SetLimit(cmp.Or(p.CPUs.Size(), runtime.NumCPU()))
 	for _, v := range videos {
 		group.Go(func() error {
+			defer diag.Recover(&v.err)
 			if p.choose(ctx, v); len(videos) > keptHeaders {
 				v.header = v.header.Brief()
 			}

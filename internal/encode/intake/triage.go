@@ -32,6 +32,7 @@ func (b *Batch) Triage(ctx context.Context, tool ffmpeg.Tool, atOnce int) {
 	programs := refusal.Programs(tool)
 	for i, it := range b.Items {
 		group.Go(func() error {
+			defer diag.Recover(&b.Items[i].Err)
 			if it = it.Identified(ctx).recalled(programs); it.Err == nil && (b.Replace || b.SkipSameCodec) {
 				it.Header, it.Err = it.judgeSource(ctx, tool)
 				it.Err = job.Refuse(diag.SourceUnreadable, it.Err)
@@ -174,7 +175,7 @@ func (b *Batch) tidyFinished() {
 	}
 	for _, it := range b.Items {
 		if errors.Is(it.Err, job.ErrFinished) && b.Mode == job.Transcode && !swapping[files.Absolute(it.Output)] {
-			workdir.Tidy(it.WorkDir())
+			_ = workdir.Tidy(it.WorkDir()) // what stays is tried again next time
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"headroom/internal/serve/confine"
 	"headroom/internal/serve/queue"
 	"headroom/internal/serve/resource"
+	"headroom/internal/serve/watch"
 	"headroom/internal/serve/webhook"
 	"headroom/internal/text/diag"
 )
@@ -30,6 +31,8 @@ import (
 type Options struct {
 	Queue  *queue.Queue
 	Bounds *confine.Bounds
+	// Libraries may be nil.
+	Libraries *watch.Libraries
 	// Webhooks may be nil.
 	Webhooks *webhook.Sender
 	// CPUs is nil where jobs run in a cluster.
@@ -81,6 +84,9 @@ func New(o Options) http.Handler {
 	registerFiles(api, o.Bounds)
 	if o.Webhooks != nil {
 		registerWebhooks(api, o.Webhooks)
+	}
+	if o.Libraries != nil {
+		registerLibraries(api, o.Libraries)
 	}
 	registerDocument(mux, document)
 	if o.Page != nil {

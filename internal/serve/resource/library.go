@@ -29,6 +29,11 @@ type Library struct {
 	Status  LibraryStatus `json:"status"`
 }
 
+// LibraryList has all of a server's, the oldest first.
+type LibraryList struct {
+	Libraries []Library `json:"libraries"`
+}
+
 // LibraryStatus is what the server knows of a library's folder.
 type LibraryStatus struct {
 	Available   bool         `json:"available" doc:"Its folder, its destination and its rules can be used. While they cannot, its jobs wait and its files are remembered."`

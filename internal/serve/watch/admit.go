@@ -38,15 +38,10 @@ func (ls *Libraries) admit(ctx context.Context, s stored, old *library) (_ *libr
 		return ls.admit(ctx, s, nil)
 	}
 	l := ls.newLibrary(s)
-	switch {
-	case !files.IsDir(l.root):
+	if !files.IsDir(l.root) {
 		return nil, diag.Errorf(diag.InvalidRequest, "`source` %s is a file; name a folder to watch, or send a job for that file", l.Source)
-	case l.output == "" && !l.Replace:
-		return nil, diag.Errorf(diag.InvalidRequest, "no `output` given; name a folder to mirror it into, or pass `replace`")
-	case ls.Admit != nil:
-		err = ls.Admit(l.Policy)
 	}
-	if err = cmp.Or(err, l.checkAmong(ls.snapshot())); err == nil {
+	if err = l.checkAmong(ls.snapshot()); err == nil {
 		l.rules, err = l.readRules(ctx)
 	}
 	return l, err

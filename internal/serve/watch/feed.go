@@ -108,7 +108,7 @@ func (w *worker) screen(ctx context.Context, taken []file) (needing []*file, _ e
 		}
 	}
 	spec := w.selecting(w.rules.spec, names...)
-	if w.Priority == resource.Idle || w.IdleOnly || w.Queue.Settings().IdleOnly {
+	if spec.CPUs = w.CPUs; w.Priority == resource.Idle || w.IdleOnly || w.Queue.Settings().IdleOnly {
 		spec.Priority = pool.Idle
 	}
 	report, err := w.Engine.Screen(ctx, spec)

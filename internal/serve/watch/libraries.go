@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/cpuset"
+
 	"headroom/internal/encode"
 	"headroom/internal/serve/confine"
 	"headroom/internal/serve/database"
@@ -29,9 +31,9 @@ type Options struct {
 	Bounds *confine.Bounds
 	// Engine reads the headers and copies the sidecars, also where a cluster does the jobs.
 	Engine *encode.Engine
-	// Admit, if set, refuses what the server's backend cannot do.
-	Admit func(resource.Policy) error
-	Log   *slog.Logger
+	// CPUs, if there are any, are those that it may use for that.
+	CPUs cpuset.CPUSet
+	Log  *slog.Logger
 }
 
 // Libraries are all those of a server.

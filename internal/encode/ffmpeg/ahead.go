@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/recipe"
 )
 
@@ -24,6 +25,7 @@ func ahead[T any](ctx context.Context, work func(ctx context.Context, ready gate
 	go func() {
 		defer close(a.done)
 		defer a.cancel()
+		defer diag.Recover(&a.err)
 		a.result, a.err = work(ctx, a.ready)
 	}()
 	return a

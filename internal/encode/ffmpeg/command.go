@@ -127,7 +127,7 @@ func (c Command) run(ctx context.Context, runner Runner, stdout, stderr io.Write
 		pid := cmd.Process.Pid
 		go func() {
 			if c.StallTimeout > 0 && c.gate.await(ctx) {
-				watch(ctx, pid, c.StallTimeout, func() { cancel(errHung) })
+				watch(ctx, runner, pid, c.StallTimeout, func() { cancel(errHung) })
 			}
 		}()
 	})

@@ -45,10 +45,7 @@ func (t Tool) readHeader(ctx context.Context, path string, options ...string) (*
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		t.gate.await(ctx)
-		select {
-		case <-ctx.Done():
-		case <-time.After(t.StallTimeout):
+		if t.gate.await(ctx) && t.outlasts(ctx, t.StallTimeout) {
 			cancel(&Error{"ffprobe", fmt.Sprintf("it could not read the header in %s; check the file and its disk, or raise `timeout`", t.StallTimeout), Hung})
 		}
 	}()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"headroom/internal/storage/relay"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/inventory"
 	"headroom/internal/video/loss"
 	"headroom/internal/video/media"
@@ -139,9 +140,11 @@ func (t Tool) readBitstream(ctx context.Context, packets packetRange, contents *
 	reader, writer := io.Pipe()
 	read := make(chan error)
 	go func() {
-		err := contents.ReadBitstream(reader)
-		_ = reader.Close() // which ends an ffmpeg that still writes
-		read <- err
+		var err error
+		defer func() { read <- err }()
+		defer reader.Close() // which ends an ffmpeg that still writes
+		defer diag.Recover(&err)
+		err = contents.ReadBitstream(reader)
 	}()
 	err := t.ffmpeg(packets.input, args, []string{"-f", muxer, "pipe:1"}).Run(ctx, Anywhere, writer)
 	_ = writer.Close()

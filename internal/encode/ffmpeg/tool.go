@@ -125,8 +125,12 @@ var (
 // version it is, and whether it knows the user's parameters: ffmpeg only warns of those it does not.
 func (t Tool) Try(ctx context.Context, c *codec.Codec, params string) (Build, error) {
 	const side = 128
-	ctx, cancel := context.WithTimeout(ctx, max(t.StallTimeout, DefaultStallTimeout))
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	go func() {
+		t.outlasts(ctx, max(t.StallTimeout, DefaultStallTimeout))
+		cancel()
+	}()
 	encoder := []string{"-c:v", "rawvideo"} // for a program or a device, only ffmpeg itself is tried
 	if c.Named == nil && c.Hardware == "" {
 		encoder = c.Args(codec.Settings{Threads: 1, Preset: c.Presets[0], Params: params})

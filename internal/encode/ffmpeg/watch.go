@@ -17,10 +17,11 @@ const spinning = 15
 
 // watch calls hung if a process does nothing for as long as the patience, or spins.
 // It counts its own looks, not the time, so a laptop that sleeps or a job that is stopped is not taken for hung.
-func watch(ctx context.Context, pid int, patience time.Duration, hung func()) {
+func watch(ctx context.Context, runner Runner, pid int, patience time.Duration, hung func()) {
 	const looks = 4
 	var before spent
 	for idle, silent := 0, 0; idle < looks && silent < looks*spinning; idle, silent = idle+1, silent+1 {
+		began := time.Now()
 		select {
 		case <-ctx.Done():
 			return
@@ -28,7 +29,7 @@ func watch(ctx context.Context, pid int, patience time.Duration, hung func()) {
 		}
 		now, known := effort(pid)
 		switch {
-		case !known || now.bytes != before.bytes:
+		case !known || now.bytes != before.bytes || suspendedSince(runner, began):
 			idle, silent = -1, -1
 		case (now.cpu - before.cpu).Abs() > patience/looks/500: // a deadlocked ffmpeg still wakes for its timers
 			idle = -1

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"headroom/internal/text/diag"
 	"headroom/internal/video/media"
 	"headroom/internal/video/mp4"
 )
@@ -108,6 +109,7 @@ type beginning func() (*census, error)
 // beginCensus reads the header when it is first asked, unless it is given one.
 func (t Tool) beginCensus(ctx context.Context, h *header, path string, number *int) beginning {
 	return sync.OnceValues(func() (_ *census, err error) {
+		defer diag.Recover(&err)
 		if h == nil {
 			if h, err = t.readHeader(ctx, path); err != nil {
 				return nil, err

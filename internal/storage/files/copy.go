@@ -32,8 +32,11 @@ func (s *System) Copy(ctx context.Context, from, to string, readers Readers, ove
 	target := s.Backend(to)
 	switch same, err := holds(ctx, target, to, source, overwrite); {
 	case errors.Is(err, fs.ErrNotExist):
-	case err != nil || same:
+	case err != nil || same && IsRemote(to):
 		return false, err
+	case same:
+		_ = os.RemoveAll(copyDir(to)) // of a run that was killed just after publishing
+		return false, nil
 	case !overwrite:
 		return false, Taken(to)
 	}

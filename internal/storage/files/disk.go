@@ -104,8 +104,12 @@ func (disk) publish(_ context.Context, readers *Readers, draft, final string, ov
 	return Publish(draft, final, overwrite)
 }
 
+func copyDir(final string) string {
+	return Beside(final, Draft(Hidden("copy of "+filepath.Base(final))))
+}
+
 func (d disk) publishCopy(ctx context.Context, readers Readers, source content, final string, overwrite bool) error {
-	dir := Beside(final, Draft(Hidden("copy of "+filepath.Base(final))))
+	dir := copyDir(final)
 	if err := cmp.Or(os.RemoveAll(dir), MakePrivate(dir)); err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ import (
 type rig struct {
 	t                *testing.T
 	root, data       string
-	url              string
+	url, link        string
 	token, readToken string
 	queue            *queue.Queue
 	outcomes         chan resource.Outcome
@@ -60,7 +60,7 @@ func newRig(t *testing.T, public string) *rig {
 	read := func(name string) string {
 		return strings.TrimSpace(string(must(os.ReadFile(filepath.Join(r.data, name)))))
 	}
-	r.url, r.token, r.readToken = server.Address(), read("token"), read("token-read")
+	r.url, r.link, r.token, r.readToken = server.Address(), server.Link(), read("token"), read("token-read")
 	return r
 }
 

@@ -6,17 +6,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"path"
-	"runtime/debug"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	"github.com/prometheus/client_golang/prometheus"
 
 	"headroom/internal/serve/access"
 	"headroom/internal/serve/confine"
@@ -24,7 +19,7 @@ import (
 	"headroom/internal/serve/resource"
 	"headroom/internal/serve/watch"
 	"headroom/internal/serve/webhook"
-	"headroom/internal/text/diag"
+	"headroom/internal/storage/bucket"
 )
 
 // Options are the parts of the server that the routes call.
@@ -38,8 +33,8 @@ type Options struct {
 	// CPUs is nil where jobs run in a cluster.
 	CPUs func() []resource.CPU
 	Page http.Handler
-	// Metrics are those of other parts.
-	Metrics []prometheus.Collector
+	// Bucket is how outputs in S3 are read.
+	Bucket  bucket.Config
 	Version string
 	// Cluster says where jobs run, if not here.
 	Cluster string
@@ -75,12 +70,13 @@ func New(o Options) http.Handler {
 	}))
 	api.UseSimpleModifier(func(op *huma.Operation) { op.BodyReadTimeout = access.BodyTimeout })
 
-	metrics := newMetrics(o.Queue)
+	metrics := newMetrics(o.Queue, o.Webhooks)
 	registerJobs(api, o.Queue, o.Bounds)
+	registerOutputs(api, o)
 	registerEvents(api, o.Queue, metrics.streams)
 	registerServer(api, o)
 	registerSession(api)
-	registerMetrics(api, metrics, o.Metrics)
+	registerMetrics(api, metrics)
 	registerFiles(api, o.Bounds)
 	if o.Webhooks != nil {
 		registerWebhooks(api, o.Webhooks)
@@ -104,54 +100,6 @@ var jsonFormat = huma.Format{
 		}
 		return json.Unmarshal(data, v)
 	},
-}
-
-// router gives a Problem where the mux would answer in plain text, or redirect to an address that lacks a proxy's subpath.
-type router struct {
-	mux *http.ServeMux
-	log *slog.Logger
-}
-
-func (h router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	defer func() {
-		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // it is a panic's value
-			panic(cause)
-		} else if cause != nil && r.Context().Err() == nil {
-			h.log.Error("a request has crashed", "method", r.Method, "path", r.URL.Path, "cause", cause, "stack", string(debug.Stack()))
-			access.WriteProblem(w, errors.New("the server has a fault; its log says more"))
-		}
-	}()
-	for name, values := range r.URL.Query() {
-		if len(values) > 1 { // huma would pass over all but the first
-			message := fmt.Sprintf("`%.200s` is given twice; give it once, with commas between its values if it takes several", name)
-			access.WriteProblem(w, diag.Text(diag.InvalidRequest, message).Err())
-			return
-		}
-	}
-	if h.routes(r, r.Method) {
-		h.mux.ServeHTTP(w, r)
-		return
-	}
-	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete} {
-		if h.routes(r, method) {
-			allowed = append(allowed, method)
-		}
-	}
-	if len(allowed) == 0 {
-		access.WriteProblem(w, diag.Errorf(diag.NotFound, "there is no route %.200q; /openapi.json lists them", r.URL.EscapedPath()))
-		return
-	}
-	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	access.WriteProblem(w, resource.NewProblem(http.StatusMethodNotAllowed,
-		diag.New(diag.InvalidRequest, "this route does not take %.20s; use %s", r.Method, strings.Join(allowed, " or "))))
-}
-
-func (h router) routes(r *http.Request, method string) bool {
-	asked := *r
-	asked.Method = method
-	_, pattern := h.mux.Handler(&asked)
-	return pattern != "" && path.Clean(r.URL.EscapedPath()) == r.URL.EscapedPath()
 }
 
 // answer is that of a route which has only a body.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/danielgtaylor/huma/v2/casing"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"headroom/internal/serve/access"
@@ -30,7 +31,7 @@ var eventKinds = []struct {
 	{"job", "A job was accepted, or has changed. It is given as in a list.", reflect.TypeFor[resource.Job]()},
 	{"progress", "A running job has got further.", reflect.TypeFor[resource.Change]()},
 	{"deleted", "A job's record is gone.", reflect.TypeFor[resource.Change]()},
-	{"settings", "The settings have changed, or working hours have begun or ended.", reflect.TypeFor[resource.Settings]()},
+	{"settings", "The settings have changed, or what queued jobs wait for.", reflect.TypeFor[resource.Settings]()},
 	{"library", "A library has changed, or is gone.", reflect.TypeFor[resource.Change]()},
 }
 
@@ -74,10 +75,10 @@ func registerEvents(api huma.API, q *queue.Queue, open prometheus.Gauge) {
 func eventSchema(schemas huma.Registry) *huma.Schema {
 	one := &huma.Schema{}
 	for _, kind := range eventKinds {
-		one.OneOf = append(one.OneOf, &huma.Schema{
-			Type: huma.TypeObject, Title: kind.name, Description: kind.about, Required: []string{"event", "data"},
+		one.OneOf = append(one.OneOf, component(schemas, casing.Camel(kind.name)+"Event", &huma.Schema{
+			Type: huma.TypeObject, Description: kind.about, Required: []string{"event", "data"},
 			Properties: map[string]*huma.Schema{"event": {Type: huma.TypeString, Enum: []any{kind.name}}, "data": schemas.Schema(kind.data, true, "")},
-		})
+		}))
 	}
 	return component(schemas, "Event", one)
 }

@@ -148,9 +148,10 @@ func TestStreamsAreBounded(t *testing.T) {
 func TestMetricsAddUpTheJobs(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "")
-	r.finish(resource.Outcome{Made: 1, Skipped: 1, SourceBytes: 900, Bytes: 200, Results: []resource.Result{
+	r.submit(`, "replace": true`)
+	r.outcomes <- resource.Outcome{Made: 1, Skipped: 1, SourceBytes: 900, Bytes: 200, Results: []resource.Result{
 		{Frames: 250, SourceBytes: 900, Bytes: 200, Replaced: true}, {Frames: 7, Skipped: &diag.Notice{Code: diag.Finished}},
-	}})
+	}}
 	r.submit(`, "paused": true`)
 	r.await(r.submit("").ID, func(job resource.Job) bool { return job.Progress != nil && job.Progress.FPS > 0 })
 	listenTo(t, r.open("GET", "/v1/events", ""))

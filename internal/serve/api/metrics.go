@@ -13,12 +13,14 @@ import (
 
 	"headroom/internal/serve/queue"
 	"headroom/internal/serve/resource"
+	"headroom/internal/serve/webhook"
 )
 
 // metrics are set as they are asked for, but for the counters, which count from the server's start.
 type metrics struct {
 	queue                                               *queue.Queue
-	jobs                                                *prometheus.GaugeVec
+	sender                                              *webhook.Sender
+	jobs, webhooks                                      *prometheus.GaugeVec
 	sourceBytes, outputBytes, freed, fps, held, streams prometheus.Gauge
 	ended, outputs                                      *prometheus.CounterVec
 	frames                                              prometheus.Counter
@@ -34,11 +36,15 @@ func describeMetrics() *metrics {
 	gauge := func(name, help string) prometheus.Gauge {
 		return prometheus.NewGauge(prometheus.GaugeOpts(named(name, help)))
 	}
+	byState := func(name, help string) *prometheus.GaugeVec {
+		return prometheus.NewGaugeVec(prometheus.GaugeOpts(named(name, help)), []string{"state"})
+	}
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return prometheus.NewCounterVec(prometheus.CounterOpts(named(name, help)), labels)
 	}
 	return &metrics{
-		jobs:        prometheus.NewGaugeVec(prometheus.GaugeOpts(named("jobs", "Jobs in the queue and the history.")), []string{"state"}),
+		jobs:        byState("jobs", "Jobs in the queue and the history."),
+		webhooks:    byState("webhooks", "The history's webhooks that have not arrived: retrying, or failed for good."),
 		sourceBytes: gauge("source_bytes", "The size of the history's sources that got an output."),
 		outputBytes: gauge("output_bytes", "The size of those outputs."),
 		freed:       gauge("freed_bytes", "The space that replacing the history's sources has given back."),
@@ -52,12 +58,12 @@ func describeMetrics() *metrics {
 }
 
 func (m *metrics) collectors() []prometheus.Collector {
-	return []prometheus.Collector{m.jobs, m.sourceBytes, m.outputBytes, m.freed, m.fps, m.held, m.streams, m.ended, m.outputs, m.frames}
+	return []prometheus.Collector{m.jobs, m.webhooks, m.sourceBytes, m.outputBytes, m.freed, m.fps, m.held, m.streams, m.ended, m.outputs, m.frames}
 }
 
-func newMetrics(q *queue.Queue) *metrics {
+func newMetrics(q *queue.Queue, sender *webhook.Sender) *metrics {
 	m := describeMetrics()
-	m.queue = q
+	m.queue, m.sender = q, sender
 	// A series that starts at 1 shows no increase, and would hide the first failure from an alert.
 	for _, state := range []resource.State{resource.Succeeded, resource.Failed, resource.Cancelled} {
 		m.ended.WithLabelValues(string(state))
@@ -107,13 +113,18 @@ func (m *metrics) refresh(ctx context.Context) error {
 	}
 	m.held.Set(held)
 	m.fps.Set(fps)
+	if err != nil || m.sender == nil {
+		return err
+	}
+	retrying, failed, err := m.sender.Counts(ctx)
+	m.webhooks.WithLabelValues("retrying").Set(float64(retrying))
+	m.webhooks.WithLabelValues("failed").Set(float64(failed))
 	return err
 }
 
-func registerMetrics(api huma.API, m *metrics, others []prometheus.Collector) {
+func registerMetrics(api huma.API, m *metrics) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m.collectors()...)
-	registry.MustRegister(others...)
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	scrape := promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true})
 

@@ -19,7 +19,7 @@ import (
 	"headroom/internal/serve/resource"
 	"headroom/internal/serve/watch"
 	"headroom/internal/serve/webhook"
-	"headroom/internal/storage/bucket"
+	"headroom/internal/storage/files"
 )
 
 // Options are the parts of the server that the routes call.
@@ -33,8 +33,8 @@ type Options struct {
 	// CPUs is nil where jobs run in a cluster.
 	CPUs func() []resource.CPU
 	Page http.Handler
-	// Bucket is how outputs in S3 are read.
-	Bucket  bucket.Config
+	// Objects reads outputs in S3. Without it they are not served.
+	Objects *files.System
 	Version string
 	// Cluster says where jobs run, if not here.
 	Cluster string

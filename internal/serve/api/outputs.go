@@ -34,7 +34,6 @@ func registerOutputs(api huma.API, o Options) {
 	op := jobOperation(http.MethodGet, "/{id}/output", "get-output", "Fetch a job's output", "It takes ranges, and HEAD.")
 	op.Responses = fileResponses()
 	op.Responses["303"] = &huma.Response{Description: "It is a manifest, and lies with its segments at the address in Location."}
-	objects := files.Lazy(o.Bucket)
 	huma.Register(api, op, func(ctx context.Context, in *outputInput) (*huma.StreamResponse, error) {
 		job, err := o.Queue.Get(ctx, in.ID)
 		if err != nil {
@@ -44,13 +43,13 @@ func registerOutputs(api huma.API, o Options) {
 		switch name := result.Output; {
 		case err != nil:
 			return nil, problem(err)
-		case bucket.IsURL(name):
+		case bucket.IsURL(name) && o.Objects != nil:
 			if err := o.Bounds.CheckURL("output", name); err != nil {
 				return nil, problem(err)
 			}
-			return serveObject(ctx, objects, resource.UnescapePath(name))
+			return serveObject(ctx, o.Objects, resource.UnescapePath(name))
 		case !filepath.IsAbs(name):
-			return nil, problem(diag.Errorf(diag.NotFound, "the output is in the cluster, at %s, which this server does not read; fetch it from there", name))
+			return nil, problem(diag.Errorf(diag.NotFound, "the output is at %s, which this server does not read; fetch it from there", name))
 		case slices.Contains([]string{".m3u8", ".mpd"}, strings.ToLower(filepath.Ext(name))):
 			return &huma.StreamResponse{Body: func(ctx huma.Context) {
 				ctx.SetHeader("Location", (&url.URL{Path: "../../content/" + strings.TrimPrefix(filepath.ToSlash(name), "/")}).EscapedPath())

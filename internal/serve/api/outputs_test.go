@@ -42,7 +42,7 @@ func TestOutputsAreFetchedWithRanges(t *testing.T) {
 	}
 	decoded[resource.Problem](t, r.do("GET", route, "", "Range", "bytes=999-"), http.StatusRequestedRangeNotSatisfiable)
 	decoded[resource.Problem](t, r.do("GET", route, "", "If-Match", `"other"`), http.StatusPreconditionFailed)
-	for index, says := range map[string]string{"0": "no such output", "3": "moved or deleted", "4": "in the cluster", "5": "past the job's 5"} {
+	for index, says := range map[string]string{"0": "no such output", "3": "moved or deleted", "4": "does not read", "5": "past the job's 5"} {
 		if p := decoded[resource.Problem](t, r.do("GET", route+"?index="+index, ""), http.StatusNotFound); !strings.Contains(p.Message, says) {
 			t.Errorf("output %s: %s", index, p.Message)
 		}

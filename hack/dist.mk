@@ -1,5 +1,5 @@
 .PHONY: dist test-dist
-SCRIPTS += $(addprefix hack/dist/,build check version)
+SCRIPTS += $(addprefix hack/dist/,build check version systemd/postinstall systemd/preremove)
 
 dist: ## Build the archives, .deb, .rpm, charts and checksums; takes TARGETS='linux/amd64 ...' and VERSION=1.2.3
 	TRIMPATH='$(TRIMPATH)' hack/dist/build $(TARGETS)

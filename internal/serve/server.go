@@ -11,6 +11,7 @@ import (
 	"context"
 	"net/http"
 	"path/filepath"
+	_ "time/tzdata" // for working hours in an image that has no zones
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,6 +26,7 @@ import (
 	"headroom/internal/serve/queue"
 	"headroom/internal/serve/remote"
 	"headroom/internal/serve/runner"
+	"headroom/internal/serve/watch"
 	"headroom/internal/serve/webhook"
 )
 
@@ -36,6 +38,8 @@ type Options struct {
 	Webhooks []string
 	// Jobs is the most of one priority that run at once, or 0 for the default.
 	Jobs int
+	// WorkDir, if set, holds the chunks, which otherwise lie beside each output.
+	WorkDir string
 
 	Engine    encode.Options
 	Resources job.Resources
@@ -81,7 +85,7 @@ func Open(ctx context.Context, o Options) (_ *Server, err error) {
 }
 
 func (s *Server) assemble(ctx context.Context, engine *encode.Engine, o Options) (err error) {
-	limits := confine.Options{Roots: o.Roots, Data: o.Data, Private: []string{o.TLSKey, o.TokenFile, o.ReadTokenFile}, AllowHosts: o.AllowHosts}
+	limits := confine.Options{Roots: o.Roots, Data: o.Data, Private: []string{o.TLSKey, o.TokenFile, o.ReadTokenFile, o.WorkDir}, AllowHosts: o.AllowHosts}
 	routes := api.Options{Page: page.Handler(), Version: o.Version, Log: o.Log}
 	var run runner.Runner
 	if o.Cluster == nil {
@@ -89,7 +93,7 @@ func (s *Server) assemble(ctx context.Context, engine *encode.Engine, o Options)
 		local.Prepare, run.Backend, routes.CPUs = o.Prepare, local, local.CPUs
 	} else {
 		run.Backend, routes.Cluster, o.Jobs = o.Cluster, o.Cluster.Namespace(), cmp.Or(o.Jobs, ClusterJobs)
-		limits.Policy = remote.Admit
+		limits.Policy, limits.ClusterEncoders = remote.Admit, true
 		s.goOn(func(ctx context.Context) { o.Cluster.Tend(ctx, routes.Queue.Get) })
 	}
 	if routes.Bounds, err = confine.New(limits); err != nil {
@@ -98,16 +102,27 @@ func (s *Server) assemble(ctx context.Context, engine *encode.Engine, o Options)
 	if routes.Queue, err = queue.New(ctx, s.db, queue.Options{Jobs: o.Jobs, Log: o.Log}); err != nil {
 		return err
 	}
-	_, err = webhook.New(webhook.Options{
+	routes.Webhooks, err = webhook.New(webhook.Options{
 		Queue: routes.Queue, DB: s.db, Bounds: routes.Bounds, SecretFile: filepath.Join(o.Data, "webhook-secret"), URLs: o.Webhooks, Log: o.Log,
 	})
 	if err != nil {
 		return err
 	}
-	_ = inspect.New(engine, routes.Bounds, inspect.Options{Resources: o.Resources, Prepare: o.Prepare, Scratch: filepath.Join(o.Data, "samples")})
-	run.Spec = func(_ context.Context, task queue.Task) (job.Spec, error) {
-		return routes.Bounds.Spec(task.Request, job.Transcode)
+	routes.Libraries, err = watch.New(ctx, watch.Options{DB: s.db, Queue: routes.Queue, Bounds: routes.Bounds, Engine: engine, CPUs: o.Resources.CPUs, Log: o.Log})
+	if err != nil {
+		return err
 	}
+	_ = inspect.New(engine, routes.Bounds, inspect.Options{Resources: o.Resources, Prepare: o.Prepare, Scratch: filepath.Join(o.Data, "samples")})
+	run.Spec = func(ctx context.Context, task queue.Task) (spec job.Spec, err error) {
+		if task.Library != "" {
+			spec, err = routes.Libraries.Spec(ctx, task)
+		} else {
+			spec, err = routes.Bounds.Spec(task.Request, job.Transcode)
+		}
+		spec.WorkDir = o.WorkDir
+		return spec, err
+	}
+	s.work = append(s.work, routes.Libraries.Run)
 	s.goOn(func(ctx context.Context) { routes.Queue.Run(ctx, run) })
 	s.handler = api.New(routes)
 	return nil

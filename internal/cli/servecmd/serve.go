@@ -77,12 +77,13 @@ func Serve(version string) *cobra.Command {
 	flags.Func("jobs", fmt.Sprintf("the `number` of jobs of one priority that run at once (default %d; in a cluster, %d)", queue.DefaultJobs, serve.ClusterJobs),
 		opt.Parsed(&o.Jobs, opt.Between(1, mostJobs)))
 	flags.Func("cpus", "use only this `list` of CPUs, such as 0-7,16-23", opt.Parsed(&o.Resources.CPUs, opt.ParseCPUs))
+	flags.StringVar(&o.WorkDir, "work-dir", "", "`directory` for the chunks (default: beside each output)")
 	flags.BoolVar(&untuned, "untuned", false, "leave aside what 'headroom tune' has found for this machine")
 	opt.FFmpeg(flags, &o.Engine.FFmpeg)
 	opt.Scorer(flags, &o.Engine.ScoreFFmpeg)
 	opt.LogLevel(flags, &level)
 	connect = encodecmd.BackendFlags(flags)
-	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("root"), cmd.MarkFlagDirname("data")))
+	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("root"), cmd.MarkFlagDirname("data"), cmd.MarkFlagDirname("work-dir")))
 	return cmd
 }
 

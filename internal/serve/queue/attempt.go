@@ -161,10 +161,13 @@ func (q *Queue) begin(ctx context.Context, tx *sql.Tx, turn *river.Job[ticket], 
 	}
 	r := rows[0]
 	task := &Task{ID: r.ID, Request: r.Request, Library: r.Library, Save: func(checkpoint []byte) error {
-		return q.db.Update(ctx, func(tx *sql.Tx) error {
-			_, err := tx.Exec("UPDATE jobs SET checkpoint = ? WHERE id = ?", checkpoint, r.ID)
+		if q.persist(a.ctx, func(ctx context.Context, tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, "UPDATE jobs SET checkpoint = ? WHERE id = ?", checkpoint, r.ID)
 			return err
-		})
+		}) {
+			return nil
+		}
+		return a.ctx.Err()
 	}}
 	q.mu.Lock()
 	a.rank, a.priority, task.Priority = r.rank, q.priority(r), q.priority(r)

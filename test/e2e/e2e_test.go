@@ -25,9 +25,9 @@ func TestCluster(t *testing.T) {
 	c := install(t)
 	type tests map[string]func(*space)
 	for i, group := range []tests{
-		{"Volume": testVolume, "Schema": testSchema, "Privileges": testPrivileges, "Serve": testServe},
+		{"Volume": testVolume, "Schema": testSchema, "Privileges": testPrivileges},
 		{"S3": testS3, "Ladder": testLadder, "Edits": testEdits, "Refusals": testRefusals},
-		{"Edge": testEdge, "EdgeS3": testEdgeS3, "EdgeSRIOV": testEdgeSRIOV},
+		{"Edge": testEdge, "EdgeS3": testEdgeS3, "EdgeSRIOV": testEdgeSRIOV, "Serve": testServe},
 		{"Outage": testOutage, "Deleted": testDeleted, "Frozen": testFrozen, "Unscheduled": testUnscheduled, "Library": testLibrary, "Obstacles": testObstacles},
 		{"Drained": testDrained, "Controller": testController, "Rejected": testRejected, "Named": testNamed},
 		{"Experiment": testExperiment, "ExperimentChart": testExperimentOfAChart},

@@ -69,8 +69,13 @@ type command struct {
 
 func (s *space) start(args ...string) *command {
 	s.Helper()
+	return s.launch(append(args, "--namespace", s.name)...)
+}
+
+func (s *space) launch(args ...string) *command {
+	s.Helper()
 	dir := s.TempDir()
-	c := &command{s, exec.CommandContext(s.Context(), program, append(args, "--namespace", s.name)...), filepath.Join(dir, "out"), filepath.Join(dir, "err")}
+	c := &command{s, exec.CommandContext(s.Context(), program, args...), filepath.Join(dir, "out"), filepath.Join(dir, "err")}
 	// Its S3 keys and endpoint come from the namespace's Secret alone.
 	c.cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "AWS_") || strings.HasPrefix(v, "HEADROOM_") })
 	stdout, err1 := os.Create(c.stdout)

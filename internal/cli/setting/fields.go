@@ -37,6 +37,7 @@ var flagOfField = withRecipe(map[string]string{
 	"tlsKey":        "--tls-key",
 	"tokenFile":     "--token-file",
 	"readTokenFile": "--read-token-file",
+	"webhook":       "--webhook",
 	"cluster":       "--cluster",
 })
 

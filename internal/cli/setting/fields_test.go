@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"headroom/internal/cli/encodecmd"
+	"headroom/internal/cli/servecmd"
 	"headroom/internal/cli/setting"
 	"headroom/test/testenv"
 )
@@ -43,17 +44,27 @@ func eachString(t *testing.T, visit func(at token.Position, text string)) {
 
 func TestEverySettingThatAMessageNamesHasAFlag(t *testing.T) {
 	path, oneWord := regexp.MustCompile("`[a-z][A-Za-z.]*`"), regexp.MustCompile("^`[a-z]+`$")
-	flags, named := encodecmd.Encode().Flags(), 0
+	encode, serve, named := encodecmd.Encode().Flags(), servecmd.Serve("").Flags(), 0
+	// A server's messages may also name its own flags, and the fields of its API.
+	tag, ofAPI := regexp.MustCompile(`\b(?:json|query):"(\w+)`), map[string]bool{}
 	eachString(t, func(at token.Position, text string) {
+		if field := tag.FindStringSubmatch(text); field != nil && strings.HasPrefix(at.Filename, "internal/serve/") {
+			ofAPI["`"+field[1]+"`"] = true
+		}
+	})
+	eachString(t, func(at token.Position, text string) {
+		ofServer := strings.HasPrefix(at.Filename, "internal/serve/")
 		for _, name := range path.FindAllString(text, -1) {
 			if strings.HasPrefix(at.Filename, "internal/cli/") && oneWord.MatchString(name) {
 				continue // a flag's help has the word for its value so
 			}
 			named++
 			flag := setting.InFlags(name)
-			if long, isLong := strings.CutPrefix(flag, "--"); isLong && flags.Lookup(long) != nil {
+			if long, isLong := strings.CutPrefix(flag, "--"); isLong && (encode.Lookup(long) != nil || ofServer && serve.Lookup(long) != nil) {
 				continue
-			} else if len(flag) != len("-o") || flags.ShorthandLookup(flag[1:]) == nil {
+			} else if ofServer && ofAPI[flag] {
+				continue
+			} else if len(flag) != len("-o") || encode.ShorthandLookup(flag[1:]) == nil {
 				t.Errorf("%s: %s is worded as %s, which is no flag of encode; see fields.go", at, name, flag)
 			}
 		}

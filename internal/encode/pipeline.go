@@ -100,12 +100,7 @@ func (s *source) runAlone(ctx context.Context) error {
 	case site.Mode == job.DryRun:
 		return s.describe(ctx, workdir.Peek(s.WorkDir()))
 	case site.Mode == job.Sample:
-		dir, err := workdir.Temporary(site.WorkDir)
-		if err != nil {
-			return job.Refuse(diag.OutputUnwritable, err)
-		}
-		defer s.release(dir, false)
-		return s.sample(ctx, dir)
+		return s.inSampleDir(func(dir *workdir.Dir) error { return s.sample(ctx, dir) })
 	}
 	return s.inWorkDir(s.WorkDir(), func(dir *workdir.Dir) error { return s.transcode(ctx, dir, s.planAloud) })
 }

@@ -102,6 +102,15 @@ func (s *source) inWorkDir(paths workdir.Paths, work func(*workdir.Dir) error) e
 	return err
 }
 
+func (s *source) inSampleDir(work func(*workdir.Dir) error) error {
+	dir, err := workdir.Temporary(s.Site.WorkDir)
+	if err != nil {
+		return job.Refuse(diag.OutputUnwritable, err)
+	}
+	defer s.release(dir, false)
+	return work(dir)
+}
+
 func (s *source) open(paths workdir.Paths) (*workdir.Dir, error) {
 	if err := s.session.journal.write(entry{Opening: &opening{[]byte(paths.Dir), []byte(paths.Draft), []byte(paths.Output)}}); err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ type Capacity struct {
 	Tuning func(job.Work) job.Tuning
 	// Siblings is set where the source has several outputs.
 	Siblings *Siblings
+	// Frame, if set, chooses the one frame that a job which samples is to show.
+	Frame func(*plan.Plan) int
 }
 
 // devices is what GPUs allow: so many sessions on each, of which a worker holds one for each rendition.

@@ -58,6 +58,8 @@ type Planned struct {
 	// Header is the source's, where this run has probed it. Samples are the tasks of a job that samples.
 	Header  ffmpeg.Header
 	Samples []plan.Task
+	// Frame is the one that its Capacity has chosen.
+	Frame int
 
 	// upgrading says that an earlier release stored it, and that it is being made anew.
 	upgrading bool
@@ -196,7 +198,12 @@ func (p Planner) make(ctx context.Context, doubted doubts, earlier *Planned) (ma
 func (p Planner) planEncode(_ context.Context, read reading, chosen encoder.Choice, earlier *Planned) (made Planned, err error) {
 	var shape plan.Shape
 	made.Shape, shape = p.size(chosen, read.Probed, earlier)
-	if made.Plan, err = plan.Make(p.wanted(chosen), read.Source, read.Index, shape); err == nil && p.Mode == job.Sample {
+	switch made.Plan, err = plan.Make(p.wanted(chosen), read.Source, read.Index, shape); {
+	case err != nil || p.Mode != job.Sample:
+	case p.Capacity.Frame != nil:
+		made.Frame = p.Capacity.Frame(made.Plan)
+		made.Samples = []plan.Task{made.SampleAround(chosen.Codec, read.Index, made.Frame)}
+	default:
 		made.Samples = made.Plan.Samples(chosen.Codec, read.Index, p.Capacity.samples(made.Shape))
 	}
 	return made, err

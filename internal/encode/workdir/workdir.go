@@ -92,7 +92,7 @@ func (d *Dir) Release(keep bool) error {
 
 // Tidy removes what a run has left, unless another has it open by now.
 func Tidy(p Paths) error {
-	if !files.IsDir(p.Dir) {
+	if !files.IsDir(p.Dir) || files.RefuseLinks(p.Dir) != nil {
 		return nil
 	}
 	left, err := store.Open(p.Dir)

@@ -15,6 +15,7 @@ import (
 
 	"headroom/internal/serve/access"
 	"headroom/internal/serve/confine"
+	"headroom/internal/serve/inspect"
 	"headroom/internal/serve/queue"
 	"headroom/internal/serve/resource"
 	"headroom/internal/serve/watch"
@@ -29,7 +30,8 @@ type Options struct {
 	// Libraries may be nil.
 	Libraries *watch.Libraries
 	// Webhooks may be nil.
-	Webhooks *webhook.Sender
+	Webhooks  *webhook.Sender
+	Inspector *inspect.Inspector
 	// CPUs is nil where jobs run in a cluster.
 	CPUs func() []resource.CPU
 	Page http.Handler
@@ -78,6 +80,9 @@ func New(o Options) http.Handler {
 	registerSession(api)
 	registerMetrics(api, metrics)
 	registerFiles(api, o.Bounds)
+	if o.Inspector != nil {
+		registerInspect(api, o.Inspector)
+	}
 	if o.Webhooks != nil {
 		registerWebhooks(api, o.Webhooks)
 	}

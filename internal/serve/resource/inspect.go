@@ -2,6 +2,11 @@ package resource
 
 import "headroom/internal/text/diag"
 
+// ProbeRequest names a source.
+type ProbeRequest struct {
+	Source string `json:"source" minLength:"1" maxLength:"8192" doc:"A file below a root, or a URL. A relative path starts at the first root."`
+}
+
 // Probe is what a source's header says that it holds.
 type Probe struct {
 	Source   string            `json:"source"`

@@ -71,8 +71,6 @@ func namedFile(r resource.Recipe) (name string, is bool) {
 	return name, is && (filepath.IsAbs(name) || !strings.Contains(name, ": "))
 }
 
-var word = regexp.MustCompile(`^\w[\w.-]*$`)
-
 // recipeText gives the text of a recipe in any of its forms, and the file that it came from, if any. No recipe has no text.
 func (b *Bounds) recipeText(r resource.Recipe) (_ snapshot, err error) {
 	if name, is := namedFile(r); is {
@@ -87,8 +85,11 @@ func (b *Bounds) recipeText(r resource.Recipe) (_ snapshot, err error) {
 	switch {
 	case len(r.RawMessage) == 0:
 	case json.Unmarshal(r.RawMessage, &read.Text) == nil:
-		if name := strings.TrimSpace(read.Text); word.MatchString(name) {
+		if name := strings.TrimSpace(read.Text); name != "" && !strings.ContainsAny(name, ":\n") {
 			ready, err := recipefile.FindReady(name)
+			if err != nil && strings.ContainsAny(name, `./\`) {
+				err = fmt.Errorf("%.200q is no rules file; name one that ends in .yaml, .yml or .json", name)
+			}
 			return snapshot{Text: ready.Text}, blame("recipe", err)
 		}
 	case json.Unmarshal(r.RawMessage, &keys) != nil:
@@ -130,10 +131,12 @@ func (b *Bounds) fill(spec *job.Spec, r resource.Recipe) error {
 	return nil
 }
 
+var encoderName = regexp.MustCompile(`^\w[\w.-]*$`)
+
 // confine refuses a product whose settings reach too far, makes its paths absolute, and loads its encoder.
 func (b *Bounds) confine(p *job.Product) (err error) {
 	if name := &p.Recipe.Video.Encoder; *name != "" {
-		if !word.MatchString(*name) || recipefile.Named(*name) {
+		if !encoderName.MatchString(*name) || recipefile.Named(*name) {
 			return diag.Errorf(diag.OutsideRoots, "`recipe.video.encoder` %q: an encoder runs a program, so a server takes none from a file; "+
 				"give the name of one that its operator has defined", *name)
 		} else if !b.options.ClusterEncoders {

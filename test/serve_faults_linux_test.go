@@ -89,9 +89,8 @@ func TestAServerOutlastsFullDisks(t *testing.T) {
 	if server.Do(http.MethodGet, "/v1/jobs?limit=500", nil, &list); len(list.Jobs) != len(accepted) {
 		t.Errorf("it has accepted %d jobs, and lists %d", len(accepted), len(list.Jobs))
 	}
-	servetest.Until(t, "it to be ready to publish", func() bool {
-		progress := server.Job(accepted[0]).Progress
-		return progress == nil || progress.Stage == "publish"
+	servetest.Until(t, "it to be held up", func() bool {
+		return strings.Contains(server.Log(), "cannot store the state of a job") || server.Job(accepted[0]).State.Ended()
 	})
 	free()
 	for _, id := range []string{accepted[0], server.Submit(quickJob(source, "b.mp4")).ID} {

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
+	"sync"
 	"testing"
 )
 
@@ -15,6 +17,7 @@ type Process struct {
 	*exec.Cmd
 	// Link is the one that it has printed.
 	Link string
+	log  *lockedLog
 }
 
 var link = regexp.MustCompile(`(https?://[^/\s]+)\S*`)
@@ -35,6 +38,8 @@ func Command(t testing.TB, program, data string, args ...string) *exec.Cmd {
 func Run(t testing.TB, program, data string, args ...string) Process {
 	t.Helper()
 	cmd := Command(t, program, data, args...)
+	log := new(lockedLog)
+	cmd.Stderr = io.MultiWriter(cmd.Stderr, log)
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -45,9 +50,27 @@ func Run(t testing.TB, program, data string, args ...string) Process {
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
 		if found := link.FindStringSubmatch(lines.Text()); found != nil {
 			go io.Copy(io.Discard, stdout) //nolint:errcheck // it ends with the server
-			return Process{Client{t, found[1], token(t, filepath.Join(data, "token"))}, cmd, found[0]}
+			return Process{Client{t, found[1], token(t, filepath.Join(data, "token"))}, cmd, found[0], log}
 		}
 	}
 	t.Fatalf("the server printed no link: %v", cmd.Wait())
 	return Process{}
+}
+
+// Log is what it has logged so far.
+func (p Process) Log() string {
+	p.log.mu.Lock()
+	defer p.log.mu.Unlock()
+	return p.log.text.String()
+}
+
+type lockedLog struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *lockedLog) Write(data []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(data)
 }

@@ -28,6 +28,7 @@ import (
 	"headroom/internal/serve/runner"
 	"headroom/internal/serve/watch"
 	"headroom/internal/serve/webhook"
+	"headroom/internal/storage/files"
 )
 
 // Options are what the operator decides.
@@ -86,7 +87,7 @@ func Open(ctx context.Context, o Options) (_ *Server, err error) {
 
 func (s *Server) assemble(ctx context.Context, engine *encode.Engine, o Options) (err error) {
 	limits := confine.Options{Roots: o.Roots, Data: o.Data, Private: []string{o.TLSKey, o.TokenFile, o.ReadTokenFile, o.WorkDir}, AllowHosts: o.AllowHosts}
-	routes := api.Options{Page: page.Handler(), Version: o.Version, Log: o.Log}
+	routes := api.Options{Page: page.Handler(), Objects: files.Lazy(o.Engine.Bucket), Version: o.Version, Log: o.Log}
 	var run runner.Runner
 	if o.Cluster == nil {
 		local := runner.NewLocal(engine, o.Resources)
@@ -112,7 +113,7 @@ func (s *Server) assemble(ctx context.Context, engine *encode.Engine, o Options)
 	if err != nil {
 		return err
 	}
-	_ = inspect.New(engine, routes.Bounds, inspect.Options{Resources: o.Resources, Prepare: o.Prepare, Scratch: filepath.Join(o.Data, "samples")})
+	routes.Inspector = inspect.New(engine, routes.Bounds, inspect.Options{Resources: o.Resources, Prepare: o.Prepare, Scratch: filepath.Join(o.Data, "samples")})
 	run.Spec = func(ctx context.Context, task queue.Task) (spec job.Spec, err error) {
 		if task.Library != "" {
 			spec, err = routes.Libraries.Spec(ctx, task)

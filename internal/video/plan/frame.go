@@ -61,7 +61,7 @@ func toRGB(source media.Video, colour media.Colour, scale string) string {
 	source.Colour = colour.Assumed(source.Coded())
 	filters := fmt.Sprintf("scale=%s:in_color_matrix=%s:in_range=%s", scale, cmp.Or(scalerMatrices[source.Colour.Matrix], "auto"), cmp.Or(colour.Range, "tv"))
 	if colour.HighDynamicRange() {
-		filters = toneMap(source, "", scale, "gbrp")
+		filters = toneMapForRGB(source, scale)
 	}
 	return chain(filters, "format=gbrp", "format=rgb24", "setsar=1", "setparams=color_primaries=unknown:color_trc=unknown", "sidedata=delete")
 }

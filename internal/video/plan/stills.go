@@ -162,11 +162,17 @@ func (p *Plan) toJPEG(r Rendition, small bool) string {
 	shown.Colour = r.Colour.Assumed(shown.Coded())
 	filters := "scale=" + size
 	if r.Colour.HighDynamicRange() {
-		filters = toneMap(shown, "", size, "gbrp")
+		filters = toneMapForRGB(shown, size)
 	} else if r.Colour != (media.Colour{}) || !recipe.Recolours(p.Job.Recipe.Video.Filter) { // else only the frames know their matrix
 		filters += fmt.Sprintf(":in_color_matrix=%s:in_range=%s", cmp.Or(scalerMatrices[shown.Colour.Matrix], "auto"), cmp.Or(r.Colour.Range, "tv"))
 	}
 	return chain(filters, "format=gbrp", "scale=out_color_matrix=bt470:out_range=pc:flags=accurate_rnd", "format=yuv420p", "setsar=1")
+}
+
+// toneMapForRGB ends in a scaler that is to give RGB. It goes by way of YUV, since from RGB to RGB the scaler would
+// convert to that by one matrix, and back by another.
+func toneMapForRGB(shown media.Video, size string) string {
+	return chain(toneMap(shown, "", size, "yuv444p10le"), "scale=in_color_matrix=bt709:in_range=tv:flags=accurate_rnd+full_chroma_int")
 }
 
 // Decodings lists the runs that give some stills by decoding least. Those at keyframes go together, if the decoder skips other frames.

@@ -1,0 +1,139 @@
+package pool
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"k8s.io/utils/cpuset"
+
+	"headroom/internal/machine/placement"
+	"headroom/internal/machine/topology"
+	"headroom/internal/machine/yield"
+)
+
+type runner interface {
+	Run(*exec.Cmd, func()) error
+}
+
+// halves is a machine of two CPUs.
+var halves = Layout{Name: "halves", Threads: 1, Share: 1, Slots: func() []placement.Slot {
+	return []placement.Slot{{CPUs: cpuset.New(0), Node: topology.None}, {CPUs: cpuset.New(1), Node: topology.None}}
+}}
+
+func clientAt(name string, priority Priority) *Client {
+	return &Client{Name: name, Priority: priority, Share: 1, CPUShare: 0.5}
+}
+
+func sleep(ctx context.Context, on runner, pids chan<- int) error {
+	cmd := exec.CommandContext(ctx, "sleep", "600")
+	return on.Run(cmd, func() { pids <- cmd.Process.Pid })
+}
+
+func sleepAside(t *testing.T, on Aside) (pid int, stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	pids := make(chan int, 1)
+	go func() { _ = sleep(ctx, on, pids); close(pids) }()
+	return <-pids, func() { cancel(); <-pids }
+}
+
+func sleepInBothSlots(t *testing.T, p *Pool, c *Client) (_ []int, stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	pids := make(chan int, 8)
+	task := Task{Name: "chunk", Run: func(ctx context.Context, w *Worker) error { return sleep(ctx, w, pids) }}
+	batch := p.Queue(halves, c).Submit(ctx, []Task{task, task})
+	return []int{<-pids, <-pids}, func() { cancel(); _ = batch.Wait() }
+}
+
+// expectStopped asks the kernel, which delivers a signal a moment after it is sent.
+func expectStopped(t *testing.T, when string, want int, pids ...int) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
+		stopped := 0
+		for _, pid := range pids {
+			p, _ := procfs.NewProc(pid)
+			if stat, err := p.Stat(); err != nil {
+				t.Fatalf("%s: %v", when, err)
+			} else if stat.State == "T" {
+				stopped++
+			}
+		}
+		if stopped == want {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("%s, %d of %d processes are stopped, and not %d", when, stopped, len(pids), want)
+		}
+	}
+}
+
+func TestACheckWaitsWhereItIsForHigherPrioritiesOnly(t *testing.T) {
+	p, film, began := New(0), clientAt("film", 0), time.Now()
+	check, end := sleepAside(t, p.Aside(film))
+	defer end()
+	_, stop := sleepInBothSlots(t, p, clientAt("peer", 0))
+	if stop(); p.Aside(film).SuspendedSince(began) {
+		t.Error("it gave way to its equal")
+	}
+	urgent, stop := sleepInBothSlots(t, p, clientAt("urgent", 1))
+	expectStopped(t, "beside an urgent job", 1, check)
+	expectStopped(t, "of the urgent job", 0, urgent...)
+	if got := p.Activities(); !p.Holds(film) || len(got) != 2 || got[0].Client != "urgent" || got[0].Task != "chunk" || got[0].CPUs.Equals(got[1].CPUs) {
+		t.Errorf("the CPUs are doing %v", got)
+	}
+	stop()
+	expectStopped(t, "after the urgent job", 0, check)
+	if p.Holds(film) || !p.Aside(film).SuspendedSince(began) || p.Aside(film).SuspendedSince(time.Now()) {
+		t.Error("its wait is not known to be over")
+	}
+}
+
+func TestChunksWaitWhereTheyAreForAnUrgentProbeOrCheck(t *testing.T) {
+	p, urgent := New(0), clientAt("urgent", 1)
+	chunks, stop := sleepInBothSlots(t, p, clientAt("film", 0))
+	defer stop()
+	_, end := sleepAside(t, p.Aside(urgent))
+	expectStopped(t, "beside a probe", 1, chunks...)
+	release := p.Claim(urgent)
+	expectStopped(t, "beside a full check", 2, chunks...)
+	release()
+	end()
+	expectStopped(t, "afterwards", 0, chunks...)
+}
+
+func TestOnlyTheProcessesOfAnIdleClientAreInTheIdleClass(t *testing.T) {
+	if yield.Yields(0) {
+		t.Skip("the test itself runs in the idle class")
+	}
+	p := New(0)
+	usual, end := sleepAside(t, p.Aside(clientAt("usual", -1)))
+	defer end()
+	idle, stop := sleepInBothSlots(t, p, clientAt("idle", Idle))
+	defer stop()
+	probe, endProbe := sleepAside(t, p.Aside(clientAt("idle", Idle)))
+	defer endProbe()
+	if yield.Yields(usual) || slices.ContainsFunc(append(idle, probe), func(pid int) bool { return !yield.Yields(pid) }) {
+		t.Error("a process is in the wrong class")
+	}
+	threads, _ := procfs.AllThreads(os.Getpid())
+	if len(threads) == 0 || slices.ContainsFunc(threads, func(thread procfs.Proc) bool { return yield.Yields(thread.PID) }) {
+		t.Error("a thread of the pool's own process is in the idle class")
+	}
+}
+
+func TestMoreMemoryStartsWhatWaitedForIt(t *testing.T) {
+	p, pids := New(1), make(chan int, 2)
+	ctx, cancel := context.WithCancel(t.Context())
+	task := Task{Memory: 1, Run: func(ctx context.Context, w *Worker) error { return sleep(ctx, w, pids) }}
+	batch := p.Queue(halves, new(Client)).Submit(ctx, []Task{task, task})
+	<-pids
+	before := len(p.Activities())
+	if p.SetMemory(2); before != 1 || len(p.Activities()) != 2 {
+		t.Errorf("%d ran, and then %d", before, len(p.Activities()))
+	}
+	cancel()
+	_ = batch.Wait()
+}

@@ -1,11 +1,9 @@
 package encode
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"headroom/internal/encode/outcome"
@@ -18,12 +16,11 @@ import (
 )
 
 // Journal is what the attempts at one job tell the next, so that it ends alike wherever they were killed. Each writes down
-// what it is about to do, and the next looks whether that was done. It is a stored format: a line of JSON for each entry.
+// what it is about to do, and the next looks whether that was done. It is a stored format: a JSON object for each entry.
 type Journal struct {
-	save func([]byte) error
+	store func(entry []byte) error
 
 	mu      sync.Mutex
-	lines   []byte
 	entries int
 	// dirs are the work directories by their outputs, and published has what earlier attempts were about to publish.
 	dirs      map[string]workdir.Paths
@@ -71,15 +68,15 @@ func (r *ruling) verdict() *rule.Verdict {
 	return &rule.Verdict{Index: r.Index, Rule: rule.Rule{Name: r.Name, Line: r.Line}}
 }
 
-// detailedEntries is the number that have notes and details. The whole journal is saved each time, so it must stay small.
+// detailedEntries is the number that have notes and details. Nobody reads those of more, and all entries are read at once.
 const detailedEntries = 2000
 
-// OpenJournal takes what save was last given, if anything. That function returns once its argument is safe.
-func OpenJournal(saved []byte, save func([]byte) error) (*Journal, error) {
-	j := &Journal{save: save, lines: slices.Clone(saved), dirs: map[string]workdir.Paths{}}
-	for line := range bytes.Lines(saved) {
+// OpenJournal takes the entries that store has been given so far. That function returns once an entry is safe.
+func OpenJournal(entries [][]byte, store func(entry []byte) error) (*Journal, error) {
+	j := &Journal{store: store, dirs: map[string]workdir.Paths{}}
+	for _, data := range entries {
 		var e entry
-		if err := json.Unmarshal(line, &e); err != nil {
+		if err := json.Unmarshal(data, &e); err != nil {
 			return nil, diag.Errorf(diag.DataUnusable, "the record of its earlier attempts cannot be read (%w); submit it anew", err)
 		}
 		if j.count(e); e.Publishing != nil {
@@ -107,15 +104,13 @@ func (j *Journal) write(e entry) error {
 	} else if p := e.Publishing; p != nil && j.entries > detailedEntries {
 		p.Notes, p.Summary.Details = nil, outcome.Details{}
 	}
-	line, err := json.Marshal(e)
+	data, err := json.Marshal(e)
 	if err != nil {
 		return err
 	}
-	lines := append(append(j.lines, line...), '\n')
-	if err := j.save(lines); err != nil {
+	if err := j.store(data); err != nil {
 		return diag.Wrap(diag.DataUnusable, fmt.Errorf("cannot record how far it is: %w", err))
 	}
-	j.lines = lines
 	j.count(e)
 	return nil
 }

@@ -160,9 +160,9 @@ func (q *Queue) begin(ctx context.Context, tx *sql.Tx, turn *river.Job[ticket], 
 		return nil, err
 	}
 	r := rows[0]
-	task := &Task{ID: r.ID, Request: r.Request, Library: r.Library, Save: func(checkpoint []byte) error {
+	task := &Task{ID: r.ID, Request: r.Request, Library: r.Library, Append: func(entry []byte) error {
 		if q.persist(a.ctx, func(ctx context.Context, tx *sql.Tx) error {
-			_, err := tx.ExecContext(ctx, "UPDATE jobs SET checkpoint = ? WHERE id = ?", checkpoint, r.ID)
+			_, err := tx.ExecContext(ctx, "INSERT INTO journal (job, entry) VALUES (?, ?)", r.ID, entry)
 			return err
 		}) {
 			return nil
@@ -172,12 +172,31 @@ func (q *Queue) begin(ctx context.Context, tx *sql.Tx, turn *river.Job[ticket], 
 	q.mu.Lock()
 	a.rank, a.priority, task.Priority = r.rank, q.priority(r), q.priority(r)
 	q.mu.Unlock()
-	err = tx.QueryRowContext(ctx, `UPDATE jobs SET state = 'running', attempts = attempts + 1, started = coalesce(started, ?), retrying = false,
-		outcome = '{}' WHERE id = ? RETURNING checkpoint`, time.Now().UnixMilli(), r.ID).Scan(&task.Checkpoint)
+	_, err = tx.ExecContext(ctx, `UPDATE jobs SET state = 'running', attempts = attempts + 1, started = coalesce(started, ?), retrying = false,
+		outcome = '{}' WHERE id = ?`, time.Now().UnixMilli(), r.ID)
+	if err == nil {
+		task.Journal, err = readJournal(ctx, tx, r.ID)
+	}
 	if err == nil {
 		_, err = q.changed(ctx, tx, r.ID)
 	}
 	return task, err
+}
+
+func readJournal(ctx context.Context, tx *sql.Tx, id string) (entries [][]byte, _ error) {
+	rows, err := tx.QueryContext(ctx, "SELECT entry FROM journal WHERE job = ? ORDER BY seq", id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var entry []byte
+		if err := rows.Scan(&entry); err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+	return entries, rows.Err()
 }
 
 // conclude ends a job after an attempt, or queues it again. After an outage it keeps its ticket, and again is the failure.

@@ -36,8 +36,11 @@ func (q *Queue) end(ctx context.Context, tx *sql.Tx, r row, state resource.State
 		freed = o.SourceBytes - o.Bytes
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE jobs SET state = ?1, ended = ?2, paused = false, source_bytes = ?3, bytes = ?4, freed_bytes = ?5, search = ?6,
-		outcome = ?7, whole_outcome = nullif(?8, ''), checkpoint = iif(?1 = 'succeeded', NULL, checkpoint) WHERE id = ?9`,
+		outcome = ?7, whole_outcome = nullif(?8, '') WHERE id = ?9`,
 		state, time.Now().UnixMilli(), o.SourceBytes, o.Bytes, freed, searchText(r.ID, r.Request, o.Error), string(brief), string(whole), r.ID)
+	if err == nil && state == resource.Succeeded {
+		_, err = tx.ExecContext(ctx, "DELETE FROM journal WHERE job = ?", r.ID)
+	}
 	if err != nil {
 		return err
 	}
@@ -52,11 +55,11 @@ func (q *Queue) end(ctx context.Context, tx *sql.Tx, r row, state resource.State
 
 // leftovers are those of a job that will not run again. They name all that the runner needs, since its record may be gone.
 type leftovers struct {
-	Job        string           `json:"job"`
-	Request    resource.Request `json:"request"`
-	Source     []byte           `json:"source"`
-	Library    string           `json:"library,omitempty"`
-	Checkpoint []byte           `json:"checkpoint,omitempty"`
+	Job     string           `json:"job"`
+	Request resource.Request `json:"request"`
+	Source  []byte           `json:"source"`
+	Library string           `json:"library,omitempty"`
+	Journal [][]byte         `json:"journal,omitempty"`
 }
 
 func (leftovers) Kind() string { return "discard" }
@@ -68,10 +71,11 @@ func (q *Queue) discardLater(ctx context.Context, tx *sql.Tx, r row) error {
 	if r.Attempts == 0 {
 		return nil
 	}
-	left := leftovers{Job: r.ID, Request: r.Request, Source: []byte(r.Source), Library: r.Library}
-	if err := tx.QueryRowContext(ctx, "SELECT checkpoint FROM jobs WHERE id = ?", r.ID).Scan(&left.Checkpoint); err != nil {
+	journal, err := readJournal(ctx, tx, r.ID)
+	if err != nil {
 		return err
 	}
+	left := leftovers{Job: r.ID, Request: r.Request, Source: []byte(r.Source), Library: r.Library, Journal: journal}
 	return q.Later(ctx, tx, left, discardAttempts)
 }
 
@@ -89,7 +93,7 @@ func (q *Queue) discard(ctx context.Context, work *river.Job[leftovers]) error {
 	if retried() {
 		return nil
 	}
-	task := Task{ID: left.Job, Request: left.Request, Library: left.Library, Checkpoint: left.Checkpoint}
+	task := Task{ID: left.Job, Request: left.Request, Library: left.Library, Journal: left.Journal}
 	task.Source = string(left.Source)
 	err := q.runner.Discard(ctx, task)
 	if err != nil {

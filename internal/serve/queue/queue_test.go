@@ -37,7 +37,7 @@ func TestAJobIsPausedCancelledAndRetried(t *testing.T) {
 	t.Parallel()
 	r, ctx := openRig(t, t.TempDir()).start(), t.Context()
 	id := r.submit("a", "")
-	if err := r.next("a").Save([]byte("half")); err != nil {
+	if err := r.next("a").Append([]byte("half")); err != nil {
 		t.Fatal(err)
 	}
 	r.submit("b", "")
@@ -50,8 +50,8 @@ func TestAJobIsPausedCancelledAndRetried(t *testing.T) {
 	r.finish(b, resource.Outcome{})
 	again := r.next("a")
 	must(r.Move(ctx, id, resource.High, ""))(t)
-	if cause := context.Cause(again.ctx); string(again.Checkpoint) != "half" || !errors.Is(cause, ErrReprioritized) {
-		t.Errorf("the second attempt had %q, and ended by %v", again.Checkpoint, cause)
+	if cause := context.Cause(again.ctx); len(again.Journal) != 1 || string(again.Journal[0]) != "half" || !errors.Is(cause, ErrReprioritized) {
+		t.Errorf("the second attempt had %q, and ended by %v", again.Journal, cause)
 	}
 	receive(t, r.started) // a and c, in either order
 	receive(t, r.started)

@@ -14,9 +14,9 @@ type Task struct {
 	resource.Request
 	// Library is the ID of the one that the source is a file of, if any.
 	Library string
-	// Checkpoint is what an earlier attempt last gave to Save, which returns once that is on the disk.
-	Checkpoint []byte
-	Save       func([]byte) error
+	// Journal is what earlier attempts gave to Append, which returns once an entry is on the disk.
+	Journal [][]byte
+	Append  func(entry []byte) error
 }
 
 // Runner does the jobs. Any attempt may be the second, after a kill at any point of the first.

@@ -26,12 +26,12 @@ func NewLocal(engine *encode.Engine, resources job.Resources) *Local {
 	return &Local{engine: engine, resources: resources}
 }
 
-// Run runs a job that has no checkpoint. A Runner lends it that of the task.
+// Run runs a job that has no journal. A Runner lends it that of the task.
 func (l *Local) Run(ctx context.Context, id string, spec job.Spec, listen func(encode.Event)) ([]encode.Result, error) {
 	return l.run(ctx, id, spec, listen, nil)
 }
 
-// Discard has nothing to do: only a checkpoint says what a job has left.
+// Discard has nothing to do: only a journal says what a job has left.
 func (l *Local) Discard(context.Context, string, job.Spec) error { return nil }
 
 func (l *Local) run(ctx context.Context, id string, spec job.Spec, listen func(encode.Event), journal *encode.Journal) ([]encode.Result, error) {
@@ -51,14 +51,14 @@ func (l *Local) run(ctx context.Context, id string, spec job.Spec, listen func(e
 	return report.Results, err
 }
 
-// attempt is this machine for one task, whose checkpoint is the engine's journal.
+// attempt is this machine for one task, and keeps the engine's journal in the task's.
 type attempt struct {
 	local *Local
 	task  queue.Task
 }
 
 func (a attempt) Run(ctx context.Context, id string, spec job.Spec, listen func(encode.Event)) ([]encode.Result, error) {
-	journal, err := encode.OpenJournal(a.task.Checkpoint, a.task.Save)
+	journal, err := encode.OpenJournal(a.task.Journal, a.task.Append)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (a attempt) Run(ctx context.Context, id string, spec job.Spec, listen func(
 }
 
 func (a attempt) Discard(context.Context, string, job.Spec) error {
-	journal, err := encode.OpenJournal(a.task.Checkpoint, nil)
+	journal, err := encode.OpenJournal(a.task.Journal, nil)
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,7 @@ func (r Runner) run(ctx context.Context, task queue.Task, listen func(encode.Eve
 	return r.backend(task).Run(ctx, task.ID, spec, listen)
 }
 
-// backend lends this machine the task's checkpoint. A cluster keeps its own state.
+// backend lends this machine the task's journal. A cluster keeps its own state.
 func (r Runner) backend(task queue.Task) Backend {
 	if local, ok := r.Backend.(*Local); ok {
 		return attempt{local, task}

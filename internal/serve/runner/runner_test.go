@@ -39,8 +39,8 @@ type rig struct {
 	Runner
 	root string
 	task queue.Task
-	// saving hears each checkpoint once it is kept, and can fail as if the server had been killed just then.
-	saving func(checkpoint []byte) error
+	// saving hears each entry once it is kept, and can fail as if the server had been killed just then.
+	saving func(entry []byte) error
 	told   []resource.Progress
 }
 
@@ -58,9 +58,9 @@ func newRig(t *testing.T, request resource.Request) *rig {
 	if request.Recipe.RawMessage == nil {
 		request.Recipe = recipe("")
 	}
-	r.task = queue.Task{ID: "one", Request: request, Save: func(checkpoint []byte) error {
-		r.task.Checkpoint = slices.Clone(checkpoint)
-		return r.saving(checkpoint)
+	r.task = queue.Task{ID: "one", Request: request, Append: func(entry []byte) error {
+		r.task.Journal = append(r.task.Journal, entry)
+		return r.saving(entry)
 	}}
 	return r
 }
@@ -113,7 +113,7 @@ func (r *rig) hidden() (names []string) {
 
 var errKilled = errors.New("killed")
 
-func publishing(checkpoint []byte) bool { return bytes.Contains(checkpoint, []byte(`"publishing"`)) }
+func publishing(entry []byte) bool { return bytes.Contains(entry, []byte(`"publishing"`)) }
 
 func TestAnAttemptAfterOneThatPublishedEndsAlikeAndTouchesNothing(t *testing.T) {
 	replace := resource.Policy{Replace: true}
@@ -181,7 +181,7 @@ func TestAKillJustBeforePublishingLeavesTheOldOutputToBeOverwritten(t *testing.T
 	r := newRig(t, resource.Request{Source: "in.mkv", Output: "out.mkv", Policy: resource.Policy{Overwrite: true}, Recipe: recipe(`, "chunk": "1s"`)})
 	r.clip("in.mkv")
 	old := must(os.ReadFile(r.clip("out.mkv")))
-	r.saving = func(checkpoint []byte) error { return map[bool]error{true: errKilled}[publishing(checkpoint)] }
+	r.saving = func(entry []byte) error { return map[bool]error{true: errKilled}[publishing(entry)] }
 	first := r.attempt()
 	if first.Error == nil || !bytes.Equal(old, must(os.ReadFile(filepath.Join(r.root, "out.mkv")))) {
 		t.Fatalf("it was published with no record of that: %+v", first)
@@ -209,8 +209,8 @@ func TestAPanicFailsTheJobAndDiscardSparesWhatAnotherRunHolds(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, resource.Request{Source: "in.mkv", Output: "out.mkv"})
 	source := r.clip("in.mkv")
-	r.saving = func(checkpoint []byte) error {
-		if publishing(checkpoint) {
+	r.saving = func(entry []byte) error {
+		if publishing(entry) {
 			panic("a bug")
 		}
 		return nil

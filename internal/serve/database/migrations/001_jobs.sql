@@ -30,8 +30,6 @@ CREATE TABLE jobs (
     -- The outcome as a list shows it, and with all its results if there are more.
     outcome         TEXT    NOT NULL DEFAULT '{}',
     whole_outcome   TEXT,
-    -- What its runner has noted for the next attempt.
-    checkpoint      BLOB,
     queued          INTEGER AS (state = 'queued')
 ) STRICT;
 
@@ -41,6 +39,14 @@ CREATE INDEX jobs_with_tickets ON jobs (ticket) WHERE ticket IS NOT NULL;
 CREATE INDEX jobs_in_turn ON jobs (queued, rank, position, paused, retrying, state, library, search, ended) WHERE ended IS NULL;
 CREATE INDEX jobs_by_end ON jobs (ended, seq, state, library, rank, search) WHERE ended IS NOT NULL;
 CREATE INDEX jobs_by_age ON jobs (seq, state, library, rank, search);
+
+-- What the attempts at a job have noted for the next, until one succeeds.
+CREATE TABLE journal (
+    seq   INTEGER PRIMARY KEY,
+    job   TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    entry BLOB NOT NULL
+) STRICT;
+CREATE INDEX journal_by_job ON journal (job);
 
 -- The jobs in each state, and their bytes.
 CREATE TABLE totals (

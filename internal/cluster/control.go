@@ -69,9 +69,20 @@ func (c *Client) SuspendOwned(ctx context.Context, owner string, unwanted func(o
 	return nil
 }
 
-// CancelOwned deletes an owner's Transcodes.
-func (c *Client) CancelOwned(ctx context.Context, owner string) error {
-	return c.explain(c.transcodes().DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: ownerLabel + "=" + owner}))
+// CancelOwned deletes an owner's Transcodes, but for those named.
+func (c *Client) CancelOwned(ctx context.Context, owner string, keep ...string) error {
+	list, err := c.transcodes().List(ctx, metav1.ListOptions{LabelSelector: ownerLabel + "=" + owner})
+	if err != nil {
+		return c.explain(err)
+	}
+	for _, t := range list.Items {
+		if slices.Contains(keep, t.Name) {
+			continue
+		} else if err := c.transcodes().Delete(ctx, t.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return c.explain(err)
+		}
+	}
+	return nil
 }
 
 // Lends reports whether a node offers its idle CPU to best-effort pods.

@@ -8,7 +8,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{- include "headroom.serveMetadata" . | nindent 2 }}
 rules:
-  - {apiGroups: [headroom.dev], resources: [transcodes], verbs: [get, list, watch, create, update, patch, deletecollection]}
+  - {apiGroups: [headroom.dev], resources: [transcodes], verbs: [get, list, watch, create, update, patch, delete]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [headroom], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

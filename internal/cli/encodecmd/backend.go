@@ -24,7 +24,7 @@ func BackendFlags(flags *pflag.FlagSet) (connect func(*slog.Logger) (*remote.Bac
 		return fresh.Submission, err
 	}
 	return func(log *slog.Logger) (*remote.Backend, error) {
-		if err := o.check(flags, map[string]string{"cpus": localFlags["cpus"]}); err != nil || !o.on {
+		if err := o.check(flags, map[string]string{"cpus": localFlags["cpus"], "work-dir": "the pods keep the chunks beside the output"}); err != nil || !o.on {
 			return nil, err
 		}
 		client, err := cluster.Connect(o.place)

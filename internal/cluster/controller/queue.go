@@ -60,6 +60,7 @@ func (q *queue) start(ctx context.Context, t *v1alpha1.Transcode) error {
 		return err
 	}
 	before := t.Status.DeepCopy()
+	workload.Wait(t, workload.Obstacle{}) // it may have been resumed a moment ago
 	t.Status.Phase, t.Status.StartTime = v1alpha1.Planning, ptr.To(metav1.Now())
 	t.Status.Workers = workload.Size(workload.Workers(t.Spec), q.Workers, nodes.Items)
 	return q.writeStatus(ctx, t, before)

@@ -106,7 +106,13 @@ func (b *Backend) run(ctx context.Context, id string, spec job.Spec, listen func
 	if err != nil {
 		return nil, job.Refuse(diag.InvalidRequest, err)
 	}
+	// A library's rules may have changed since the last attempt. With no names, the source may only be out of reach.
 	names := batch.Names()
+	if len(names) > 0 {
+		if err := b.client.CancelOwned(ctx, id, names...); err != nil {
+			return nil, err
+		}
+	}
 	b.running.Store(id, names[:min(len(names), mostNames)])
 	for _, r := range batch.Run(ctx, func(e encode.Event) {
 		if wait(batch.Waits(), e); e.Kind != encode.Waiting {

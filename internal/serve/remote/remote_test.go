@@ -86,6 +86,28 @@ func TestAJobWaitsOutAnOutage(t *testing.T) {
 	}
 }
 
+func TestAnAttemptDeletesTheTranscodesOfAnotherRecipe(t *testing.T) {
+	dir, deleted := t.TempDir(), make(chan string, 10)
+	b, _ := backend(t, map[string]func(*http.Request) (int, string){
+		"GET /namespaces/n/transcodes": func(r *http.Request) (int, string) {
+			if r.FormValue("labelSelector") != "headroom.dev/job=id" {
+				return http.StatusBadRequest, ""
+			}
+			return http.StatusOK, `{"items": [{"metadata": {"name": "earlier"}, "spec": {"suspend": true}}]}`
+		},
+		"DELETE /namespaces/n/transcodes/{name}": func(r *http.Request) (int, string) {
+			deleted <- r.PathValue("name")
+			return http.StatusOK, "{}"
+		},
+	})
+	for source, want := range map[string]int{filepath.Join(dir, "missing.mp4"): 0, "pvc://media/a.mp4": 1} {
+		_, err := b.Run(t.Context(), "id", job.Spec{Files: job.Files{Sources: []string{source}, Output: "pvc://media/b.mp4"}}, func(encode.Event) {})
+		if err != nil || len(deleted) != want || want > 0 && <-deleted != "earlier" {
+			t.Errorf("with the source %s, want %d deleted: %v", source, want, err)
+		}
+	}
+}
+
 func TestTendSuspendsOnlyThisQueuesStoppedJobs(t *testing.T) {
 	list := v1alpha1.TranscodeList{}
 	for _, name := range []string{"running", "foreign", "finished", "paused"} {

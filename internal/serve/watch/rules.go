@@ -10,6 +10,7 @@ import (
 
 	"headroom/internal/encode/job"
 	"headroom/internal/serve/resource"
+	"headroom/internal/text/diag"
 	"headroom/internal/video/recipe"
 	"headroom/internal/video/rule"
 )
@@ -37,7 +38,8 @@ func (l *library) readRules(ctx context.Context) (_ *rules, err error) {
 	r := &rules{request: request(l.LibrarySettings, l.Recipe), stamp: l.rulesStamp()}
 	if l.RecipeFile != "" {
 		if r.request.Recipe, err = l.Bounds.ReadRecipe(l.RecipeFile); err != nil {
-			return nil, err
+			cause := diag.Of(err)
+			return nil, diag.Text(cause.Code, diag.Reword(cause.Message, map[string]string{"recipe": "`recipeFile`"}, l.RecipeFile)).Err()
 		}
 	}
 	if r.spec, err = l.Bounds.Spec(r.request, job.Transcode); err != nil {

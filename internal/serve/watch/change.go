@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"encoding/json"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ func (ls *Libraries) Create(ctx context.Context, asked resource.LibrarySettings)
 	}
 	l, err := ls.admit(ctx, stored{id: strings.ToLower(rand.Text()[:12]), created: time.Now().UnixMilli(), LibrarySettings: asked}, nil)
 	if err == nil {
-		err = l.findPlaces()
+		err = l.findPlaces(true, true)
 	}
 	if err == nil {
 		err = ls.DB.Update(ctx, func(tx *sql.Tx) error {
@@ -73,10 +74,8 @@ func (ls *Libraries) change(ctx context.Context, id string, asked *resource.Libr
 	if l.inherit(old); forced {
 		l.places.Epoch++
 	}
-	if l.trustsEmpty = forced || moved; l.trustsEmpty || l.Output != old.Output {
-		if err := l.findPlaces(); err != nil {
-			return resource.Library{}, err
-		}
+	if err := l.findPlaces(forced || moved, forced || l.Output != old.Output); err != nil {
+		return resource.Library{}, err
 	}
 	ctx = context.WithoutCancel(ctx)
 	err = ls.DB.Update(ctx, func(tx *sql.Tx) error {
@@ -90,9 +89,9 @@ func (ls *Libraries) change(ctx context.Context, id string, asked *resource.Libr
 		return resource.Library{}, err
 	}
 	if old.stop(); moved {
-		err = ls.eachJob(ctx, id, ls.Queue.Cancel)
+		err = ls.cancelJobs(ctx, id)
 	} else if l.Priority != old.Priority {
-		err = ls.eachJob(ctx, id, func(ctx context.Context, job string) (resource.Job, error) {
+		err = ls.eachJob(ctx, id, slices.All, func(ctx context.Context, job string) (resource.Job, error) {
 			return ls.Queue.Move(ctx, job, l.Priority, "")
 		})
 	}
@@ -117,8 +116,15 @@ func (ls *Libraries) install(ctx context.Context, l, old *library) (resource.Lib
 	return described, cmp.Or(err, failure)
 }
 
-// eachJob acts on those of a library that have not ended. The last in turn go first, so that none starts meanwhile.
-func (ls *Libraries) eachJob(ctx context.Context, id string, act func(context.Context, string) (resource.Job, error)) error {
+// cancelJobs takes the last in turn first, so that none starts meanwhile.
+func (ls *Libraries) cancelJobs(ctx context.Context, id string) error {
+	return ls.eachJob(ctx, id, slices.Backward, ls.Queue.Cancel)
+}
+
+// eachJob acts on those of a library that have not ended.
+func (ls *Libraries) eachJob(ctx context.Context, id string, order func([]resource.Job) iter.Seq2[int, resource.Job],
+	act func(context.Context, string) (resource.Job, error),
+) error {
 	filter := queue.Filter{Library: id, States: []resource.State{resource.Queued, resource.Running}, Limit: queue.MostListed}
 	var all []resource.Job
 	for more := true; more; more = filter.Cursor != "" {
@@ -128,7 +134,7 @@ func (ls *Libraries) eachJob(ctx context.Context, id string, act func(context.Co
 		}
 		all, filter.Cursor = append(all, page...), next
 	}
-	for _, job := range slices.Backward(all) {
+	for _, job := range order(all) {
 		if _, err := act(ctx, job.ID); err != nil && !slices.Contains([]diag.Code{diag.Conflict, diag.NotFound}, diag.Of(err).Code) { // it has ended since
 			return err
 		}
@@ -146,7 +152,7 @@ func (ls *Libraries) Delete(ctx context.Context, id string) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	l.stop()
-	if err = ls.eachJob(ctx, id, ls.Queue.Cancel); err == nil {
+	if err = ls.cancelJobs(ctx, id); err == nil {
 		err = ls.DB.Update(ctx, func(tx *sql.Tx) error {
 			_, err := tx.Exec("DELETE FROM libraries WHERE seq = ?", l.seq)
 			return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"headroom/internal/encode"
+	folders "headroom/internal/encode/library"
 	"headroom/internal/machine/pool"
 	"headroom/internal/serve/queue"
 	"headroom/internal/serve/resource"
@@ -40,11 +41,8 @@ func (w *worker) feed(ctx context.Context) (more bool, _ error) {
 		return false, nil
 	}
 	taken, err := w.next(ctx)
-	if err != nil {
+	if err != nil || len(taken) == 0 {
 		return false, err
-	} else if len(taken) == 0 {
-		w.setbacks = 0
-		return false, nil
 	}
 	needing, err := w.screen(ctx, taken)
 	if err != nil {
@@ -66,9 +64,6 @@ func (w *worker) feed(ctx context.Context) (more bool, _ error) {
 		w.resting = time.Now().Add(time.Minute)
 		return false, nil
 	}
-	if err == nil {
-		w.setbacks = 0
-	}
 	return true, err
 }
 
@@ -85,6 +80,10 @@ func (w *worker) next(ctx context.Context) ([]file, error) {
 		return nil, err
 	}
 	waiting, err := w.read(ctx, rest, limit)
+	// A replacement is there a moment before its job has ended.
+	waiting = slices.DeleteFunc(waiting, func(f file) bool {
+		return w.Replace && slices.ContainsFunc(queued, func(other file) bool { return folders.Family(f.path()) == folders.Family(other.path()) })
+	})
 	for i, f := range waiting {
 		if f.sidecar {
 			continue
@@ -165,7 +164,7 @@ func screened(path string, results []encode.Result) (o outcome, needs bool) {
 // conclude is a file's row after an outcome. A full disk must not fail a whole library, so mishaps slow it down.
 func (w *worker) conclude(f file, o outcome) file {
 	f = f.ended(o).retried(time.Now())
-	if slices.Contains(mishaps, o.failure.Code) {
+	if isMishap(o.failure) {
 		if w.mishaps, w.lastMishap = w.mishaps+1, o.failure.Message; w.mishaps >= mostMishaps {
 			w.resting = time.Now().Add(min(time.Duration(w.mishaps-mostMishaps+1)*time.Minute, 30*time.Minute))
 		}

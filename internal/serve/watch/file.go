@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"headroom/internal/encode/job"
+	"headroom/internal/encode/refusal"
 	"headroom/internal/serve/resource"
 	"headroom/internal/text/diag"
 )
@@ -132,6 +133,11 @@ var (
 	retries = []time.Duration{10 * time.Minute, time.Hour, 24 * time.Hour}
 )
 
+// isMishap also holds for a read that failed, as on a share whose server is gone.
+func isMishap(failure diag.Notice) bool {
+	return slices.Contains(mishaps, failure.Code) || failure.Code == diag.SourceUnreadable && !refusal.Lasting(failure.Err())
+}
+
 // ended is the row after an outcome. A file whose output is there stays done, whatever other rules would now make of it.
 func (f file) ended(o outcome) file {
 	f.due = 0
@@ -156,7 +162,7 @@ func (f file) ended(o outcome) file {
 
 // retried has a failure that may pass tried again, a few times.
 func (f file) retried(now time.Time) file {
-	if f.state == resource.FileFailed && f.tries < len(retries) && slices.Contains(slices.Concat(mishaps, passing), f.reason.Code) {
+	if f.state == resource.FileFailed && f.tries < len(retries) && (isMishap(f.reason) || slices.Contains(passing, f.reason.Code)) {
 		f.due, f.tries = now.Add(retries[f.tries]).UnixMilli(), f.tries+1
 	}
 	return f

@@ -40,14 +40,14 @@ func (ls *Libraries) Spec(ctx context.Context, task queue.Task) (job.Spec, error
 	return l.selecting(spec, name), err
 }
 
-// checkStillSettled refuses a file that has been written to while its job waited. After a first attempt, the job may have done that.
+// checkStillSettled refuses a file that has been written to while its job waited. A job that replaces may have done that itself.
 func (l *library) checkStillSettled(ctx context.Context, id, name string) error {
 	f, err := l.row(ctx, name)
 	if err != nil || f.state != resource.FileQueued || f.job != id {
 		return err
 	}
 	queued, err := l.Queue.Get(ctx, id)
-	if err != nil || queued.Attempts > 1 {
+	if err != nil || l.Replace && queued.Attempts > 1 {
 		return err
 	}
 	return l.unsettled(f)
@@ -55,7 +55,7 @@ func (l *library) checkStillSettled(ctx context.Context, id, name string) error 
 
 // selecting is a library's job for some of its files. The rows take the place of the engine's own memory of refusals.
 func (l *library) selecting(spec job.Spec, names ...string) job.Spec {
-	spec.Only, spec.RetryRefused = &job.Selection{Names: names}, true
+	spec.Only, spec.WorkDir, spec.RetryRefused = &job.Selection{Names: names}, l.WorkDir, true
 	l.locked(func() {
 		for _, links := range l.links {
 			spec.Only.Links = append(spec.Only.Links, links...)

@@ -31,9 +31,10 @@ type Options struct {
 	Bounds *confine.Bounds
 	// Engine reads the headers and copies the sidecars, also where a cluster does the jobs.
 	Engine *encode.Engine
-	// CPUs, if there are any, are those that it may use for that.
-	CPUs cpuset.CPUSet
-	Log  *slog.Logger
+	// CPUs, if there are any, are those that it may use for that. WorkDir is the jobs', if they have one.
+	CPUs    cpuset.CPUSet
+	WorkDir string
+	Log     *slog.Logger
 }
 
 // Libraries are all those of a server.

@@ -21,8 +21,9 @@ import (
 
 // places tell a library's folder and destination from the bare mount points beneath them.
 type places struct {
-	// Mounts are those that the two lie on, and those inside them, as EscapePath gives them.
-	Mounts []string `json:"mounts,omitempty"`
+	// The mounts are the one that each lies on, and those inside it, as EscapePath gives them.
+	SourceMounts []string `json:"sourceMounts,omitempty"`
+	OutputMounts []string `json:"outputMounts,omitempty"`
 	// Destination is that folder's inode. In a container, a bare mount point of the host's is a mount like any other.
 	Destination uint64 `json:"destination,omitempty"`
 	// Epoch counts the forced scans.
@@ -33,15 +34,25 @@ const orForce = "or scan with `force` to go on as it is"
 
 func (l *library) mirrorsOnDisk() bool { return l.output != "" && !files.IsRemote(l.output) }
 
-// findPlaces takes the folders as they are, and is the only maker of the destination.
-func (l *library) findPlaces() (err error) {
-	if l.mirrorsOnDisk() {
+// findPlaces takes the folder, the destination or both as they are now. It is the only maker of the destination.
+func (l *library) findPlaces(source, output bool) error {
+	if source {
+		l.places.SourceMounts, l.trustsEmpty = nil, true
+	}
+	if output {
+		l.places.OutputMounts, l.places.Destination = nil, 0
+	}
+	if output && l.mirrorsOnDisk() {
 		if err := (files.Model{Path: l.root}).MakeDir(l.output); err != nil {
 			return diag.Errorf(diag.OutputUnwritable, "`output` %s cannot be made (%w); choose another folder", l.Output, err)
 		}
 	}
-	l.places, _, err = l.survey(places{Epoch: l.places.Epoch})
-	return err
+	if !source && !output {
+		return nil
+	} else if now, _, err := l.survey(l.places); err == nil { // otherwise its status will tell
+		l.places = now
+	}
+	return nil
 }
 
 // survey gives the places as they are now, unless one of those known has gone. empty says that of the library's folder.
@@ -49,18 +60,19 @@ func (l *library) survey(known places) (now places, empty bool, err error) {
 	if err := l.Bounds.Check(l.root); err != nil {
 		return now, false, err
 	}
-	for _, mount := range known.Mounts {
+	wanted := slices.Concat(known.SourceMounts, known.OutputMounts)
+	for _, mount := range wanted {
 		_, _ = os.Stat(resource.UnescapePath(mount) + "/.") // which has an automounter mount it
 	}
 	table, err := mountinfo.GetMounts(nil)
-	if err != nil && len(known.Mounts) > 0 {
+	if err != nil && len(wanted) > 0 {
 		return now, false, diag.Errorf(diag.FolderUnavailable, "cannot read the mounts (%w); mend that, "+orForce, err)
 	}
 	var mounts []string
 	for _, mount := range table {
 		mounts = append(mounts, mount.Mountpoint)
 	}
-	for _, mount := range known.Mounts {
+	for _, mount := range wanted {
 		if !slices.Contains(mounts, resource.UnescapePath(mount)) {
 			return now, false, diag.Errorf(diag.FolderUnavailable, "%s is no longer mounted; mount it again, "+orForce, mount)
 		}
@@ -68,13 +80,11 @@ func (l *library) survey(known places) (now places, empty bool, err error) {
 	if empty, err = isEmpty(l.root); err != nil {
 		return now, false, diag.Errorf(diag.FolderUnavailable, "`source` %s cannot be listed (%w); mount it, or let the server's user read it", l.Source, err)
 	}
-	now = places{Mounts: mountsOf(l.root, mounts), Epoch: known.Epoch}
+	now = places{SourceMounts: mountsOf(l.root, mounts), Epoch: known.Epoch}
 	if l.mirrorsOnDisk() {
-		now.Mounts = append(now.Mounts, mountsOf(l.output, mounts)...)
+		now.OutputMounts = mountsOf(l.output, mounts)
 		now.Destination, err = l.findDestination(known.Destination)
 	}
-	slices.Sort(now.Mounts)
-	now.Mounts = slices.Compact(now.Mounts)
 	return now, empty, err
 }
 
@@ -106,7 +116,8 @@ func mountsOf(dir string, mounts []string) (own []string) {
 	if len(nearest) > 1 {
 		own = append(own, resource.EscapePath(nearest))
 	}
-	return own
+	slices.Sort(own)
+	return slices.Compact(own)
 }
 
 func unwalked(name string) bool { return strings.HasPrefix(name, ".") || folders.Ignored(name) }

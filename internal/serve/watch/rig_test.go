@@ -148,9 +148,9 @@ func (r *rig) hasJobs(want int) {
 
 // tree lists the files below a folder.
 func (r *rig) tree(dir string) (names []string) {
-	r.must(fs.WalkDir(os.DirFS(r.at(dir)), ".", func(name string, e fs.DirEntry, err error) error {
+	r.must(filepath.WalkDir(r.at(dir), func(path string, e fs.DirEntry, err error) error {
 		if err == nil && !e.IsDir() {
-			names = append(names, name)
+			names = append(names, filepath.ToSlash(path[len(r.at(dir))+1:]))
 		}
 		return err
 	}))

@@ -284,7 +284,7 @@ func TestFilesComeInPages(t *testing.T) {
 	r.until("the scan", func(s resource.LibraryStatus) bool { return s.LastScan != nil })
 	r.must(os.Remove(r.at("in/winter 0999.mp4")), os.Remove(r.at("in/Été 0000.mp4")), os.WriteFile(r.at("in/winter 0999b.mp4"), nil, 0o666))
 	r.scan()
-	for query, want := range map[string]int{"": 1099, "state=skipped": 110, "state=waiting,done&search=" + url.QueryEscape("ÉTÉ 010"): 6, "search=%25": 0} {
+	for query, want := range map[string]int{"": 1099, "state=skipped": 110, "state=waiting,done&search=" + url.QueryEscape("ÉTÉ 010"): 7, "search=%25": 0} {
 		var paths []string
 		for cursor, more := "", true; more; more = cursor != "" {
 			var page resource.LibraryFiles
@@ -304,12 +304,12 @@ func TestFilesComeInPages(t *testing.T) {
 
 func TestLibrariesThatCannotWorkAreRefused(t *testing.T) {
 	r := start(t)
-	r.put("in/sub/file.mp4", nil)
+	r.put("in/sub/note", nil)
 	r.put("apart/note", nil)
 	r.must(os.Symlink("in", r.at("alias")))
-	r.create(resource.LibrarySettings{Source: "in", Output: "out", Paused: true})
-	r.create(resource.LibrarySettings{Source: "out", Output: "last", Paused: true})
-	r.create(resource.LibrarySettings{Source: "in", Output: "web", Paused: true})
+	r.create(resource.LibrarySettings{Source: "in", Output: "out"})
+	r.create(resource.LibrarySettings{Source: "out", Output: "last"})
+	r.create(resource.LibrarySettings{Source: "in", Output: "web"})
 	for body, want := range map[string]string{
 		`"source":"last","output":"in/sub/again"`:                                  "conflict: `output` feeds the library",
 		`"source":"last","output":"alias"`:                                         "conflict: `output` feeds the library",

@@ -29,13 +29,14 @@ type worker struct {
 	mishaps    int
 	lastMishap string
 	resting    time.Time
-	// setbacks counts the steps that have failed since a file was last taken, or none was left to take.
-	setbacks int
+	// recheck is the last wait after a step that failed, unless one has since gone all its way.
+	recheck time.Duration
 }
 
 const (
-	// recheck is the time between two looks at a library that is not available.
-	recheck = 10 * time.Second
+	// A library that is not available is looked at after a second, and then less and less often.
+	// Where each look fails only after a scan, they get further apart.
+	mostRecheck, mostRescan = 10 * time.Second, 10 * time.Minute
 	// slice is how long folders are listed before the jobs are seen to.
 	slice = 200 * time.Millisecond
 )
@@ -45,12 +46,14 @@ func (w *worker) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		next, err := w.step(ctx)
 		if err != nil && ctx.Err() == nil {
-			if w.tree != nil { // to come back costs a scan
-				w.setbacks++
+			most := mostRecheck
+			if w.tree != nil {
+				most = mostRescan
 			}
 			w.dropTree()
 			w.setProblem(err)
-			next = time.Now().Add(recheck << min(max(0, w.setbacks-1), 5))
+			w.recheck = min(most, max(time.Second, 2*w.recheck))
+			next = time.Now().Add(w.recheck)
 		}
 		w.publish()
 		select {
@@ -86,7 +89,9 @@ func (w *worker) step(ctx context.Context) (next time.Time, err error) {
 	}
 	more := false
 	if w.scanned && rulesDue.IsZero() {
-		more, err = w.feed(ctx)
+		if more, err = w.feed(ctx); err == nil {
+			w.recheck = 0
+		}
 	}
 	if next = w.nextScan; more || len(w.tree.walk) > 0 {
 		return time.Now(), err

@@ -85,9 +85,8 @@ func TestAServerOutlastsFullDisks(t *testing.T) {
 	if refusal.Status != http.StatusInsufficientStorage || refusal.Code != diag.DiskFull || !strings.Contains(refusal.Message, data) {
 		t.Errorf("with no room for its queue: %v", refusal)
 	}
-	var list struct{ Jobs []resource.Job }
-	if server.Do(http.MethodGet, "/v1/jobs?limit=500", nil, &list); len(list.Jobs) != len(accepted) {
-		t.Errorf("it has accepted %d jobs, and lists %d", len(accepted), len(list.Jobs))
+	if jobs := server.List("limit=500"); len(jobs) != len(accepted) {
+		t.Errorf("it has accepted %d jobs, and lists %d", len(accepted), len(jobs))
 	}
 	servetest.Until(t, "it to be held up", func() bool {
 		return strings.Contains(server.Log(), "cannot store the state of a job") || server.Job(accepted[0]).State.Ended()

@@ -203,26 +203,25 @@ func TestAKilledServerLosesNothing(t *testing.T) {
 
 func (k *killRig) checkEnd(c servetest.Client) {
 	t := k.t
-	var list struct{ Jobs []resource.Job }
 	servetest.Until(t, "every job to end", func() bool {
-		c.Do(http.MethodGet, "/v1/jobs?limit=500", nil, &list)
-		for _, job := range list.Jobs {
+		jobs := c.List("limit=500")
+		for _, job := range jobs {
 			if job.State == resource.Failed {
 				t.Fatalf("%s failed in attempt %d: %+v", job.Source, job.Attempts, job.Error)
 			}
 		}
-		return len(list.Jobs) >= min(len(k.orders), 500) && !slices.ContainsFunc(list.Jobs, func(job resource.Job) bool { return !job.State.Ended() })
+		return len(jobs) >= min(len(k.orders), 500) && !slices.ContainsFunc(jobs, func(job resource.Job) bool { return !job.State.Ended() })
 	})
 	var names []string
 	attempts, reused := 0, 0
 	for _, o := range k.orders {
-		c.Do(http.MethodGet, "/v1/jobs?search="+o.Source, nil, &list)
-		if len(list.Jobs) != 1 || !o.watched() && list.Jobs[0].ID != o.id {
-			t.Fatalf("%s was accepted as %q, and has the jobs %+v", o.Source, o.id, list.Jobs)
+		jobs := c.List("search=" + o.Source)
+		if len(jobs) != 1 || !o.watched() && jobs[0].ID != o.id {
+			t.Fatalf("%s was accepted as %q, and has the jobs %+v", o.Source, o.id, jobs)
 		}
-		job := list.Jobs[0]
+		job := jobs[0]
 		if job.State != resource.Succeeded || job.Made != 1 || job.Bytes != int64(len(read(t, o.result))) || job.Results[0].Replaced != o.Replace {
-			t.Fatalf("%s: %+v", o.Source, job)
+			t.Fatalf("%s is %s after %d attempts: %+v", o.Source, job.State, job.Attempts, job.Outcome)
 		}
 		if frames, times := len(probe(t, o.result, "packet=pts")), k.count(o.result, 0); frames != killFrames || times != 1 {
 			t.Errorf("%s has %d frames, and was published %d times", o.result, frames, times)

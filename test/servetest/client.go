@@ -86,6 +86,14 @@ func (c Client) Job(id string) (job resource.Job) {
 	return job
 }
 
+// List gives the first page of the jobs that a query picks.
+func (c Client) List(query string) []resource.Job {
+	c.T.Helper()
+	var page struct{ Jobs []resource.Job }
+	c.Do(http.MethodGet, "/v1/jobs?"+query, nil, &page)
+	return page.Jobs
+}
+
 // Await gives a job once it has ended.
 func (c Client) Await(id string) (job resource.Job) {
 	c.T.Helper()

@@ -31,7 +31,7 @@ type desk struct {
 
 // onlyParsed matches the commands that are read by the real command tree, but not run. Other tests run their like.
 var onlyParsed = regexp.MustCompile(strings.Join([]string{
-	`^(controller|agent|worker|edge origin|fit overhead)\b`, // they serve, or need a node and root
+	`^(serve|controller|agent|worker|edge origin|fit overhead)\b`, // they serve, or need a node and root
 	`(s3|https?)://`,
 	`--start `, // they need a longer clip
 	`--hardware (nvenc|qsv|vaapi)|--near |--nic |--format sriov`, // they need a device

@@ -7,9 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"headroom/internal/encode"
+	"headroom/internal/encode/job"
 	folders "headroom/internal/encode/library"
 	"headroom/internal/machine/pool"
 	"headroom/internal/serve/queue"
@@ -115,6 +117,11 @@ func (w *worker) screen(ctx context.Context, taken []file) (needing []*file, _ e
 		return nil, away
 	} else if err != nil {
 		return nil, err
+	}
+	for i, r := range report.Results {
+		if w.Cluster && errors.Is(r.Err, syscall.EROFS) && diag.Of(r.Err).Code == diag.CopyFailed {
+			report.Results[i].End(job.Skipf(diag.Ignored, "a cluster copies no sidecars, and the server's own mount of the destination is read-only"))
+		}
 	}
 	for i := range taken {
 		f := &taken[i]

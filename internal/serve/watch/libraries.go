@@ -34,6 +34,8 @@ type Options struct {
 	// CPUs, if there are any, are those that it may use for that. WorkDir is the jobs', if they have one.
 	CPUs    cpuset.CPUSet
 	WorkDir string
+	// Cluster says that pods write the outputs, so that the server's own mounts may be read-only.
+	Cluster bool
 	Log     *slog.Logger
 }
 

@@ -5,11 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/moby/sys/mountinfo"
 
@@ -43,7 +45,7 @@ func (l *library) findPlaces(source, output bool) error {
 		l.places.OutputMounts, l.places.Destination = nil, 0
 	}
 	if output && l.mirrorsOnDisk() {
-		if err := (files.Model{Path: l.root}).MakeDir(l.output); err != nil {
+		if err := (files.Model{Path: l.root}).MakeDir(l.output); err != nil && (!l.Cluster || !errors.Is(err, syscall.EROFS)) {
 			return diag.Errorf(diag.OutputUnwritable, "`output` %s cannot be made (%w); choose another folder", l.Output, err)
 		}
 	}
@@ -91,7 +93,9 @@ func (l *library) survey(known places) (now places, empty bool, err error) {
 // findDestination lets it be emptied, as by a program that takes the outputs away, but not swapped for an empty one.
 func (l *library) findDestination(known uint64) (inode uint64, _ error) {
 	info, err := os.Stat(l.output)
-	if err != nil {
+	if l.Cluster && known == 0 && errors.Is(err, fs.ErrNotExist) { // the first Transcode makes it
+		return 0, nil
+	} else if err != nil {
 		return 0, diag.Errorf(diag.FolderUnavailable, "`output` %s cannot be found (%w); mount it again, "+orForce, l.Output, errors.Unwrap(err))
 	}
 	if inode = inodeOf(info); known != 0 && inode != known {

@@ -12,7 +12,7 @@ var asPNG = []string{"-frames:v", "1", "-fps_mode", "passthrough", "-c:v", "png"
 
 // SourceFrame is the command that writes the source's side of a comparison. It decodes as the attempt-th chunk of a task did.
 func (j Job) SourceFrame(t plan.Task, attempt int, c plan.Comparison) Command {
-	j.Drawn = Drawn{}
+	j.Drawn, j.pickStills = Drawn{}, c.Pick
 	return j.Tool.ffmpeg(j.decoding(t, attempt, ""), j.videoArgs(j.filters(t, c.Source)), asPNG)
 }
 

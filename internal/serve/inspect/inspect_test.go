@@ -148,7 +148,7 @@ func near(a, b [3]float64, slack float64) bool {
 func TestAPreviewShowsTheSameFrameOnBothSides(t *testing.T) {
 	r := newRig(t)
 	r.clip("films/skipped.mkv", pattern)
-	source := r.clip("films/deep/count.mkv", counting)
+	source := r.clip("films/deep/count.mkv", counting, "-output_ts_offset", "10")
 	for name, c := range map[string]struct {
 		request           resource.Request
 		at                *float64

@@ -29,9 +29,9 @@ func (p *Plan) SampleAround(c *codec.Codec, index *media.Index, frame int) Task 
 // Comparison is how to show one frame of the source and of the output alike: in sRGB, with square pixels, and at one size.
 type Comparison struct {
 	Width, Height int
-	// Source is a rendition that gives the source's frame. Output is the filter chain for the encoded one.
-	Source Rendition
-	Output string
+	// Source is a rendition that gives the source's frames, of which Pick keeps the one. Output is the filter chain for the encoded one.
+	Source       Rendition
+	Pick, Output string
 }
 
 // widestComparison bounds the longer side of its images.
@@ -51,8 +51,8 @@ func (p *Plan) Comparing(frame int) Comparison {
 	height := math.Min(float64(size.Height), widestComparison/math.Max(1, size.Shape()))
 	c := Comparison{Width: max(1, int(math.Round(height*size.Shape()))), Height: max(1, int(math.Round(height)))}
 	scale := fmt.Sprintf("w=%d:h=%d:flags=bicubic+accurate_rnd+full_chroma_int", c.Width, c.Height)
-	r.Finish = chain(fmt.Sprintf("select='eq(pts,%d)'", p.output.Times[frame]), toRGB(source, colour, scale))
-	c.Source, c.Output = r, toRGB(source, made, scale)
+	r.Finish = toRGB(source, colour, scale)
+	c.Source, c.Pick, c.Output = r, fmt.Sprintf("select='eq(pts,%d)'", p.output.Times[frame]), toRGB(source, made, scale)
 	return c
 }
 

@@ -43,6 +43,9 @@ func (s *Server) guard(stopping <-chan struct{}, next http.Handler) http.Handler
 		v.request.URL, v.prefixed = s.site.strip(r.URL)
 		v.role, v.session = v.identify()
 		r = v.request
+		if v.role == nobody && r.ContentLength != 0 { // net/http reads the rest of any body, which a stranger may never send
+			_ = w.control.SetReadDeadline(time.Now().Add(s.limits.header))
+		}
 		switch err := cmp.Or(v.checkHost(), v.checkSite()); {
 		case err != nil:
 			v.refuse(w, err)
@@ -124,9 +127,6 @@ func redirect(w http.ResponseWriter, to string) {
 
 func (v Visit) refuse(w http.ResponseWriter, err error) {
 	p, r := resource.ProblemOf(err), v.request
-	if r.ContentLength != 0 { // net/http reads the rest of a body, which a stranger may never send
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(v.server.limits.header))
-	}
 	if p.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="Headroom"`)
 	}

@@ -35,10 +35,11 @@ func TestSlowRequestsAreCutOff(t *testing.T) {
 	headers.serve(echo)
 	bodies.serve(echo)
 	for what, conn := range map[string]net.Conn{
-		"one that says nothing":         headers.dial(""),
-		"one with half its headers":     headers.dial(post),
-		"a stranger with half its body": headers.dial(post + "\r\n{"),
-		"a user with half its body":     bodies.dial(post + bodies.bearer("token") + "\r\n\r\n{"),
+		"one that says nothing":           headers.dial(""),
+		"one with half its headers":       headers.dial(post),
+		"a stranger with half its body":   headers.dial(post + "\r\n{"),
+		"a health check with half a body": headers.dial(strings.Replace(post, "POST /v1/jobs", "GET /healthz", 1) + "\r\n{"),
+		"a user with half its body":       bodies.dial(post + bodies.bearer("token") + "\r\n\r\n{"),
 	} {
 		wantClosed(t, what, conn)
 	}

@@ -3,6 +3,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -70,7 +71,11 @@ func New(o Options) http.Handler {
 		Transformers:                 []huma.Transformer{reporter{document.Components.Schemas, o.Log}.transform},
 		RejectUnknownQueryParameters: true,
 	}))
-	api.UseSimpleModifier(func(op *huma.Operation) { op.BodyReadTimeout = access.BodyTimeout })
+	api.UseSimpleModifier(func(op *huma.Operation) {
+		if op.Security == nil { // a route that anyone may ask keeps huma's five seconds
+			op.BodyReadTimeout = access.BodyTimeout
+		}
+	})
 
 	metrics := newMetrics(o.Queue, o.Webhooks)
 	registerJobs(api, o.Queue, o.Bounds)
@@ -103,7 +108,7 @@ var jsonFormat = huma.Format{
 		if !utf8.Valid(data) { // package json would put other letters into a file's name
 			return errors.New("it is not UTF-8")
 		}
-		return json.Unmarshal(data, v)
+		return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), v)
 	},
 }
 

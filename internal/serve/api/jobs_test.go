@@ -16,7 +16,7 @@ import (
 func TestAJobIsSubmittedAndSteered(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "")
-	created := r.do("POST", "/v1/jobs", `{"source": "clip.mkv", "output": "out.mp4", "recipe": {"video": {"crf": 30}}, "paused": true}`)
+	created := r.do("POST", "/v1/jobs", "\ufeff"+`{"source": "clip.mkv", "output": "out.mp4", "recipe": {"video": {"crf": 30}}, "paused": true}`)
 	job := decoded[resource.Job](t, created, http.StatusCreated)
 	if job.State != resource.Queued || job.Source != filepath.Join(r.root, "clip.mkv") || !strings.Contains(created.text, `"crf":30`) {
 		t.Errorf("the job is %s", created.text)

@@ -1,13 +1,13 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"path"
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -27,8 +27,6 @@ func newDocument(version string) *huma.OpenAPI {
 	}
 	return &huma.OpenAPI{
 		Info: &huma.Info{Title: "Headroom", Version: version, Description: "The queue, the libraries and the files of a server that encodes video."},
-		// It is relative to the document, so it holds behind any proxy.
-		Servers: []*huma.Server{{URL: "."}},
 		Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{"token": {
 			Type: "http", Scheme: "bearer", Description: "The text of the file token in the server's data directory. That of token-read allows only GET and HEAD.",
 		}}},
@@ -128,17 +126,17 @@ func openAnswers(document *huma.OpenAPI) {
 // registerDocument comes after the last route.
 func registerDocument(mux *http.ServeMux, document *huma.OpenAPI) {
 	openAnswers(document)
-	for name, write := range map[string]func() ([]byte, error){
-		"/openapi.json": func() ([]byte, error) { return json.Marshal(document) },
-		"/openapi-3.0.json": func() ([]byte, error) {
-			older := *document
-			older.Webhooks = nil
-			return older.Downgrade()
+	for name, write := range map[string]func(huma.OpenAPI) ([]byte, error){
+		"/openapi.json": func(d huma.OpenAPI) ([]byte, error) { return json.Marshal(&d) },
+		"/openapi-3.0.json": func(d huma.OpenAPI) ([]byte, error) {
+			d.Webhooks = nil
+			return d.Downgrade()
 		},
 	} {
-		written := sync.OnceValues(write)
-		mux.HandleFunc("GET "+name, func(w http.ResponseWriter, _ *http.Request) {
-			data, err := written()
+		mux.HandleFunc("GET "+name, func(w http.ResponseWriter, r *http.Request) {
+			own := *document
+			own.Servers = []*huma.Server{{URL: cmp.Or(access.From(r.Context()).Subpath(), "/")}}
+			data, err := write(own)
 			if err != nil {
 				access.WriteProblem(w, err)
 				return

@@ -14,7 +14,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/validation"
 
-	"headroom/internal/serve/access"
 	"headroom/internal/serve/resource"
 	"headroom/internal/text/diag"
 	"headroom/internal/text/spelling"
@@ -40,7 +39,7 @@ func newError(status int, message string, causes ...error) huma.StatusError {
 		_, limit, _ := strings.Cut(message, "limit=")
 		return say(diag.LimitExceeded, "the body is larger than %s; send less at a time", limit)
 	case status == http.StatusRequestTimeout:
-		return say(diag.LimitExceeded, "the body did not come within %v; send it again", access.BodyTimeout)
+		return say(diag.LimitExceeded, "the body did not come in time; send it again, or less at a time")
 	case status == http.StatusUnsupportedMediaType:
 		return say(diag.InvalidRequest, "the body is not marked as JSON; send 'Content-Type: application/json'")
 	case status == http.StatusBadRequest && invalid:

@@ -99,7 +99,9 @@ func TestItWorksUnderNginxsSubpath(t *testing.T) {
 			want(http.StatusNoContent, "DELETE", base+"/v1/session", "")
 			want(http.StatusUnauthorized, "GET", base+"/v1/jobs", "")
 			want(http.StatusNoContent, "POST", base+"/v1/session", `{"token": "`+r.token+`"}`)
-			want(http.StatusOK, "GET", base+"/openapi.json", "")
+			if document := want(http.StatusOK, "GET", base+"/openapi.json", ""); !strings.Contains(document.text, `"servers":[{"url":"/apps/headroom"}]`) {
+				t.Error("the OpenAPI lacks the subpath")
+			}
 		})
 	}
 }

@@ -77,13 +77,13 @@ func New(o Options) http.Handler {
 		}
 	})
 
-	metrics := newMetrics(o.Queue, o.Webhooks)
+	metrics := newMetrics(o.Queue)
 	registerJobs(api, o.Queue, o.Bounds)
 	registerOutputs(api, o)
 	registerEvents(api, o.Queue, metrics.streams)
 	registerServer(api, o)
 	registerSession(api)
-	registerMetrics(api, metrics)
+	registerMetrics(api, metrics, o)
 	registerFiles(api, o.Bounds)
 	if o.Inspector != nil {
 		registerInspect(api, o.Inspector)

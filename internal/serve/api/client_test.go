@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -66,18 +67,42 @@ func TestAnOutputInS3IsFetchedWithRanges(t *testing.T) {
 		o.Engine.Bucket = bucket.Config{Endpoint: store.Endpoint, Region: store.Region, AccessKey: store.AccessKey, SecretKey: store.SecretKey}
 	})
 	job := s.Await(s.Submit(resource.Request{Source: s.Clip("clip.mkv"), Output: "s3://" + store.Bucket + "/a b.mp4"}).ID)
-	fetch := func(ranges string) string {
-		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+"/v1/jobs/"+job.ID+"/output", nil)
-		request.Header = http.Header{"Authorization": {"Bearer " + s.Token}, "Range": {ranges}}
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer response.Body.Close()
-		data, _ := io.ReadAll(response.Body)
-		return string(data)
-	}
+	fetch := func(ranges string) string { return fetchText(t, s, "/v1/jobs/"+job.ID+"/output", ranges) }
 	if whole := fetch(""); int64(len(whole)) != job.Bytes || fetch("bytes=4-7") != "ftyp" || fetch("bytes=-9") != whole[len(whole)-9:] {
 		t.Errorf("of %+v it gave %d bytes: %.300q", job, len(whole), whole)
+	}
+}
+
+func fetchText(t *testing.T, s *servetest.Server, path, ranges string) string {
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+path, nil)
+	request.Header = http.Header{"Authorization": {"Bearer " + s.Token}, "Range": {ranges}}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	data, _ := io.ReadAll(response.Body)
+	return string(data)
+}
+
+func TestMetricsTellOfLibrariesAndWebhooks(t *testing.T) {
+	t.Parallel()
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	defer receiver.Close()
+	s := servetest.Start(t, func(o *serve.Options) { o.Webhooks = []string{receiver.URL} })
+	clip := s.Clip("films/clip.mkv")
+	s.Do(http.MethodPost, "/v1/jobs/"+s.Submit(resource.Request{Source: clip, Output: "out.mp4", Paused: true}).ID+"/cancel", nil, nil)
+	var library resource.Library
+	s.Do(http.MethodPost, "/v1/libraries", `{"name": "My \"films\"", "source": "films", "output": "small", "settleSeconds": 3600}`, &library)
+	await := func(line string) {
+		servetest.Until(t, line, func() bool { return strings.Contains(fetchText(t, s, "/metrics", ""), "\nheadroom_server_"+line+"\n") })
+	}
+	labels := `{library="` + library.ID + `",name="My \"films\""`
+	await(`webhooks{state="retrying"} 1`)
+	await("library_available" + labels + "} 1")
+	await("library_files" + labels + `,state="settling"} 1`)
+	s.Do(http.MethodDelete, "/v1/libraries/"+library.ID, nil, nil)
+	if strings.Contains(fetchText(t, s, "/metrics", ""), library.ID) {
+		t.Error("a library that is deleted keeps its metrics")
 	}
 }

@@ -6,6 +6,7 @@
  * @property {string | number} [key] tells an element from its siblings when their order changes
  * @property {Record<string, string | number>} [style]
  * @property {(element: any) => void} [mounted] is called once the element is in the document
+ * @property {(element: any) => void} [drawn] is called after each redraw
  * @typedef {Props & Record<string, unknown>} Attributes those that start with "on" are listeners, after which the page is redrawn
  * @typedef {{tag: string, attributes: Attributes, children: Child[]}} Description
  * @typedef {Description | string | number | false | null | undefined} Leaf
@@ -26,6 +27,9 @@ export function h(name, attributes, ...children) {
   const all = [...classes, attributes?.class].filter(Boolean).join(" ");
   return { tag, attributes: { ...attributes, class: all || undefined }, children };
 }
+
+/** In a file's name, these would turn the words after it back to front. */
+const directionControls = /[\u202a-\u202e\u2066-\u2069]/g;
 
 /** @type {() => Child} */
 let view = () => null;
@@ -73,7 +77,7 @@ function draw() {
  */
 function flatten(child, place) {
   if (child === false || child === null || child === undefined || child === "") return [];
-  if (typeof child !== "object") return [[place, String(child)]];
+  if (typeof child !== "object") return [[place, String(child).replace(directionControls, "")]];
   if (!("tag" in child)) return Array.from(child).flatMap((each, index) => flatten(each, `${place}.${index}`));
   return [[`${child.attributes.key ?? place} ${child.tag}`, child]];
 }
@@ -127,7 +131,9 @@ function patchAttributes(element, before, after) {
   for (const name of Object.keys({ ...before, ...after })) {
     const value = after[name];
     if (name === "key" || name === "mounted") continue;
-    if (name === "style") {
+    if (name === "drawn") {
+      pending.push(() => after.drawn?.(element));
+    } else if (name === "style") {
       for (const [property, setting] of Object.entries(after.style ?? {})) element.style.setProperty(property, String(setting));
     } else if (name.startsWith("on")) {
       Reflect.set(element, name, typeof value === "function" ? (/** @type {Event} */ event) => listen(value, event) : null);

@@ -58,4 +58,4 @@ export function change(before, after) {
 }
 
 /** @param {string} codec */
-export const codecName = (codec) => ({ h264: "H.264", mpeg2video: "MPEG-2", mpeg4: "MPEG-4", prores: "ProRes" })[codec] ?? codec.toUpperCase();
+export const codecName = (codec) => ({ h264: "H.264", mpeg2video: "MPEG-2", mpeg4: "MPEG-4", prores: "ProRes", copy: "Copied video" })[codec] ?? codec.toUpperCase();

@@ -30,6 +30,9 @@ export const canWrite = () => server.value?.readOnly === false;
 /** @param {Job} job */
 export const progressOf = (job) => (job.state === "running" ? (progress.get(job.id) ?? job.progress) : undefined);
 
+/** @param {Job} job */
+export const transcodesOf = (job) => progressOf(job)?.transcodes ?? job.transcodes ?? [];
+
 /**
  * A query that is asked again whenever something has changed on the server.
  * @template T

@@ -32,6 +32,7 @@
  *   source?: string, chunks?: string, files: number, filesEnded: number, message?: string, transcodes?: string[]}} Progress
  * @typedef {{source: string, output?: string, error?: Notice, skipped?: Notice, notes?: Notice[], rule?: string, replaced?: boolean,
  *   codec?: string, chunks?: number, reused?: number, seconds?: number, sourceBytes?: number, bytes?: number, details?: Details}} Result
+ * @typedef {{url: string, state: string, error?: string, nextAttempt?: string}} Delivery
  * @typedef {{hardware?: string, scores?: Scores}} Details
  * @typedef {{ssim: number, psnr: number, vmaf?: number}} Scores
  */

@@ -87,7 +87,7 @@ export function browserPart({ start = "", takes, folders }, choose, life) {
     h("div.browser", { role: "group", "aria-label": "Files", mounted: (node) => (element = node), onkeydown: keepEnter },
       h("div.browser-head", null, crumbs(), search.view()),
       h("div.entries", null, loaded(listing, (page) => h("div", { key: `${page.path} ${page.entries[0]?.path}` }, list(page), paging.view(page.next)))),
-      folders && path && h("div.browser-foot", null, button(["Choose the folder ", named(baseName(path))], () => choose(path, true))));
+      folders && path && h("div.browser-foot", null, button(h("span", null, "Choose the folder ", named(baseName(path))), () => choose(path, true))));
 }
 
 /**

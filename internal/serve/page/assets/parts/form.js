@@ -102,6 +102,16 @@ export class Form {
     return this.#labelled(field, h("div.joined", null, control, beside), hint);
   }
 
+  /**
+   * A text whose end matters most, and so stays in view.
+   * @param {Field} field
+   * @param {FieldOptions} [options]
+   */
+  path(field, options) {
+    const showEnd = (/** @type {HTMLElement} */ input) => input !== document.activeElement && (input.scrollLeft = input.scrollWidth);
+    return this.text(field, { drawn: showEnd, ...options });
+  }
+
   /** @param {Field} field @param {FieldOptions} [options] */
   area(field, { hint, ...attributes } = {}) {
     const rows = Math.min(24, Math.max(8, this.get(field).split("\n").length + 1));

@@ -4,7 +4,7 @@ import { baseName } from "../core/paths.js";
 import { select } from "./controls.js";
 import { confirmLoss } from "./dialog.js";
 import { named } from "./layout.js";
-import { attempt } from "./messages.js";
+import { attempt, leaveFor } from "./messages.js";
 /** @import { Job } from "../core/types.js" */
 
 export const priorities = { urgent: "Urgent", high: "High", normal: "Normal", low: "Low", idle: "Idle" };
@@ -58,5 +58,7 @@ export async function forget(job) {
       `: its settings, its notes and any error${job.state === "failed" ? ", with the chunks that a retry would reuse" : ""}. It cannot be undone.`),
     h("p", null, "No source or finished output is deleted."),
   ];
-  return (await confirmLoss("Remove from History?", consequence, "Remove the record")) && attempt(send("DELETE", item("jobs", job.id)), "The record is removed.");
+  if (!(await confirmLoss("Remove from History?", consequence, "Remove the record"))) return;
+  await leaveFor("#/history");
+  await attempt(send("DELETE", item("jobs", job.id)), "The record is removed.");
 }

@@ -1,7 +1,7 @@
 import { h } from "../core/dom.js";
 import { bytes, capital, change, count } from "../core/format.js";
-import { short } from "../core/paths.js";
-import { dotted, named } from "./layout.js";
+import { baseName, short } from "../core/paths.js";
+import { dotted, failure, named } from "./layout.js";
 /** @import { Job, Recipe } from "../core/types.js" */
 
 const waits = {
@@ -30,15 +30,29 @@ export function recipeName(recipe) {
   return typeof name === "string" && /^\w+$/.test(name) ? name : "";
 }
 
-/** @param {{output?: string, replace?: boolean}} work is a job or a library */
-export function destination({ output, replace }) {
-  return dotted(output && ["→ ", named(short(output))], replace && "Replaces the original");
+/**
+ * What a job makes, and where.
+ * @param {Job} job
+ */
+export function jobPlan({ recipe, output, replace }) {
+  const name = capital(recipeName(recipe));
+  return h("p.muted.clipped", null, dotted(output ? [name, " → ", named(short(output))] : name, replace && "Replaces the original"));
 }
 
 /** @param {{sourceBytes?: number, bytes?: number}} sizes */
 export function sizeChange({ sourceBytes: before = 0, bytes: after = 0 }) {
   if (!before) return after > 0 && bytes(after);
   return dotted(`${bytes(before)} → ${bytes(after)}`, h("span", { class: after < before && "saving" }, change(before, after)));
+}
+
+/**
+ * Why a job failed. That of a folder names the file.
+ * @param {Job} job
+ */
+export function jobFailure({ state, error, source, output, results }) {
+  if (state !== "failed" || !error) return null;
+  const file = results?.find((result) => result.error)?.source ?? source;
+  return failure(error, [source, output, file], file !== source && [named(baseName(file)), ": "]);
 }
 
 /** @param {Job} job */

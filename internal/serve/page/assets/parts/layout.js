@@ -53,10 +53,11 @@ export const dotted = (...parts) => parts.filter(Boolean).map((part, index) => [
  * A failure, with its cause and its way out.
  * @param {Notice} notice
  * @param {(string | undefined)[]} files are those that its message may name
+ * @param {Child} [subject] goes before the cause
  */
-export function failure(notice, files) {
+export function failure(notice, files, subject) {
   const { cause, wayOut } = explain(notice);
-  return h("div.failure", null, h("p.strong", null, cause), h("p.message", null, words(notice, files)), h("p.way-out", null, wayOut));
+  return h("div.failure", null, h("p.strong", null, subject, cause), h("p.message", null, words(notice, files)), h("p.way-out", null, wayOut));
 }
 
 /**

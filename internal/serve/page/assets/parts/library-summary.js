@@ -21,7 +21,8 @@ export function libraryBadge({ paused, status }) {
   if (!status.available && status.problem) return h("span.badge.danger", null, "Unavailable");
   if (paused) return h("span.badge.warning", null, "Paused");
   if (status.scanning) return h("span.badge.accent", null, "Scanning");
-  return toDo(status.files) ? h("span.badge.accent", null, "Working") : h("span.badge.good", null, "Up to date");
+  if (status.files.queued) return h("span.badge.accent", null, "Working");
+  return toDo(status.files) ? h("span.badge", null, "Waiting") : h("span.badge.good", null, "Up to date");
 }
 
 /** @param {Library} library */

@@ -56,6 +56,15 @@ export async function attempt(request, success) {
   }
 }
 
+/**
+ * Leaves the screen of something that is about to be deleted, so that it is not asked for again.
+ * @param {string} fragment
+ */
+export function leaveFor(fragment) {
+  location.replace(fragment);
+  return new Promise((left) => addEventListener("hashchange", left, { once: true }));
+}
+
 export function messages() {
   return h("div.toasts", null,
     h("div", { role: "status" }, done && h("p.toast", null, h("span", null, done))),

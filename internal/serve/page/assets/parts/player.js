@@ -27,12 +27,12 @@ export function playerPart() {
       : address(`${item("jobs", id)}/output`, { index });
     const name = baseName(output);
     const fault = faults.get(src);
-    const kind = isStream ? "this kind of stream" : `${codec ? codecName(codec) : "this video"} in a .${name.split(".").at(-1)} file`;
+    const kind = isStream ? "this kind of stream" : `${codec && codec !== "copy" ? codecName(codec) : "this video"} in a .${name.split(".").at(-1)} file`;
     // Where it lacks only the video's codec, a browser plays the audio and reports nothing.
     const onloadedmetadata = (/** @type {any} */ event) => !isStream && event.target.videoWidth === 0 && faults.set(src, "unplayable");
     return h("div.stack", null,
       fault === "gone" && banner("warning", "The server cannot send this output. It may have been moved or deleted since."),
-      fault === "unplayable" && banner("info", `This browser cannot play ${kind}. Nothing is wrong with the output: open it in a player such as VLC or mpv.`),
+      fault === "unplayable" && banner("info", `This browser cannot play ${kind}. Open it in a player such as VLC or mpv, or use the recipe Web for one that plays here.`),
       !fault && h("video", { key: src, src, controls: true, playsinline: true, preload: "metadata", "aria-label": name, onerror: () => diagnose(src), onloadedmetadata }),
       h("div.spread", null,
         h("p.strong", null, named(name)),

@@ -1,13 +1,13 @@
-import { address } from "../core/api.js";
+import { address, item, send } from "../core/api.js";
 import { h, redraw } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { canWrite, follow, server } from "../core/live.js";
 import { button, iconButton, searchBox } from "./controls.js";
 import { cancel, jobLink, jobName, move, priorities, priorityMenu, togglePause } from "./job-actions.js";
-import { destination, recipeName, waitingBadge } from "./job-summary.js";
+import { jobPlan, waitingBadge } from "./job-summary.js";
 import { icon } from "./icons.js";
-import { dotted, loaded } from "./layout.js";
-import { announce } from "./messages.js";
+import { loaded, named } from "./layout.js";
+import { announce, attempt } from "./messages.js";
 /** @import { Job, Jobs } from "../core/types.js" */
 /** @import { Query } from "../core/query.js" */
 
@@ -82,6 +82,7 @@ export function queuePart(life) {
         const all = [...document.querySelectorAll(".queued")];
         const under = all.findLastIndex((each) => each.getBoundingClientRect().top <= event.clientY);
         if (drag) drag.to = Math.max(0, under);
+        all[Math.max(0, under)]?.scrollIntoView({ block: "nearest" });
       }),
       onpointerup() {
         const to = drag?.to;
@@ -102,16 +103,24 @@ export function queuePart(life) {
       canWrite() && handle(job, index),
       h("div.grow", null,
         h("p", null, jobLink(job), " ", job.waiting !== "server-paused" && waitingBadge(job)),
-        h("p.muted.clipped", null, dotted(recipeName(job.recipe), destination(job)))),
+        jobPlan(job)),
       canWrite()
         ? h("div.tools", null,
             priorityMenu(job),
-            iconButton("first", "Run next", name, () => reorder(job.id, () => 0), { ...first, hidden: Boolean(search.text) }),
+            search.text
+              ? iconButton("first", "Run next", name, () => runNext(job))
+              : iconButton("first", "Run next", name, () => reorder(job.id, () => 0), first),
             iconButton("up", "Move up", name, () => reorder(job.id, (at) => at - 1), first),
             iconButton("down", "Move down", name, () => reorder(job.id, (at) => at + 1), { "aria-disabled": String(index === jobs.length - 1) }),
             iconButton(job.paused ? "play" : "pause", job.paused ? "Resume" : "Pause", name, () => togglePause(job)),
             iconButton("close", "Cancel", name, () => cancel(job)))
         : h("span.muted", null, priorities[job.priority ?? "normal"]));
+  }
+
+  /** A search may hide the job that is first. @param {Job} job */
+  function runNext(job) {
+    const moved = send("GET", "v1/jobs?state=queued&limit=1").then((/** @type {Jobs} */ { jobs }) => send("POST", `${item("jobs", job.id)}/move`, { before: jobs[0]?.id }));
+    return attempt(moved, [named(jobName(job)), " is first in the queue."]);
   }
 
   function showMore() {

@@ -116,7 +116,7 @@ export function recipeFields(form, forLibrary, life) {
 
   function details() {
     if (kind === "text") return form.area("recipe", { hint: forLibrary ? aboutRules : aboutText });
-    if (kind === "file") return form.text("recipeFile", { required: true, beside: button("Browse", findFile), hint: "It is read again whenever it changes." });
+    if (kind === "file") return form.path("recipeFile", { required: true, beside: button("Browse", findFile), hint: "It is read again whenever it changes." });
     return kind === "settings" ? settingFields() : fold("Adjust it", settingFields());
   }
 
@@ -130,7 +130,7 @@ export function recipeFields(form, forLibrary, life) {
       forLibrary ? ["text", "Write rules", "Treat each kind of video in its own way."] : ["text", "Write a recipe", "Every setting, as in a recipe file."],
     ];
     if (forLibrary) own.push(["file", "Use a rules file", "A YAML file that you keep below a root."]);
-    return h("div", { role: "radiogroup", "aria-label": form.names.recipe }, cards("recipe", kind, forLibrary ? [...own, ...made] : [...made, ...own], choose));
+    return h("div", { role: "radiogroup", "aria-label": "What to make" }, cards("recipe", kind, forLibrary ? [...own, ...made] : [...made, ...own], choose));
   }
 
   return {
@@ -143,7 +143,7 @@ export function recipeFields(form, forLibrary, life) {
     container: () => /^container: *(\w+)/m.exec(kind === "text" ? form.get("recipe") : (chosen()?.text ?? ""))?.[1],
     /** A recipe with several outputs writes into a folder. */
     needsFolder: () => kind === "text" && /^\s*"?outputs"?:/m.test(form.get("recipe")),
-    view: () => [loaded(ready, choices), chosen() && h("p.hint", null, chosen()?.purpose), details()],
+    view: () => [loaded(ready, choices), chosen() && h("p.hint", null, capital(chosen()?.purpose.replace(/^.*?: /, "") ?? "")), details()],
   };
 }
 

@@ -20,7 +20,7 @@ export const pauseServer = (paused) => attempt(send("PUT", "v1/settings", { ...s
  * @param {Form} form
  */
 export function scheduleFields(form) {
-  const hint = `Days, times or both, in the server’s time zone (${server.value?.timeZone}). Urgent jobs run at any time.`;
+  const hint = `Days, times or both, in the server’s time zone, ${server.value?.timeZone}. Urgent jobs run at any time.`;
   return [
     form.text("hours", { hint, placeholder: "Always" }),
     h("div.chips", { role: "group", "aria-label": "Usual working hours" }, usualHours.map(([label, hours = ""]) =>

@@ -7,8 +7,8 @@ import { words } from "../core/wording.js";
 import { button, iconButton, pages, searchBox, select } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { jobLink, jobName, retry } from "../parts/job-actions.js";
-import { sizeChange, tally } from "../parts/job-summary.js";
-import { dotted, empty, failure, heading, loaded, named, stats } from "../parts/layout.js";
+import { jobFailure, sizeChange, tally } from "../parts/job-summary.js";
+import { dotted, empty, heading, loaded, named, stats } from "../parts/layout.js";
 /** @import { Job, Jobs, Libraries, Screen, Server } from "../core/types.js" */
 /** @import { Query } from "../core/query.js" */
 
@@ -17,7 +17,7 @@ const states = { "": "All results", succeeded: "Succeeded", failed: "Failed", ca
 /** @type {Screen} */
 export function historyScreen({ parameters, life }) {
   const filter = { state: parameters.get("state") ?? "", library: parameters.get("library") ?? "" };
-  const search = searchBox("Search by path", () => narrow({}), parameters.get("search") ?? "");
+  const search = searchBox("Search names and errors", () => narrow({}), parameters.get("search") ?? "");
   const paging = pages(() => list.load());
   /** @type {Query<Libraries>} */
   const libraries = follow(() => "v1/libraries", life);
@@ -81,6 +81,6 @@ function row(job) {
       h("p.muted.clipped", null, dotted(job.ended && moment(job.ended), named(short(folderOf(job.source))), many && tally(job))),
       skipped && h("p.muted", null, "Skipped: ", words(skipped, files)),
       notes[0] && h("p.muted.clipped", null, notes.length > 1 ? `${notes.length} notes: ` : "Note: ", words(notes[0], files)),
-      job.state === "failed" && job.error && failure(job.error, files)),
+      jobFailure(job)),
     canWrite() && h("div.tools", null, job.state !== "succeeded" && iconButton("retry", "Retry", jobName(job), () => retry(job))));
 }

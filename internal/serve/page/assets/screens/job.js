@@ -1,18 +1,18 @@
 import { item } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { bytes, change, clock, codecName, count, duration, moment, number } from "../core/format.js";
-import { canWrite, follow, progressOf } from "../core/live.js";
+import { canWrite, follow, transcodesOf } from "../core/live.js";
 import { baseName, short } from "../core/paths.js";
 import { words } from "../core/wording.js";
 import { button, iconButton } from "../parts/controls.js";
 import { fold } from "../parts/form.js";
 import { cancel, forget, hasEnded, jobName, priorities, priorityMenu, retry, togglePause } from "../parts/job-actions.js";
-import { recipeName, sizeChange, stateBadge, tally, waitingBadge } from "../parts/job-summary.js";
+import { jobFailure, recipeName, sizeChange, stateBadge, tally, waitingBadge } from "../parts/job-summary.js";
 import { backLink, banner, card, dotted, facts, failure, heading, loaded, named, stats } from "../parts/layout.js";
 import { playerPart } from "../parts/player.js";
 import { progressView } from "../parts/progress.js";
 import { recipeText } from "../parts/recipe-fields.js";
-/** @import { Job, Result, Screen } from "../core/types.js" */
+/** @import { Delivery, Job, Result, Screen } from "../core/types.js" */
 /** @import { Query } from "../core/query.js" */
 
 const step = 50;
@@ -24,6 +24,8 @@ const hasOutput = ({ output, error, skipped }) => Boolean(output) && !error && (
 export function jobScreen({ id, life }) {
   /** @type {Query<Job>} */
   const query = follow(() => item("jobs", id), life);
+  /** @type {Query<{deliveries: Delivery[]}> | undefined} */
+  let webhooks;
   const player = playerPart();
   let playing = -1;
   let shown = step;
@@ -51,12 +53,21 @@ export function jobScreen({ id, life }) {
     ];
   }
 
+  /** Only an ended job has any. */
+  function undelivered() {
+    webhooks ??= follow(() => `${item("jobs", id)}/deliveries`, life);
+    return webhooks.value?.deliveries.map(({ url, state, error, nextAttempt }) =>
+      error && state !== "delivered" &&
+      banner("warning", `The webhook to ${url} failed: ${error}. ${state === "pending" && nextAttempt ? `The next try is at ${moment(nextAttempt)}.` : "It is given up."}`));
+  }
+
   /** @param {Job} job */
   const view = (job) => [
     heading([named(jobName(job)), " ", stateBadge(job.state), " ", waitingBadge(job)], canWrite() && actions(job)),
     job.state === "running" && h("div.card.padded.colour-0", null, progressView(job)),
-    job.state === "failed" && job.error && h("div.card.padded", null, failure(job.error, [job.source, job.output])),
+    job.state === "failed" && h("div.card.padded", null, jobFailure(job)),
     job.waiting === "retry" && job.error && banner("warning", words(job.error, [job.source, job.output]), canWrite() && button("Try now", () => retry(job))),
+    hasEnded(job) && undelivered(),
     job.made > 0 && figures(job),
     outputs(job),
     details(job),
@@ -77,7 +88,7 @@ function actions(job) {
     job.library
       ? job.state === "failed" && h("a.button", { href: `#/libraries/${job.library}/edit` }, "Edit its library")
       : h("a.button", { href: `#/new?from=${job.id}` }, "Edit and add again"),
-    button("Remove", async () => (await forget(job)) && location.replace("#/history")),
+    button("Remove", () => forget(job)),
   ];
 }
 
@@ -113,7 +124,7 @@ function resultRow(result, play) {
 /** @param {Job} job */
 function details(job) {
   const priority = job.priority ?? "normal";
-  const transcodes = progressOf(job)?.transcodes ?? job.transcodes ?? [];
+  const transcodes = transcodesOf(job);
   const recipe = recipeText(job.recipe);
   return card("Details", facts([
     ["Source", named(short(job.source))],

@@ -16,9 +16,9 @@ import { trialPart } from "../parts/trial.js";
 /** @import { Library, Request, Screen } from "../core/types.js" */
 
 /** @type {[string, string][]} */
-const scans = [["", "As its size allows"], ["60", "Every minute"], ["900", "Every 15 minutes"], ["3600", "Every hour"], ["86400", "Every day"]];
+const scans = [["", "Automatic"], ["60", "Every minute"], ["900", "Every 15 minutes"], ["3600", "Every hour"], ["86400", "Every day"]];
 /** @type {[string, string][]} */
-const waits = [["", "30 seconds"], ["5", "5 seconds"], ["300", "5 minutes"], ["3600", "1 hour"], ["86400", "1 day"]];
+const waits = [["0", "Not at all"], ["30", "30 seconds"], ["300", "5 minutes"], ["3600", "1 hour"], ["86400", "1 day"]];
 
 /**
  * Sets up a library, or with an ID edits one.
@@ -31,7 +31,9 @@ export function libraryFormScreen({ id, life }) {
   let suggested = "";
   /** The request as it was saved, whose replacing has been agreed to. */
   let agreed = "";
-  form.set("priority", "low");
+  /** The API lets a library both replace and write elsewhere, which an edit is to keep. */
+  let movesOriginals = false;
+  form.fill({ priority: "low", settleSeconds: 30 });
 
   /** @type {Query<Library>} */
   const saved = new Query(async (signal) => {
@@ -45,8 +47,6 @@ export function libraryFormScreen({ id, life }) {
     agreed = JSON.stringify(request());
     return library;
   }, life);
-  /** The API lets a library both replace and write elsewhere, which an edit is to keep. */
-  let movesOriginals = false;
   if (id) void saved.load();
 
   const hasOutput = () => !form.flag("replace") || movesOriginals;
@@ -96,18 +96,19 @@ export function libraryFormScreen({ id, life }) {
     suggestOutput();
     return form.view(submit,
       card("What to watch",
-        form.text("source", { required: true, beside: browseButton("source", "Choose the folder to watch"), hint: "Its subfolders are watched too." }),
+        form.path("source", { required: true, beside: browseButton("source", "Choose the folder to watch"), hint: "Its subfolders are watched too." }),
         form.text("name", { placeholder: baseName(form.get("source")), maxlength: 200 })),
       card("What to make", recipe.view()),
       card("Where it goes",
         destinationChoice(form, "Mirror into another folder"),
-        hasOutput() && form.text("output", { required: !movesOriginals, beside: browseButton("output", "Choose the output folder") }),
+        hasOutput() && form.path("output", { required: !movesOriginals, beside: browseButton("output", "Choose the output folder") }),
         form.flag("replace") && savingField(form),
         fold("More options", containerField(form), policyFields(form))),
       card("When it runs",
         scheduleFields(form),
         form.check("paused", "Its files are listed, but none is encoded until you resume it."),
-        h("div.columns", null, form.choice("priority", priorities), form.choice("scanSeconds", scans), form.choice("settleSeconds", waits))),
+        h("div.columns", null, form.choice("priority", priorities), form.choice("scanSeconds", scans), form.choice("settleSeconds", waits)),
+        h("p.hint", null, "Scans find what other machines write to a share. A new file is taken once it has been left unchanged for the wait.")),
       trial(),
       form.footer(form.flag("replace") && JSON.stringify(request()) !== agreed ? "Compare and save…" : "Save the library",
         h("a.button", { href: id ? `#/libraries/${id}` : "#/libraries" }, "Go back")));

@@ -10,7 +10,7 @@ import { priorities } from "../parts/job-actions.js";
 import { recipeName, sizeChange, stateBadge } from "../parts/job-summary.js";
 import { backLink, banner, dotted, empty, facts, failure, heading, loaded, named, stats } from "../parts/layout.js";
 import { libraryBadge, libraryRoute, settingsOf, shares, toDo } from "../parts/library-summary.js";
-import { attempt } from "../parts/messages.js";
+import { attempt, leaveFor } from "../parts/messages.js";
 /** @import { Library, LibraryFile, LibraryFiles, Screen } from "../core/types.js" */
 /** @import { Query } from "../core/query.js" */
 
@@ -28,12 +28,7 @@ export function libraryScreen({ id, life }) {
   const files = follow(() => address(`${path}/files`, { state, search: search.text.trim(), cursor: paging.cursor(), limit: 50 }), life);
 
   const retry = (/** @type {string[]} */ paths) => attempt(send("POST", `${path}/retry`, { paths }), "Queued again.");
-
-  /** @param {Library} library */
-  async function togglePause(library) {
-    const settings = { ...settingsOf(library), paused: !library.paused };
-    await attempt(send("PUT", path, settings));
-  }
+  const togglePause = (/** @type {Library} */ library) => attempt(send("PUT", path, { ...settingsOf(library), paused: !library.paused }));
 
   /** @param {Library} library */
   async function remove({ name, status }) {
@@ -42,9 +37,9 @@ export function libraryScreen({ id, life }) {
         "Its jobs that have not ended are cancelled, and lose their chunks."),
       h("p", null, "No video, output or rules file is deleted."),
     ];
-    if ((await confirmLoss("Remove this library?", consequence, "Remove the library")) && (await attempt(send("DELETE", path), "The library is removed."))) {
-      location.replace("#/libraries");
-    }
+    if (!(await confirmLoss("Remove this library?", consequence, "Remove the library"))) return;
+    await leaveFor("#/libraries");
+    await attempt(send("DELETE", path), "The library is removed.");
   }
 
   /** @param {Library} library */
@@ -63,6 +58,7 @@ export function libraryScreen({ id, life }) {
         h("div.spread", null,
           h("p", null, file.job ? h("a.name", { href: `#/jobs/${file.job}` }, name) : h("span.name", null, name), " ", stateBadge(file.state)),
           h("p", null, file.state === "done" && file.bytes ? sizeChange(file) : h("span.muted", null, bytes(file.size)))),
+        file.state === "settling" && !file.reason && h("p.muted", null, "It may not be complete yet, and is taken once it has been left unchanged."),
         file.reason && (file.state === "failed"
           ? failure(file.reason, [file.path])
           : h("p.muted", null, dotted(words(file.reason, [file.path]), file.due && file.state === "skipped" && `until ${moment(file.due)}`)))),

@@ -9,7 +9,7 @@ import { confirmReplacing } from "../parts/comparison.js";
 import { button } from "../parts/controls.js";
 import { fold, Form } from "../parts/form.js";
 import { priorities } from "../parts/job-actions.js";
-import { banner, busy, card, dotted, heading, loaded, named } from "../parts/layout.js";
+import { card, dotted, heading, loaded, named } from "../parts/layout.js";
 import { toast } from "../parts/messages.js";
 import { containerField, destinationChoice, fillPolicy, policyFields, policyOf, savingField } from "../parts/policy-fields.js";
 import { recipeFields } from "../parts/recipe-fields.js";
@@ -27,6 +27,7 @@ export function newJobScreen({ parameters, life }) {
   const browser = browserPart({ start: lastFolder, takes: ({ bytes: size }) => size > 0, folders: true }, choose, life);
   let browsing = true;
   let isFolder = false;
+  let timer = 0;
   /** The output follows the source and the recipe until the user gives another. */
   let suggested = "";
   form.set("priority", "normal");
@@ -48,7 +49,7 @@ export function newJobScreen({ parameters, life }) {
     fillPolicy(form, job);
     recipe.fill(job);
     browsing = false;
-    inspect();
+    void inspect();
     // A failure that names a field is shown there.
     redraw(() => redraw(() => job.state === "failed" && job.error && form.refuse(job.error)));
     return job;
@@ -57,16 +58,26 @@ export function newJobScreen({ parameters, life }) {
 
   /** @param {boolean} [folder] is unknown for a path that was typed */
   function inspect(folder) {
-    isFolder = folder ?? !(isURL(form.get("source")) || /\.\w{2,4}$/.test(form.get("source")));
+    clearTimeout(timer);
+    timer = 0;
+    isFolder = folder ?? !(isURL(form.get("source")) || /\.[a-z]\w{1,3}$/i.test(form.get("source")));
     found.clear();
-    if (form.get("source")) void found.load();
+    return form.get("source") ? found.load() : undefined;
+  }
+
+  /** @param {any} event */
+  function type(event) {
+    form.set("source", event.target.value);
+    found.clear();
+    clearTimeout(timer);
+    timer = setTimeout(() => life.aborted || inspect(), 500);
   }
 
   /** @param {string} path @param {boolean} folder */
   function choose(path, folder) {
     form.set("source", path);
     [browsing, lastFolder] = [false, folderOf(path)];
-    inspect(folder);
+    void inspect(folder);
     redraw(() => document.getElementById("field-source")?.focus());
   }
 
@@ -91,6 +102,9 @@ export function newJobScreen({ parameters, life }) {
   const choosesContainer = () => isFolder || form.flag("replace");
 
   async function submit() {
+    // The output's name depends on whether a path that was just typed is a folder.
+    if (timer) await inspect();
+    suggestOutput();
     const asked = request();
     if (asked.replace && !(await confirmReplacing(asked, isFolder ? "Each video in " : "The file ", "Add the job and replace"))) return;
     /** @type {Job} */
@@ -105,26 +119,27 @@ export function newJobScreen({ parameters, life }) {
   }
 
   function about() {
-    if (found.error) return form.error?.message !== found.error.message && banner("warning", form.words(found.error));
-    return found.value ? h("p.found", { role: "status" }, describe(found.value)) : found.loading && busy("Reading it…");
+    if (found.error) return form.error?.field !== "source" && h("span.warning", null, form.words(found.error));
+    if (found.value) return describe(found.value);
+    return form.get("source") ? "Reading it…" : "Choose a file or a folder below, or type its path.";
   }
 
   function fields() {
     suggestOutput();
     return form.view(submit,
       card("What to encode",
-        form.text("source", {
-          required: true, placeholder: "A file, a folder or a URL", onchange: () => inspect(),
+        form.path("source", {
+          required: true, placeholder: "A file, a folder or a URL", oninput: type,
           beside: button("Browse", () => (browsing = !browsing), { "aria-expanded": String(browsing) }),
         }),
-        about(),
+        h("p.found", { role: "status" }, about()),
         browsing && browser()),
       card("What to make", recipe.view()),
       card("Where it goes",
         destinationChoice(form, isFolder ? "Write new files" : "Write a new file"),
         form.flag("replace")
           ? savingField(form)
-          : form.text("output", { required: true, beside: button("Browse", findFolder), hint: isFolder ? "A folder, which gets the same subfolders." : "Its extension chooses the kind of file; .m3u8 makes a stream." }),
+          : form.path("output", { required: true, beside: button("Browse", findFolder), hint: isFolder ? "A folder, which gets the same subfolders." : "Its extension chooses the kind of file; .m3u8 makes a stream." }),
         fold("More options",
           h("div.columns", null, form.choice("priority", priorities), choosesContainer() && containerField(form)),
           form.check("paused", "It waits in the queue until you resume it."),

@@ -1,12 +1,12 @@
 import { h } from "../core/dom.js";
 import { bytes, number } from "../core/format.js";
-import { canWrite, follow, progressOf, server } from "../core/live.js";
+import { canWrite, follow, server, transcodesOf } from "../core/live.js";
 import { button, iconButton } from "../parts/controls.js";
 import { cpusPart } from "../parts/cpus.js";
 import { icon } from "../parts/icons.js";
 import { cancel, jobLink, jobName, priorities, togglePause } from "../parts/job-actions.js";
-import { destination, recipeName } from "../parts/job-summary.js";
-import { banner, dotted, empty, heading, loaded, stats } from "../parts/layout.js";
+import { jobPlan } from "../parts/job-summary.js";
+import { banner, empty, heading, loaded, stats } from "../parts/layout.js";
 import { progressView } from "../parts/progress.js";
 import { queuePart } from "../parts/queue.js";
 import { pauseServer } from "../parts/schedule.js";
@@ -44,7 +44,7 @@ export function nowScreen({ life }) {
       h("div.spread", null,
         h("div.grow", null,
           h("p", null, jobLink(job), " ", priority !== "normal" && h("span.badge", null, priorities[priority])),
-          h("p.muted.clipped", null, dotted(recipeName(job.recipe), destination(job)))),
+          jobPlan(job)),
         canWrite() && h("div.tools", null,
           iconButton("pause", "Pause", jobName(job), () => togglePause(job)),
           iconButton("close", "Cancel", jobName(job), () => cancel(job)))),
@@ -98,8 +98,8 @@ function nothingRuns({ totals: all, readOnly }) {
 
 /** @param {Server} state @param {Job[]} jobs @param {(id: string) => string} colourOf */
 function transcodes({ cluster }, jobs, colourOf) {
-  const rows = jobs.flatMap((job) => (progressOf(job)?.transcodes ?? []).map((name) => h("li", { class: colourOf(job.id) }, h("code", null, name))));
+  const rows = jobs.flatMap((job) => transcodesOf(job).map((name) => h("li", { class: colourOf(job.id) }, h("code", null, name))));
   return h("div.card.padded", null,
     rows.length ? h("ul.legend", null, rows) : h("p", null, "None is running."),
-    h("p.muted", null, "Jobs run in the cluster: ", h("code", null, cluster)));
+    h("p.muted", null, "Jobs run in the cluster’s namespace ", h("code", null, cluster), "."));
 }

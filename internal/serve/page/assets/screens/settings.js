@@ -40,7 +40,7 @@ export function settingsScreen() {
         facts([
           ["Version", version],
           ["Roots", h("ul", null, roots.map((root) => h("li", null, named(root))))],
-          ["Cluster", cluster],
+          ["Namespace", cluster],
           ["Time zone", timeZone],
           ["For programs", [h("a", { href: "openapi.json" }, "OpenAPI"), " · ", h("a", { href: "metrics" }, "Metrics")]],
         ]),

@@ -80,7 +80,8 @@ func Listen(o Options) (_ *Server, err error) {
 		return nil, diag.Errorf(diag.InvalidRequest, "`listen` %q is not HOST:PORT; write it like 127.0.0.1:8470, or :8470 for every address", o.Listen)
 	}
 	if s.listener, err = net.Listen("tcp", o.Listen); err != nil {
-		return nil, diag.Errorf(diag.InvalidRequest, "`listen` %s: %v; choose another address or port, or stop the program that has it", o.Listen, cmp.Or(errors.Unwrap(err), err))
+		return nil, diag.Errorf(diag.InvalidRequest, "`listen` %s: %v; choose another address or port, or stop the program that has it",
+			o.Listen, cmp.Or(errors.Unwrap(err), err))
 	}
 	announced, err := datadir.Announce(o.Data, s.listener)
 	if err != nil {

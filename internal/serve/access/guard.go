@@ -87,7 +87,8 @@ func (v Visit) checkSite() error {
 	if v.server.origins.Check(r) == nil && (!embedded || v.session == "") {
 		return nil
 	}
-	return diag.Errorf(diag.Forbidden, "the request came from another site's page; if this server is behind a proxy, start it with --url and the address that the browser shows")
+	return diag.Errorf(diag.Forbidden, "the request came from another site's page; "+
+		"if this server is behind a proxy, start it with --url and the address that the browser shows")
 }
 
 func (v Visit) checkRole() error {

@@ -44,9 +44,11 @@ func registerJobs(api huma.API, q *queue.Queue, bounds *confine.Bounds) {
 	act(jobOperation(http.MethodGet, "/{id}", "get-job", "Get a job", ""), q.Get)
 	act(jobOperation(http.MethodPost, "/{id}/pause", "pause-job", "Pause a job", "One that is running stops, and keeps its chunks and its place."), q.Pause)
 	act(jobOperation(http.MethodPost, "/{id}/resume", "resume-job", "Resume a job", ""), q.Resume)
-	act(jobOperation(http.MethodPost, "/{id}/cancel", "cancel-job", "Cancel a job", "Its chunks are removed. One that is just publishing its output may succeed instead."), q.Cancel)
+	act(jobOperation(http.MethodPost, "/{id}/cancel", "cancel-job", "Cancel a job",
+		"Its chunks are removed. One that is just publishing its output may succeed instead."), q.Cancel)
 	// Its paths are checked anew as it starts, as any job's are.
-	act(jobOperation(http.MethodPost, "/{id}/retry", "retry-job", "Retry a job", "One that has failed or was cancelled is queued again, under the same ID."), q.Retry)
+	act(jobOperation(http.MethodPost, "/{id}/retry", "retry-job", "Retry a job",
+		"One that has failed or was cancelled is queued again, under the same ID."), q.Retry)
 	huma.Register(api, jobOperation(http.MethodPost, "/{id}/move", "move-job", "Move a job in the queue", ""), j.move)
 	huma.Register(api, jobOperation(http.MethodDelete, "/{id}", "delete-job", "Delete the record of a job that has ended", "Its outputs stay."),
 		func(ctx context.Context, in *jobPath) (*struct{}, error) { return nil, problem(q.Delete(ctx, in.ID)) })

@@ -56,7 +56,8 @@ func describeMetrics() *metrics {
 		streams:     gauge("event_streams", "Streams of events that are open."),
 		ended:       counters("jobs_ended_total", "Jobs that have ended.", "state"),
 		outputs:     counters("outputs_total", "Outputs of those jobs: made, skipped or failed.", "result"),
-		frames:      prometheus.NewCounter(prometheus.CounterOpts(named("frames_total", "Frames in the outputs that were made, up to 1000 outputs a job."))),
+		frames: prometheus.NewCounter(prometheus.CounterOpts(named("frames_total",
+			"Frames in the outputs that were made, up to 1000 outputs a job."))),
 	}
 }
 

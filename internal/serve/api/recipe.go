@@ -46,13 +46,14 @@ func describeRecipe(schemas huma.Registry) {
 	outputs := &huma.Schema{Type: huma.TypeArray, Items: withSettings("RecipeOutput", "One of several files to make of each source.", map[string]*huma.Schema{
 		"name": text("Its name below the output folder, in which {name} is the source's."),
 	})}
-	rules := &huma.Schema{Type: huma.TypeArray, Items: withSettings("RecipeRule", "Settings for the sources that match. The first such rule counts.", map[string]*huma.Schema{
+	oneRule := withSettings("RecipeRule", "Settings for the sources that match. The first such rule counts.", map[string]*huma.Schema{
 		"name":    text("What results call it."),
 		"match":   describeMatch(schemas),
 		"skip":    truth("Leave these sources alone."),
 		"copy":    truth("Leave their video as it is coded."),
 		"outputs": outputs,
-	})}
+	})
+	rules := &huma.Schema{Type: huma.TypeArray, Items: oneRule}
 	file := withSettings("RecipeFile", "The keys of a recipe file.", map[string]*huma.Schema{
 		"version": {Type: huma.TypeInteger, Description: "That of the format, which may be left out."}, "outputs": outputs, "rules": rules,
 	})

@@ -109,7 +109,7 @@ func BenchmarkServerAtScale(b *testing.B) {
 	root, data := b.TempDir(), b.TempDir()
 	program, probes := countingFFmpeg(b)
 	flags := []string{"--root", root, "--ffmpeg", program, "--log-level", "error"}
-	writeClip(b, filepath.Join(root, "model.mkv"), "testsrc2=s=128x72:d=1")
+	writeClip(b, filepath.Join(root, "model.mkv"), "testsrc2=s=128x72:d=2")
 	check(b, os.WriteFile(filepath.Join(root, "model.avi"), []byte("no video"), 0o644))
 	video, _ := os.ReadFile(filepath.Join(root, "model.mkv"))
 	writeLibrary(b, filepath.Join(root, "library"), video)
@@ -133,7 +133,7 @@ func BenchmarkServerAtScale(b *testing.B) {
 	}
 	began, before := time.Now(), probes()
 	server.Do(http.MethodPost, "/v1/libraries", `{"source": "library", "output": "mirror", "settleSeconds": 0, "recipe": {"rules": [
-		{"match": {"fileSize": {"under": "1kB"}}, "skip": true}, {"match": {"codec": "h264"}, "skip": true}]}}`, &library)
+		{"match": {"fileSize": {"under": "10kB"}}, "skip": true}, {"match": {"codec": "h264"}, "skip": true}]}}`, &library)
 	settled()
 	fmt.Printf("first scan: %.1f s, %d ffprobes\n", time.Since(began).Seconds(), probes()-before)
 	peak := peakMemory(b, server)

@@ -98,3 +98,14 @@ func TestAServerOutlastsFullDisks(t *testing.T) {
 		}
 	}
 }
+
+func TestALogGetsNoLinkThatSignsIn(t *testing.T) {
+	onlyOnce(t)
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	for journal, signsIn := range map[string]bool{"": true, "8:1234": false} {
+		t.Setenv("JOURNAL_STREAM", journal)
+		if link := servetest.Run(t, "headroom", t.TempDir(), "--root", t.TempDir()).Link; strings.Contains(link, "code=") != signsIn {
+			t.Errorf("with JOURNAL_STREAM=%s it prints %s", journal, link)
+		}
+	}
+}

@@ -109,7 +109,10 @@ func (s *Server) assemble(ctx context.Context, engine *encode.Engine, o Options)
 	if err != nil {
 		return err
 	}
-	routes.Libraries, err = watch.New(ctx, watch.Options{DB: s.db, Queue: routes.Queue, Bounds: routes.Bounds, Engine: engine, CPUs: o.Resources.CPUs, WorkDir: o.WorkDir, Log: o.Log})
+	routes.Libraries, err = watch.New(ctx, watch.Options{
+		DB: s.db, Queue: routes.Queue, Bounds: routes.Bounds, Engine: engine,
+		CPUs: o.Resources.CPUs, WorkDir: o.WorkDir, Cluster: o.Cluster != nil, Log: o.Log,
+	})
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"headroom/internal/cli/encodecmd"
 	"headroom/internal/cli/exit"
@@ -112,7 +114,17 @@ func run(cmd *cobra.Command, o serve.Options) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Headroom is serving. Open this link within %.0f minutes to sign in:\n\n    %s\n\nPrograms, and later visits, use the token in %s\n",
-		access.LinkLife.Minutes(), server.Link(), show.Printable(server.TokenFile()))
+	greet(cmd.OutOrStdout(), server)
 	return exit.Failure(server.Run(cmd.Context()))
+}
+
+func greet(w io.Writer, server *serve.Server) {
+	// A terminal inherits these variables too.
+	logged := os.Getenv("JOURNAL_STREAM")+os.Getenv("KUBERNETES_SERVICE_HOST") != "" && !term.IsTerminal(int(os.Stdout.Fd()))
+	if token := show.Printable(server.TokenFile()); logged { // where more people can read it than may sign in
+		fmt.Fprintf(w, "Headroom is serving at %s/ to those who have the token in %s\n", server.URL(), token)
+	} else {
+		fmt.Fprintf(w, "Headroom is serving. Open this link within %.0f minutes to sign in:\n\n    %s\n\nPrograms, and other browsers, use the token in %s\n",
+			access.LinkLife.Minutes(), server.Link(), token)
+	}
 }

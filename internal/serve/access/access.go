@@ -125,7 +125,7 @@ func (s *Server) URL() string {
 	return link.String()
 }
 
-// Link opens the page, signed in. It holds a code that lasts for LinkLife, and not the token, so a log may keep it.
+// Link opens the page, signed in. It holds a code that works once within LinkLife, and not the token.
 func (s *Server) Link() string { return s.URL() + "/?" + codeParameter + "=" + s.keys.newCode() }
 
 // TokenFile holds the token.

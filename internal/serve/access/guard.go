@@ -111,7 +111,7 @@ func (v Visit) checkRole() error {
 // followLink leaves a clean address in any case. With a code that has run out, that shows the page or asks for the token.
 func (v Visit) followLink(w http.ResponseWriter) {
 	switch {
-	case v.server.keys.isCode(v.request.URL.Query().Get(codeParameter)):
+	case v.request.Method == http.MethodGet && v.server.keys.redeem(v.request.URL.Query().Get(codeParameter)):
 		http.SetCookie(w, v.startSession(writer))
 	case v.role == nobody:
 		redirect(w, "./#expired")

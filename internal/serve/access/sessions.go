@@ -37,10 +37,12 @@ func (k *keys) newCode() string {
 	return code
 }
 
-func (k *keys) isCode(code string) bool {
+// redeem reports whether a code is good, which it then is no longer.
+func (k *keys) redeem(code string) bool {
 	seal := k.seal(writer, code)
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	defer delete(k.codes, seal)
 	return time.Now().Before(k.codes[seal])
 }
 

@@ -109,7 +109,7 @@ func (k *keys) age(by time.Duration) {
 	}
 }
 
-func TestTheLinkSignsInForAWhile(t *testing.T) {
+func TestTheLinkSignsInOnceForAWhile(t *testing.T) {
 	t.Parallel()
 	r := start(t, Options{})
 	link := strings.TrimPrefix(r.Link(), r.Address())
@@ -124,6 +124,11 @@ func TestTheLinkSignsInForAWhile(t *testing.T) {
 		t.Error("the token is in the link or the cookie, or serves as a code")
 	}
 
+	if second := r.want(http.StatusSeeOther, "GET "+link); len(second.Cookies()) > 0 {
+		t.Error("it signs in twice")
+	}
+
+	link = strings.TrimPrefix(r.Link(), r.Address())
 	r.keys.age(LinkLife)
 	if late := r.want(http.StatusSeeOther, "GET "+link); len(late.Cookies()) > 0 || late.Header.Get("Location") != "./#expired" {
 		t.Errorf("later it gives %v", late.Header)

@@ -86,8 +86,10 @@ serve:
   enabled: false
   # Where it runs, with its claims and its Transcodes. With "" that is the release's namespace.
   namespace: ""
-  # The PersistentVolumeClaims that are its roots, each at /media/NAME. It only reads them; the workers write.
+  # The PersistentVolumeClaims that are its roots, each at /media/NAME.
   claims: []
+  # Lets it write to them too, as for a library's sidecar files. Its data volume must then be open to its user, or worker.fsGroup set.
+  writeClaims: false
   # A Secret whose key "token" signs in. With "" the chart makes one.
   tokenSecret: ""
   # The hosts and s3:// buckets that sources, outputs and webhooks may name.

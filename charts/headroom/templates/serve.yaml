@@ -36,8 +36,8 @@ spec:
         runAsUser: {{ toJson .runAsUser }}
         runAsGroup: {{ toJson .runAsGroup }}
         supplementalGroups: {{ toJson .supplementalGroups }}
-        # This opens the data volume to the server. A kubelet changes no file of a read-only claim.
-        fsGroup: {{ toJson (kindIs "invalid" .fsGroup | ternary .runAsGroup .fsGroup) }}
+        # This opens the data volume to the server. A kubelet may also give that group every file of a claim that is not read-only.
+        fsGroup: {{ toJson (and (kindIs "invalid" .fsGroup) (not $serve.writeClaims) | ternary .runAsGroup .fsGroup) }}
         fsGroupChangePolicy: OnRootMismatch
         {{- end }}
       containers:
@@ -101,14 +101,14 @@ spec:
             - {name: token, mountPath: /token, readOnly: true}
             - {name: scratch, mountPath: /tmp}
             {{- range $i, $claim := $serve.claims }}
-            - {name: media-{{ $i }}, mountPath: /media/{{ $claim }}, readOnly: true}
+            - {name: media-{{ $i }}, mountPath: /media/{{ $claim }}, readOnly: {{ not $serve.writeClaims }}}
             {{- end }}
       volumes:
         - {name: data, persistentVolumeClaim: {claimName: {{ default $name $serve.data.existingClaim | quote }}}}
         - {name: token, secret: {secretName: {{ include "headroom.serveToken" . | quote }}, items: [{key: token, path: token}]}}
         - {name: scratch, emptyDir: {}}
         {{- range $i, $claim := $serve.claims }}
-        - {name: media-{{ $i }}, persistentVolumeClaim: {claimName: {{ quote $claim }}, readOnly: true}}
+        - {name: media-{{ $i }}, persistentVolumeClaim: {claimName: {{ quote $claim }}, readOnly: {{ not $serve.writeClaims }}}}
         {{- end }}
 {{- if not $serve.data.existingClaim }}
 ---

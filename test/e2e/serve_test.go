@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,8 +29,9 @@ func testServe(s *space) {
 	s.addVolume()
 	s.kubectl("cp", s.clip, "media:/media/talk.mp4")
 	s.kubectl("exec", "media", "--", "sh", "-c", "echo no video > /media/other.mp4")
-	s.apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: headroom}, data: {node-selector: none=none, shape: quota, pod-cpus: 300m, pods: "1"}}`)
-	server := s.addServer()
+	g, web := s.addS3(), s.publish(s.short)
+	s.kubectl("patch", "configmap", "headroom", "--type", "merge", "-p", `{"data": {"node-selector": "none=none", "shape": "quota", "pod-cpus": "300m", "pods": "1"}}`)
+	server := s.addServer("serve.s3Secret=s3,serve.allowHosts={" + web.Host + "," + g.prefix + "/out}")
 	page := s.signIn(server.Client)
 
 	refusal := server.Try(http.MethodPost, "/v1/jobs", `{"source": "talk.mp4", "replace": true}`, nil)
@@ -105,7 +107,43 @@ func testServe(s *space) {
 	} else {
 		contains(s.T, fmt.Sprint(retried.Results[0].Notes), "no node lends its idle CPU")
 	}
+	testServersLibraryAndStaging(s, server, g, web)
 	s.awaitTidy()
+}
+
+func testServersLibraryAndStaging(s *space, server *chartServer, g *gateway, web *url.URL) {
+	const quick = `"recipe": {"video": {"preset": "ultrafast"}}`
+	staged := server.Submit(fmt.Sprintf(`{"source": %q, "output": %q, %s}`, web, g.prefix+"/out/web.mp4", quick))
+	s.kubectl("exec", "media", "--", "sh", "-c", "mkdir /media/in && cp /media/other.mp4 /media/in/film.mp4 && echo notes > /media/in/film.nfo")
+	var library resource.Library
+	server.Do(http.MethodPost, "/v1/libraries", `{"source": "in", "output": "mirror", "settleSeconds": 0, `+quick+`}`, &library)
+	if staged = server.Await(staged.ID); staged.State != resource.Succeeded {
+		s.Fatalf("a source on the web gives %+v", staged.Error)
+	}
+	faithful(s.T, s.short, g.get("out/web.mp4"))
+	var listed resource.JobList
+	await(s.T, "the library's job", func() bool {
+		server.Do(http.MethodGet, "/v1/jobs?library="+library.ID, nil, &listed)
+		return len(listed.Jobs) > 0
+	})
+	if mirrored := server.Await(listed.Jobs[0].ID); mirrored.Made != 1 {
+		s.Fatalf("a library's file gives %+v", mirrored.Outcome)
+	}
+	s.kubectl("exec", "media", "--", "ls", "/media/mirror/film.mkv")
+	if left := g.objects(); len(left) != 1 {
+		s.Errorf("the bucket holds %q", left)
+	}
+}
+
+// publish serves a file where the pods can fetch it.
+func (s *space) publish(file string) *url.URL {
+	listener, err := net.Listen("tcp", net.JoinHostPort(podsReach, "0"))
+	if err != nil {
+		s.Fatal(err)
+	}
+	s.Cleanup(func() { listener.Close() })
+	go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, file) })) //nolint:errcheck // it ends with Close
+	return &url.URL{Scheme: "http", Host: listener.Addr().String(), Path: "/" + filepath.Base(file)}
 }
 
 // chartServer is the chart's, reached as its notes say.
@@ -116,8 +154,8 @@ type chartServer struct {
 	stop  func()
 }
 
-func (s *space) addServer() *chartServer {
-	values := "serve.enabled=true,serve.claims={media},serve.namespace=" + s.name
+func (s *space) addServer(values string) *chartServer {
+	values += ",serve.enabled=true,serve.claims={media},serve.namespace=" + s.name
 	if inLab {
 		class, dir := s.name+"-data", filepath.Join(os.Getenv("LAB"), s.name+"-data")
 		run(s.T, "mkdir", "-m", "777", dir)

@@ -109,6 +109,9 @@ func testServe(s *space) {
 	}
 	testServersLibraryAndStaging(s, server, g, web)
 	s.awaitTidy()
+	if logged := run(s.T, "kubectl", "logs", "-n", release, "deployment/"+release); strings.Contains(logged, "panic") {
+		s.Errorf("the controller has logged:\n%s", logged)
+	}
 }
 
 func testServersLibraryAndStaging(s *space, server *chartServer, g *gateway, web *url.URL) {

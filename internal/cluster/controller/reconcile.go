@@ -140,7 +140,7 @@ func (p *pass) suspend(ctx context.Context) error {
 	if s.Phase == v1alpha1.Queued && s.Reason == v1alpha1.ReasonSuspended {
 		return p.deleteJobs(ctx, func(batchv1.Job) bool { return true })
 	}
-	*s = v1alpha1.TranscodeStatus{Phase: v1alpha1.Queued, Run: s.Run, WorkDir: s.WorkDir, Percent: s.Percent}
+	*s = v1alpha1.TranscodeStatus{Phase: v1alpha1.Queued, Run: s.Run, WorkDir: s.WorkDir, Percent: s.Percent, Video: s.Video}
 	p.memo.progress = poller{}
 	workload.Wait(p.t, workload.Obstacle{Reason: v1alpha1.ReasonSuspended, Message: "it is paused, by spec.suspend"})
 	return nil

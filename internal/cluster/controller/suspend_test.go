@@ -21,12 +21,12 @@ func TestSuspendingKeepsTheChunksAndUndoesNoEnd(t *testing.T) {
 		return len(workload.Admit([]v1alpha1.Transcode{*at}, workload.Caps{Total: 1, PerNamespace: 1})) > 0
 	}
 	talk, done := transcode("talk", v1alpha1.Encoding), transcode("done", v1alpha1.Succeeded)
-	talk.Status.WorkDir = "pvc://a/.headroom-talk"
+	talk.Status.WorkDir, talk.Status.Percent = "pvc://a/.headroom-talk", 40
 	for _, each := range []*v1alpha1.Transcode{talk, done} {
 		each.Status.Run = workload.Run(each)
 		each.Spec.Suspend = true
 	}
-	if s := &talk.Status; look(talk) || s.Phase != v1alpha1.Queued || s.Reason != v1alpha1.ReasonSuspended || s.WorkDir == "" {
+	if s := &talk.Status; look(talk) || s.Phase != v1alpha1.Queued || s.Reason != v1alpha1.ReasonSuspended || s.WorkDir == "" || s.Percent != 40 {
 		t.Errorf("suspended, it may start, or has the status %+v", s)
 	}
 	if talk.Spec.Suspend = false; !look(talk) || talk.Status.Reason != "" {

@@ -17,7 +17,7 @@ type LibrarySettings struct {
 	Policy
 	Priority Priority `json:"priority,omitempty" enum:"urgent,high,normal,low,idle" doc:"That of its jobs. The default is low, so that a job sent by hand goes first."`
 	Schedule
-	ScanSeconds   int      `json:"scanSeconds,omitempty" minimum:"0" maximum:"31536000" doc:"The time between two scans. With 0 it follows what a scan costs, from a minute for a small folder to some hours for a huge one."`
+	ScanSeconds   int      `json:"scanSeconds,omitempty" minimum:"0" maximum:"31536000" doc:"The time between two scans. With 0 it follows what a scan costs, from a minute for a small folder to half an hour for 100,000 files."`
 	SettleSeconds *float64 `json:"settleSeconds,omitempty" minimum:"0" maximum:"604800" doc:"How long a file must have been left unchanged before it is taken. The default is 30."`
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -141,8 +142,10 @@ func (w *worker) screen(ctx context.Context, taken []file) (needing []*file, _ e
 func (l *library) unsettled(f file) error {
 	path := filepath.Join(l.root, f.path())
 	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return diag.Errorf(diag.SourceNotFound, "it is no longer in the library")
 	case err != nil:
-		return diag.Errorf(diag.SourceNotFound, "cannot read it: %w", errors.Unwrap(err))
+		return diag.Errorf(diag.SourceUnreadable, "cannot read it: %w", errors.Unwrap(err))
 	case info.Size() != f.size || info.ModTime().UnixNano() != f.modified:
 		return diag.Errorf(diag.SourceChanged, "it has changed again, and is taken once it has settled")
 	case files.Busy(path):

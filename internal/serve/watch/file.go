@@ -66,6 +66,9 @@ func (f file) after(seen file, now time.Time, settle time.Duration) file {
 	if rewritten || touched && f.modified != unseen {
 		next.state, next.reason, next.due, next.tries = resource.FileSettling, diag.Notice{}, now.Add(settle).UnixMilli(), 0
 	}
+	if next.state == resource.FileSettling { // the settle time may have been lowered
+		next.due = min(next.due, now.Add(max(settle, time.Second)).UnixMilli())
+	}
 	if next.due > 0 && next.due <= now.UnixMilli() {
 		next.state, next.reason, next.due = resource.FileWaiting, diag.Notice{}, 0
 	}

@@ -28,17 +28,20 @@ func (w *worker) look(ctx context.Context, f *folder, walking bool) error {
 	// The watch comes first, so that nothing arrives unseen between the two.
 	var found listing
 	var err error
+	var cpu time.Duration
 	if f.listed || w.Bounds.Check(path) == nil { // which the server's own data is not
-		t.events.watch(path)
-		found, err = w.list(f.name)
-		f.listed = true
+		cpu, f.listed = cpuTime(func() {
+			t.events.watch(path)
+			found, err = w.list(f.name)
+		}), true
 	}
+	took := time.Since(started)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		f.digest, f.listed = 0, false
 		t.revisit(t.find(parentOf(f.name), false), started.Add(gather))
 		return nil
 	} else if delete(t.unreadable, f.name); err != nil {
-		t.unreadable[f.name], f.digest = err, 0
+		t.unreadable[f.name], f.digest, f.listed = err, 0, false // a change of its mode is told of in its parent
 		return nil
 	}
 	w.setLinks(f, found.links)
@@ -46,7 +49,7 @@ func (w *worker) look(ctx context.Context, f *folder, walking bool) error {
 		return err
 	}
 	if walking && w.scan != nil {
-		w.scan.cost += time.Since(started)
+		w.scan.cpu, w.scan.took = w.scan.cpu+cpu, w.scan.took+took
 		if w.scan.Files += len(found.entries); mostWatched > 0 && w.scan.Files > mostWatched {
 			t.events.giveUp(errors.New("it has too many files for this system"))
 		}
@@ -56,7 +59,7 @@ func (w *worker) look(ctx context.Context, f *folder, walking bool) error {
 	}
 	f.digest = found.digest
 	due, err := w.compare(ctx, f, found.entries)
-	f.notBefore = time.Now().Add(min(time.Minute, max(20*time.Since(started), min(w.settle/2, 5*time.Second))))
+	f.notBefore = time.Now().Add(max(min(40*took, 30*time.Second), min(w.settle/2, 5*time.Second)))
 	t.revisit(f, due)
 	return err
 }

@@ -13,22 +13,23 @@ import (
 type scan struct {
 	resource.Scan
 	started time.Time
-	// cost is the time that listing has taken, which is all that a scan of an unchanged library needs.
-	cost time.Duration
+	// cpu and took are those of listing, which is all that a scan of an unchanged library needs.
+	cpu, took time.Duration
 }
 
-// By default the libraries together spend one part in scanShare of the time in scans.
+// By default the scans of all libraries take one part in cpuShare of a CPU, and each keeps its disk busy for one in diskShare of the time.
 const (
-	scanShare     = 3000
+	cpuShare      = 3000
+	diskShare     = 50
 	leastInterval = time.Minute
 	mostInterval  = 6 * time.Hour
 )
 
-func (l *library) interval(cost time.Duration) time.Duration {
+func (l *library) interval(last *scan) time.Duration {
 	if l.ScanSeconds > 0 {
 		return time.Duration(l.ScanSeconds) * time.Second
 	}
-	return min(mostInterval, max(leastInterval, min(cost, time.Minute)*scanShare*time.Duration(len(l.snapshot()))))
+	return min(mostInterval, max(leastInterval, last.cpu*cpuShare*time.Duration(len(l.snapshot())), last.took*diskShare))
 }
 
 // followFolders lists some of the folders that events, timers and scans have named. asked says that the user wants a scan.
@@ -104,7 +105,7 @@ func (w *worker) endScan() error {
 	s := w.scan
 	s.Ended = time.Now()
 	s.Seconds = s.Ended.Sub(s.started).Seconds()
-	w.scan, w.scanned, w.nextScan = nil, true, s.Ended.Add(w.interval(s.cost))
+	w.scan, w.scanned, w.nextScan = nil, true, s.Ended.Add(w.interval(s))
 	w.setProblem(nil)
 	w.locked(func() { w.status.LastScan, w.status.NextScan, w.ready, w.trustsEmpty = &s.Scan, nil, true, false })
 	return w.applySchedule()

@@ -108,6 +108,9 @@ func TestACopyThatKeepsItsSizeAndTimeIsStillSeenToChange(t *testing.T) {
 		r.scan()
 		return r.files()[0].Due.After(first)
 	})
+	s.Paused, s.SettleSeconds = true, new(0.0)
+	r.call(http.MethodPut, "", s, nil)
+	r.becomes("a.mp4 waiting")
 	r.hasJobs(0)
 }
 

@@ -2,7 +2,10 @@
 
 package watch
 
-import "io/fs"
+import (
+	"io/fs"
+	"time"
+)
 
 const mostWatched = 0
 
@@ -10,3 +13,9 @@ const mostWatched = 0
 func changeTime(fs.FileInfo) int64 { return 0 }
 
 func inodeOf(fs.FileInfo) uint64 { return 0 }
+
+func cpuTime(work func()) time.Duration {
+	started := time.Now()
+	work()
+	return time.Since(started)
+}

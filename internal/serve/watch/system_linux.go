@@ -10,5 +10,3 @@ const mostWatched = 0
 
 // changeTime moves at each write, also where a program then sets the file's own time back.
 func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }
-
-func inodeOf(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }

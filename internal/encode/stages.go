@@ -87,6 +87,9 @@ func (s *source) short() bool {
 func (s *source) joiner(ctx context.Context, dir *workdir.Dir) *join.Joiner {
 	j := &join.Joiner{Tool: s.session.tool, Dir: dir, Container: s.Container, Input: s.Source.Input, Notify: s.notify}
 	if s.short() {
+		light := s.session.pool.Aside(s.session.client)
+		light.Light = true // what is preloaded waits for the chunks
+		j.Tool.Home = light
 		j.PreloadProbe(ctx)
 	}
 	return j
@@ -146,7 +149,7 @@ func (s *source) checker(dir *workdir.Dir, p planner.Planned, made chunks.Set, r
 	found := slices.Concat(made.Review().Losses, unknown)
 	return check.Checker{
 		Planned: p, Made: made, Container: s.Container, Inventory: contents, Known: slices.Concat(foreseen, found),
-		Policy: s.Site.Policy, Dir: dir, Notify: s.notify,
+		Policy: s.Site.Policy, Dir: dir, Notify: s.notify, Compared: s.meter.Compared,
 	}, cmp.Or(err, s.Site.Warn(s.notify, found...))
 }
 

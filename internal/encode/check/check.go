@@ -36,6 +36,8 @@ type Checker struct {
 	Policy    job.Policy
 	Dir       *workdir.Dir
 	Notify    diag.Notify
+	// Compared hears how many frames a full check has got through.
+	Compared func(frames int)
 }
 
 // Check tells of all that the draft lacks of the source, or refuses that. It gives the scores of a full check, if it did one.
@@ -154,7 +156,7 @@ func (c Checker) reference(rendition int) *verify.Reference {
 		Input: c.FFmpeg.Input(), Times: c.Output().Times, Base: c.Output().Base, Zero: c.Output().Zero, Trim: c.Timing.Trim,
 		Slack: plan.OutputSlack, Tracks: c.Made.Expected(),
 		Filter: c.FFmpeg.Picture(rendition), Video: media.Video{PixelFormat: r.PixelFormat, Colour: r.Colour},
-		Losses: slices.Concat(c.Losses, c.Known), Coarse: coarse(c.Plan, c.FFmpeg.Codec),
+		Losses: slices.Concat(c.Losses, c.Known), Coarse: coarse(c.Plan, c.FFmpeg.Codec), Progress: c.Compared,
 	}
 	if asked.Filter == "" { // which may crop or turn the frame
 		size := source.Cropped()

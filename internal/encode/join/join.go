@@ -60,6 +60,7 @@ func (j *Joiner) PreloadProbe(ctx context.Context) {
 
 // Preload does the same for the join, which loads while the encoders do.
 func (j *Joiner) Preload(ctx context.Context, p planner.Planned, reading *losses.Reading) {
+	p.FFmpeg.Tool = j.Tool
 	command := j.Command(p)
 	j.preloaded, j.joining = p.Plan, ffmpeg.RunAhead(ctx, func() ffmpeg.Command {
 		contents, _, _ := reading.Wait() // Join's caller has the error too

@@ -31,8 +31,11 @@ func (m *Meter) mark(chunk int, state byte) {
 	})
 }
 
+// Compared says how many frames the full check has got through.
+func (m *Meter) Compared(frames int) { m.change(func() { m.compared = frames }) }
+
 // shown is the first of the sources that have chunks left to encode, or else of all that are under way.
-func (t *Tracker) shown() (source, chunks string) {
+func (t *Tracker) shown() (source, chunks string, checked float64) {
 	var first *Meter
 	encoding := func(m *Meter) bool { return len(bytes.Trim(m.chunks, string(stored))) > 0 }
 	for m := range t.active {
@@ -41,9 +44,9 @@ func (t *Tracker) shown() (source, chunks string) {
 		}
 	}
 	if first == nil {
-		return "", ""
+		return "", "", 0
 	}
-	return first.Source, string(first.chunks)
+	return first.Source, string(first.chunks), min(1, float64(first.compared)/float64(max(1, first.frames)))
 }
 
 // Hold says whether other jobs have the CPUs. Such time says nothing of this one's speed.

@@ -42,6 +42,8 @@ type Status struct {
 	Left time.Duration
 	// Chunks has a character for each of one Source's: . waits, 0 to 9 are the tenths of one that is being encoded, and # is stored.
 	Source, Chunks string
+	// Checked is how far the full check of that source is, from 0 to 1.
+	Checked float64
 	// Held says that other jobs have the CPUs.
 	Held bool
 }
@@ -51,7 +53,7 @@ func (t *Tracker) Status() Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := Status{Files: t.files, Ended: t.ended, Encoded: t.encoded, Held: !t.heldAt.IsZero()}
-	if s.Source, s.Chunks = t.shown(); t.totalBytes == 0 {
+	if s.Source, s.Chunks, s.Checked = t.shown(); t.totalBytes == 0 {
 		return s
 	}
 	done := float64(t.endedBytes)
@@ -81,6 +83,8 @@ type Meter struct {
 	// chunks are those of a Status, and turn orders the sources by their first passes.
 	chunks []byte
 	turn   int
+	// compared counts the frames of the full check.
+	compared int
 }
 
 // Add counts a source of a size, which is 0 if it needs no work.

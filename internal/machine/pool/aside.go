@@ -12,13 +12,17 @@ import (
 
 // Aside runs the processes of a client that need no slot, such as those that probe, join and check. They start at once,
 // keep to its CPUs, and are suspended while those are needed at a higher priority.
-type Aside struct{ queue *Queue }
+type Aside struct {
+	queue *Queue
+	// Light says that they mostly wait, so that none of a lower priority has to.
+	Light bool
+}
 
 // Aside makes one.
-func (p *Pool) Aside(client *Client) Aside { return Aside{&Queue{pool: p, client: client}} }
+func (p *Pool) Aside(client *Client) Aside { return Aside{queue: &Queue{pool: p, client: client}} }
 
 func (a Aside) worker() *Worker {
-	return &Worker{queue: a.queue, slot: placement.Slot{CPUs: a.queue.client.CPUs, Node: topology.None}}
+	return &Worker{queue: a.queue, light: a.Light, slot: placement.Slot{CPUs: a.queue.client.CPUs, Node: topology.None}}
 }
 
 func (w *Worker) aside() bool { return w.batch == nil }

@@ -17,7 +17,7 @@ type Task struct {
 	Name string
 	// Memory is the bytes it is expected to need.
 	Memory int64
-	// Borrows says that it has the threads to use a second slot, which it gets while no task is waiting.
+	// Borrows says that it has the threads to use a second slot, which it gets while no task of its priority or above needs that.
 	Borrows bool
 	Run     func(ctx context.Context, w *Worker) error
 }
@@ -69,7 +69,7 @@ func (p *Pool) update(change func()) {
 	for _, w := range p.running {
 		w.peers = max(w.peers, len(p.running))
 	}
-	s.place(p.running, len(p.waiting) == 0)
+	s.place(p.running, p.waiting)
 	p.suspend(s)
 	for _, w := range start {
 		ctx, cancel := context.WithCancelCause(w.batch.ctx)

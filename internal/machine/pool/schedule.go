@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"k8s.io/utils/cpuset"
+
 	"headroom/internal/machine/placement"
 )
 
@@ -134,27 +136,41 @@ func (s scheduler) admits(w *Worker, others []*Worker) bool {
 	return len(others) == 0 || len(others) < limit && share < 1+slack && (s.memory == 0 || memory <= s.memory)
 }
 
-// place gives each running task its slot as it is now. If it may lend, the tasks that started
-// last also get an idle slot on the same cache, so that no core idles at the end of a job.
+// place gives each running task its slot as it is now. Where none of their priority or above is waiting, the tasks that started
+// last also get a slot on the same cache that is idle, or a lower priority's, so that no core idles at the end of a job.
 // A task on fast cores gets no slow ones: an encoder's threads wait for the slowest of them.
-func (s scheduler) place(running []*Worker, lend bool) {
-	spares := map[string][]int{}
-	for _, w := range slices.Backward(running) {
-		slots, slot := s.slots(w), s.slot(w)
-		spare, listed := spares[w.queue.Name]
-		if lend && !listed {
-			spare = s.free(w, running)
+func (s scheduler) place(running, waiting []*Worker) {
+	type kind struct {
+		layout   string
+		priority Priority
+	}
+	spares, order := map[kind][]int{}, slices.Clone(running)
+	slices.Reverse(order)
+	slices.SortStableFunc(order, byPriority)
+	for _, w := range order {
+		slots, slot, own := s.slots(w), s.slot(w), kind{w.queue.Name, w.priority()}
+		spare, listed := spares[own]
+		if !listed && (len(waiting) == 0 || waiting[0].priority() < w.priority()) {
+			spare = s.free(w, where(running, func(other *Worker) bool { return other.priority() >= w.priority() }))
+			spare = slices.DeleteFunc(spare, func(i int) bool { return lentAbove(w, w.queue.exclusive(slots[i]), order) })
 		}
 		near := slices.IndexFunc(spare, func(i int) bool {
 			return slots[i].Node == slot.Node && slots[i].L3 == slot.L3 && (slot.Slow || !slots[i].Slow)
 		})
-		if w.task.Borrows && near >= 0 {
-			slot.CPUs = slot.CPUs.Union(slots[spare[near]].CPUs)
-			spare = slices.Delete(spare, near, near+1)
+		if w.borrowed = cpuset.New(); w.task.Borrows && near >= 0 {
+			w.borrowed = slots[spare[near]].CPUs
+			slot.CPUs, spare = slot.CPUs.Union(w.borrowed), slices.Delete(spare, near, near+1)
 		}
-		spares[w.queue.Name] = spare
+		spares[own] = spare
 		w.move(slot)
 	}
+}
+
+// lentAbove reports whether a task of higher priority than w has borrowed one of some CPUs.
+func lentAbove(w *Worker, cpus []int, running []*Worker) bool {
+	return slices.ContainsFunc(running, func(other *Worker) bool {
+		return other.priority() > w.priority() && slices.ContainsFunc(cpus, other.borrowed.Contains)
+	})
 }
 
 func where(workers []*Worker, keep func(*Worker) bool) []*Worker {

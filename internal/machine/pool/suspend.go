@@ -73,7 +73,8 @@ func (p *Pool) topPriority() Priority {
 }
 
 // outranked gives the workers that have to wait. An aside counts as one CPU, unless its client has claimed them all.
-// It has no CPUs of its own, and so waits once those above it use half. A task waits only where there is no room left for it.
+// It has no CPUs of its own, and so waits once those above it use half. A task waits only where there is no room left for it,
+// or its CPUs are borrowed.
 func (s scheduler) outranked(running, asides []*Worker) map[*Worker]bool {
 	waits, all := map[*Worker]bool{}, slices.Concat(running, asides)
 	slices.SortStableFunc(all, byPriority)
@@ -81,7 +82,7 @@ func (s scheduler) outranked(running, asides []*Worker) map[*Worker]bool {
 		var slotted, slotless, peers float64
 		for _, other := range all[:i] {
 			switch c := other.queue.client; {
-			case waits[other] || other.preempted || !c.overlaps(w.queue.client):
+			case waits[other] || other.preempted || other.light || !c.overlaps(w.queue.client):
 			case c.Priority == w.priority() && !other.aside():
 				peers += s.share(other)
 			case c.Priority == w.priority():
@@ -96,7 +97,7 @@ func (s scheduler) outranked(running, asides []*Worker) map[*Worker]bool {
 		if room := w.queue.client.Share; w.aside() {
 			waits[w] = slotted+slotless > max(0, room/2-slack)
 		} else {
-			waits[w] = slotless > 0 && slotless+slotted+peers+s.share(w) > room+slack
+			waits[w] = slotless > 0 && slotless+slotted+peers+s.share(w) > room+slack || lentAbove(w, w.queue.exclusive(s.slot(w)), running)
 		}
 	}
 	return waits

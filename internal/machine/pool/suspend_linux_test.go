@@ -104,6 +104,24 @@ func TestChunksWaitWhereTheyAreForAnUrgentProbeOrCheck(t *testing.T) {
 	expectStopped(t, "afterwards", 0, chunks...)
 }
 
+func TestAnUrgentChunkBorrowsTheCPUOfALowerOne(t *testing.T) {
+	p, pids := New(0), make(chan int, 1)
+	chunks, stop := sleepInBothSlots(t, p, clientAt("film", 0))
+	defer stop()
+	ctx, cancel := context.WithCancel(t.Context())
+	task := Task{Borrows: true, Run: func(ctx context.Context, w *Worker) error { return sleep(ctx, w, pids) }}
+	batch := p.Queue(halves, clientAt("urgent", 1)).Submit(ctx, []Task{task})
+	<-pids
+	chunks = slices.DeleteFunc(chunks, func(pid int) bool { return !slices.Contains(p.Processes(), pid) })
+	expectStopped(t, "beside an urgent chunk", 1, chunks...)
+	if got := p.Activities(); len(got) != 1 || got[0].Client != "urgent" || got[0].CPUs.Size() != 2 {
+		t.Errorf("the CPUs are doing %v", got)
+	}
+	cancel()
+	_ = batch.Wait()
+	expectStopped(t, "afterwards", 0, chunks...)
+}
+
 func TestOnlyTheProcessesOfAnIdleClientAreInTheIdleClass(t *testing.T) {
 	if yield.Yields(0) {
 		t.Skip("the test itself runs in the idle class")

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"sync"
 
+	"k8s.io/utils/cpuset"
+
 	"headroom/internal/machine/placement"
 )
 
@@ -14,11 +16,14 @@ type Worker struct {
 	task  Task
 	batch *Batch
 	queue *Queue
+	light bool
 
 	// The pool's lock guards these. peers is the most tasks that ran at once while this one did, itself included.
 	index, peers int
 	stop         context.CancelCauseFunc
 	preempted    bool
+	// borrowed are the CPUs that it has beside those of its slot.
+	borrowed cpuset.CPUSet
 
 	mu   sync.Mutex
 	slot placement.Slot

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -36,8 +37,14 @@ func (f *follower) hear(e encode.Event) resource.Progress {
 	if at := slices.IndexFunc(f.entered, func(e encode.Event) bool { return e.Source == cmp.Or(s.Source, e.Source) }); at >= 0 {
 		now.Source, now.Stage = f.entered[at].Source, string(f.entered[at].Stage)
 	}
-	if s.Held {
+	switch {
+	case s.Held:
 		now.FPS, now.SecondsLeft, now.Message = 0, 0, "it waits for the CPUs, which other jobs have"
+	case s.Checked > 0 && now.Stage == string(encode.VerifyStage):
+		now.Message = fmt.Sprintf("%.0f%% of the frames are compared with the source's", math.Floor(100*s.Checked))
+	}
+	if s.Done == 1 { // no more frames come, and their average would only fall
+		now.FPS = 0
 	}
 	now.Source = resource.EscapePath(now.Source)
 	return now

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"headroom/internal/serve"
 	"headroom/internal/serve/resource"
+	"headroom/test/servetest"
 )
 
 // plays waits for the video to have been played to its end.
@@ -47,13 +49,19 @@ func TestAJobIsAddedPredictedAndPlayedByKeyboard(t *testing.T) {
 	b.tabTo("Adjust it")
 	b.press(kb.Enter)
 	b.tabTo("Quality (CRF)")
-	b.press("30")
+	b.press("28")
 	output("coast-web.mp4")
 
 	b.tabTo("Predict size and time")
 	b.press(kb.Enter)
 	b.until(`/Size [\d.]+ kB.* smaller Time to encode \d/.test(texts(".prediction")[0])`)
+	b.tabTo("Compare a frame")
+	b.press(kb.Enter)
+	b.until(`all(".frames img").filter((image) => image.naturalWidth === 128).length === 2`)
 	b.look("new-job")
+	// Neither holds for other settings.
+	b.fill("Quality (CRF)", "30")
+	b.lists(".prediction .stats, .frames")
 	b.tabTo("Add to the queue")
 	b.press(kb.Enter)
 	b.see("coast.mp4 is added", "Done 1")
@@ -158,6 +166,24 @@ func TestAFailureSaysItsCauseAndItsWayOut(t *testing.T) {
 	b.see("This deletes the record of taken.mp4")
 	b.click("Remove the record")
 	b.see("Failed 0")
+}
+
+func TestAWebhookThatFailsIsToldOf(t *testing.T) {
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
+	defer receiver.Close()
+	s := start(t, func(o *serve.Options) { o.AllowHosts = []string{receiver.Listener.Addr().String()} })
+	clips(t, s, "a.mp4")
+	asked := request("a.mp4")
+	asked.Webhook = receiver.URL
+	path := "/jobs/" + s.Submit(asked).ID
+	servetest.Until(t, "the webhook to fail", func() bool {
+		var list resource.DeliveryList
+		s.Do(http.MethodGet, "/v1"+path+"/deliveries", nil, &list)
+		return len(list.Deliveries) > 0 && list.Deliveries[0].Error != ""
+	})
+	b := open(t, s)
+	b.visit("#" + path)
+	b.see("The webhook to", "502 Bad Gateway", "The next try is at")
 }
 
 func TestHistoryHasPages(t *testing.T) {

@@ -48,6 +48,7 @@ func TestALibraryIsSetUpEditedAndRemoved(t *testing.T) {
 	b.click("Save the library")
 	b.focusIsOn("Rules")
 	b.until(`/line 6.*skipp/.test(texts(".field-error")[0])`)
+	b.until(`control("Rules").value.slice(0, control("Rules").selectionStart).endsWith("skipp: true")`)
 	b.look("library-form")
 	b.fill("Rules", rules+"    skip: true\n")
 	b.choose("Wait for new files", "Not at all")
@@ -59,6 +60,11 @@ func TestALibraryIsSetUpEditedAndRemoved(t *testing.T) {
 
 	b.choose("State", "Failed")
 	b.lists(".row .name", "broken.mp4")
+	b.click("Retry 1 file")
+	servetest.Until(t, "a second try", func() bool {
+		failed := jobs(s, "state=failed")
+		return len(failed) > 1 || len(failed) == 1 && failed[0].Attempts > 1
+	})
 	write(t, filepath.Join(s.Root, "films/broken.mp4"), read(t, filepath.Join(s.Root, "films/one.mp4")))
 	b.click("Scan now")
 	b.see("No file matches", "2 done")
@@ -71,12 +77,18 @@ func TestALibraryIsSetUpEditedAndRemoved(t *testing.T) {
 	if err := os.Rename(filepath.Join(s.Root, "films"), filepath.Join(s.Root, "away")); err != nil {
 		t.Fatal(err)
 	}
+	// That is how a share looks once it is unmounted.
+	if err := os.Mkdir(filepath.Join(s.Root, "films"), 0o755); err != nil {
+		t.Fatal(err)
+	}
 	b.click("films", "Scan now")
-	b.see("Unavailable")
+	b.see("Unavailable", "mount it again", "2 done")
 	b.look("library-unavailable")
-	b.click("Accept it as it is")
+	b.click("Accept the folder")
 	b.see("forgets every file that is not there")
-	b.click("Go back", "Remove")
+	b.click("Forget the missing files")
+	b.see("No videos yet")
+	b.click("Remove")
 	b.see("No video, output or rules file is deleted")
 	b.click("Remove the library")
 	b.see("No library yet")
@@ -113,6 +125,11 @@ func TestAnEditKeepsWhatTheAPISet(t *testing.T) {
 		b.click("Remove", "Remove the library")
 		b.see("No library yet")
 	}
+
+	b.click("Set up a library")
+	b.fill("Folder", filepath.Join(s.Root, "films"))
+	b.click("Use a rules file", "Browse", "rules.yaml", "Save the library")
+	b.see("Rules Videos/films/rules.yaml")
 }
 
 func TestReplacingShowsASampleAndAsksFirst(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -133,15 +134,22 @@ func TestTheQueueIsReorderedByButtonKeyAndDrag(t *testing.T) {
 	b.focusIsOn(handle + "b.mp4")
 	b.until(`document.querySelector(".unseen[role=status]").textContent.startsWith("b.mp4 is number 1")`)
 
-	drag := func(name, onto string) {
-		b.find(handle + "d.mp4")
-		from, to := b.find(handle+name), b.find(handle+onto)
-		b.do(chromedp.DragAndDropXY(from.X, from.Y, to.X, to.Y))
-	}
-	drag("b.mp4", "a.mp4")
+	b.find(handle + "d.mp4")
+	from, to := b.find(handle+"b.mp4"), b.find(handle+"a.mp4")
+	b.do(chromedp.DragAndDropXY(from.X, from.Y, to.X, to.Y))
 	order("cabd")
-	drag("d.mp4", "c.mp4")
+	b.resize(phone)
+	eval[bool](b, "(scrollTo(0, document.body.scrollHeight), true)")
+	from, to = b.find(handle+"d.mp4"), b.find(handle+"c.mp4")
+	for _, touch := range []input.DispatchTouchEventParams{
+		{Type: "touchStart", TouchPoints: []*input.TouchPoint{{X: from.X, Y: from.Y}}},
+		{Type: "touchMove", TouchPoints: []*input.TouchPoint{{X: to.X, Y: to.Y}}},
+		{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
+	} {
+		call(b, input.DispatchTouchEvent, touch)
+	}
 	order("dcab")
+	b.resize(desktop)
 
 	// A job that passes one of another priority takes that.
 	b.choose("Priority: a.mp4", "High")

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
@@ -100,12 +101,15 @@ func TestSettings(t *testing.T) {
 		s.Do(http.MethodGet, "/v1/settings", nil, &settings)
 		return settings
 	}
-	for _, usual := range []string{"Nights", "Outside office hours", "Always", "Nights and weekends"} {
+	for _, usual := range []string{"Nights", "Outside office hours", "Always"} {
 		b.click(usual)
 		s.Do(http.MethodPut, "/v1/settings", resource.Schedule{Hours: eval[string](b, `control("Working hours").value`)}, nil)
 	}
-	s.Do(http.MethodPut, "/v1/settings", resource.Schedule{}, nil)
-	b.click("Pause all")
+	closed := time.Now().AddDate(0, 0, 3).Format("Mon")
+	s.Do(http.MethodPut, "/v1/settings", resource.Schedule{Hours: closed}, nil)
+	b.click("Now")
+	b.see("It is outside working hours (" + closed + ")")
+	b.click("Change the hours", "Nights and weekends", "Pause all")
 	b.see("The server is paused")
 	b.click("Use only idle CPU", "Save")
 	b.see("The schedule is saved")

@@ -114,6 +114,7 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
   redraw(focusScreen);
 });
+addEventListener("resize", () => redraw());
 jobEvents.addEventListener("job", (event) => {
   const job = /** @type {CustomEvent<Job>} */ (event).detail;
   if (!job.library && (job.state === "succeeded" || job.state === "failed")) announce(`${baseName(job.source)} has ${job.state}.`);

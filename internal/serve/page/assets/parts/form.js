@@ -63,6 +63,11 @@ export class Form {
     [this.error, this.#faulty] = [notice, control?.id.slice("field-".length)];
     const fold = control?.closest("details");
     if (fold) fold.open = true;
+    const line = /\bline (\d+)/.exec(notice.message)?.[1];
+    if (line && control instanceof HTMLTextAreaElement) {
+      const end = control.value.split("\n", Number(line)).join("\n").length;
+      control.setSelectionRange(end, end);
+    }
     redraw(() => control?.focus());
   }
 

@@ -1,6 +1,7 @@
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { short } from "../core/paths.js";
+import { labels, words } from "../core/wording.js";
 import { dotted, named } from "./layout.js";
 /** @import { FileCounts, Library, LibrarySettings } from "../core/types.js" */
 
@@ -28,6 +29,16 @@ export function libraryBadge({ paused, status }) {
 /** @param {Library} library */
 export function libraryRoute({ source, output, replace }) {
   return dotted([named(short(source)), output && [" → ", named(short(output))]], replace && "replaces the originals");
+}
+
+/** What a library's form, and so its errors, call the fields that a job has too. */
+export const libraryLabels = { source: "Folder", output: "Output folder", recipe: "Rules" };
+
+export const acceptLabel = "Accept the folder";
+
+/** Why it is unavailable. Here `force` is that of a scan. @param {Library} library */
+export function libraryProblem({ source, output, status }) {
+  return status.problem && words(status.problem, [source, output], { ...labels, ...libraryLabels, force: acceptLabel });
 }
 
 /** @param {FileCounts} files */

@@ -4,10 +4,11 @@ import { cards } from "./form.js";
 /** @import { Form } from "./form.js" */
 /** @import { Policy } from "../core/types.js" */
 
+/** Each label holds the word that a refusal has for it. */
 const losses = {
-  all: "Any loss", alpha: "Transparency", attachments: "Attachments", audio: "Audio tracks", captions: "Captions", channels: "Channels",
-  chapters: "Chapters", chroma: "Chroma", codec: "Newer codec", damage: "Damaged parts", data: "Data tracks", depth: "Bit depth", hdr: "HDR",
-  interlacing: "Interlacing", metadata: "Metadata", projection: "360° or 3D", subtitles: "Subtitles", unknown: "Unknown", video: "Video tracks",
+  all: "All", alpha: "Alpha channel", attachments: "Attachments", audio: "Audio tracks", captions: "Captions", channels: "Channels",
+  chapters: "Chapters", chroma: "Chroma", codec: "Codec (to older)", damage: "Damaged parts", data: "Data tracks", depth: "Bit depth", hdr: "HDR",
+  interlacing: "Interlacing", metadata: "Metadata", projection: "Projection, 3D", subtitles: "Subtitles", unknown: "Unknown", video: "Video tracks",
 };
 
 /** A cluster neither replaces a source nor skips one for its codec. */
@@ -58,7 +59,7 @@ function lossFields(form) {
     const others = accepted(form).filter((each) => each !== kind);
     const checked = accepted(form).includes(kind);
     const oninput = () => form.set("acceptLosses", (checked ? others : [...others, kind]).join(","));
-    return h("label", { title: kind }, h("input", { type: "checkbox", checked, oninput }), label);
+    return h("label", null, h("input", { type: "checkbox", checked, oninput }), label);
   });
   return form.group("acceptLosses", h("div.checks", null, boxes), "An original stays if its output would lack anything that is not ticked here.");
 }

@@ -30,6 +30,8 @@ function cells(chunks) {
  */
 export function progressView(job) {
   const { done = 0, fps = 0, secondsLeft = 0, stage, source, chunks = "", files = 0, filesEnded = 0, message } = progressOf(job) ?? {};
+  // Jobs that wait for the CPUs, or for a pod, take little room.
+  if (message && !done && !chunks) return h("p.muted", null, message);
   const percent = Math.floor(100 * done);
   const stored = chunks.split("#").length - 1;
   return h("div.progress", null,

@@ -1,9 +1,8 @@
 import { h } from "../core/dom.js";
 import { canWrite, follow } from "../core/live.js";
-import { words } from "../core/wording.js";
 import { sizeChange } from "../parts/job-summary.js";
 import { empty, heading, loaded, named } from "../parts/layout.js";
-import { libraryBadge, libraryRoute, shares } from "../parts/library-summary.js";
+import { libraryBadge, libraryProblem, libraryRoute, shares } from "../parts/library-summary.js";
 /** @import { Libraries, Library, Screen } from "../core/types.js" */
 /** @import { Query } from "../core/query.js" */
 
@@ -22,12 +21,12 @@ export function librariesScreen({ life }) {
 
 /** @param {Library} library */
 function summary(library) {
-  const { id, name, source, output, status } = library;
+  const { id, name, status } = library;
   return h("li.card.padded", { key: id },
     h("div", null,
       h("div.spread", null, h("a.name", { href: `#/libraries/${id}` }, named(name)), libraryBadge(library)),
       h("p.muted.clipped", null, libraryRoute(library))),
-    status.problem && h("p.bad", null, words(status.problem, [source, output])),
+    status.problem && h("p.bad", null, libraryProblem(library)),
     h("div.stack.tight", null, shares(status.files)),
     status.sourceBytes > 0 && h("p", null, sizeChange(status)));
 }

@@ -8,6 +8,7 @@ import { button } from "../parts/controls.js";
 import { fold, Form } from "../parts/form.js";
 import { priorities } from "../parts/job-actions.js";
 import { card, heading, loaded } from "../parts/layout.js";
+import { libraryLabels } from "../parts/library-summary.js";
 import { toast } from "../parts/messages.js";
 import { containerField, destinationChoice, fillPolicy, policyFields, policyOf, savingField } from "../parts/policy-fields.js";
 import { recipeFields } from "../parts/recipe-fields.js";
@@ -25,7 +26,7 @@ const waits = [["0", "Not at all"], ["30", "30 seconds"], ["300", "5 minutes"], 
  * @type {Screen}
  */
 export function libraryFormScreen({ id, life }) {
-  const form = new Form({ source: "Folder", output: "Output folder", recipe: "Rules" });
+  const form = new Form(libraryLabels);
   const recipe = recipeFields(form, true, life);
   const trial = trialPart(form, request, life);
   let suggested = "";

@@ -1,6 +1,6 @@
 import { address, item, send } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { bytes, capital, change, count, moment, number } from "../core/format.js";
+import { bytes, change, count, moment, number } from "../core/format.js";
 import { canWrite, follow } from "../core/live.js";
 import { short } from "../core/paths.js";
 import { words } from "../core/wording.js";
@@ -9,7 +9,7 @@ import { confirmLoss } from "../parts/dialog.js";
 import { priorities } from "../parts/job-actions.js";
 import { recipeName, sizeChange, stateBadge } from "../parts/job-summary.js";
 import { backLink, banner, dotted, empty, facts, failure, heading, loaded, named, stats } from "../parts/layout.js";
-import { libraryBadge, libraryRoute, settingsOf, shares, toDo } from "../parts/library-summary.js";
+import { acceptLabel, libraryBadge, libraryProblem, libraryRoute, settingsOf, shares, toDo } from "../parts/library-summary.js";
 import { attempt, leaveFor } from "../parts/messages.js";
 /** @import { Library, LibraryFile, LibraryFiles, Screen } from "../core/types.js" */
 /** @import { Query } from "../core/query.js" */
@@ -81,7 +81,7 @@ export function libraryScreen({ id, life }) {
 
   /** @param {Library} library */
   function view(library) {
-    const { status, source, output } = library;
+    const { status } = library;
     const { failed, cancelled, done, total } = status.files;
     return [
       heading([named(library.name), " ", libraryBadge(library)], canWrite() && [
@@ -90,9 +90,9 @@ export function libraryScreen({ id, life }) {
         h("a.button", { href: `#/libraries/${id}/edit` }, "Edit"),
         button("Remove", () => remove(library)),
       ]),
-      status.problem && banner("danger", words(status.problem, [source, output], { source: "Folder", output: "Output folder", recipe: "Rules", recipeFile: "Rules file" }),
-        canWrite() && status.problem.code === "folder-unavailable" && button("Accept it as it is", () => acceptFolder(library))),
-      status.warning && banner("warning", capital(status.warning)),
+      status.problem && banner("danger", libraryProblem(library),
+        canWrite() && status.problem.message.includes("`force`") && button(acceptLabel, () => acceptFolder(library))),
+      status.warning && banner("warning", status.warning),
       stats([
         ["Videos", number(total)],
         ["Done", number(done), failed > 0 && h("span.bad", null, `${number(failed)} failed`)],

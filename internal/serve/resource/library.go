@@ -10,7 +10,7 @@ import (
 type LibrarySettings struct {
 	Name   string `json:"name,omitempty" maxLength:"200" doc:"The default is the folder's own."`
 	Source string `json:"source" minLength:"1" maxLength:"8192" doc:"The folder to watch, below a root. A relative path starts at the first root."`
-	Output string `json:"output,omitempty" maxLength:"8192" doc:"The folder to mirror it into, below a root. A library that replaces needs none."`
+	Output string `json:"output,omitempty" maxLength:"8192" doc:"The folder to mirror it into, below a root or in S3. A library that replaces needs none."`
 	Recipe Recipe `json:"recipe,omitzero" doc:"Its rules: the keys of a recipe file, the text of one, or the name of a ready recipe."`
 	// RecipeFile rules out Recipe.
 	RecipeFile string `json:"recipeFile,omitempty" maxLength:"8192" doc:"In place of recipe, a recipe file below a root. It is read again when it changes."`

@@ -47,3 +47,18 @@ func TestOnlyAFailureThatMayPassIsTriedAgainAndNotForEver(t *testing.T) {
 		}
 	}
 }
+
+func TestAVideoIsMarkedByItsNamesakesAndItsSubtitles(t *testing.T) {
+	mark := func(subtitles bool, others ...entry) int64 {
+		entries := append([]entry{{name: "film.avi", video: true}}, others...)
+		relate(entries, subtitles)
+		return entries[0].mark
+	}
+	for other, want := range map[entry][2]bool{
+		{name: "Film.mp4", video: true}: {true, true}, {name: "film 2.mp4", video: true}: {}, {name: "FILM.en.srt"}: {false, true}, {name: "films.srt"}: {},
+	} {
+		if got := [2]bool{mark(false, other) != mark(false), mark(true, other) != mark(true)}; got != want {
+			t.Errorf("%s changes it without and with subtitles: %v, want %v", other.name, got, want)
+		}
+	}
+}

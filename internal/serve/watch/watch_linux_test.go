@@ -32,6 +32,32 @@ func TestAFileThatIsOpenForWritingWaits(t *testing.T) {
 	}
 }
 
+// pausedJob makes a library of one video, and gives the ID of its job, which has made nothing yet.
+func (r *rig) pausedJob(tools programs) string {
+	r.video("in/a.mp4")
+	r.must(tools.shut())
+	r.create(mirror())
+	r.becomes("a.mp4 queued")
+	job := r.files()[0].Job
+	r.Do(http.MethodPost, "/v1/jobs/"+job+"/pause", nil, nil)
+	r.must(tools.open())
+	return job
+}
+
+func TestAJobLeavesAFileThatIsBeingWrittenAgain(t *testing.T) {
+	tools := wrap(t)
+	r := start(t, tools.use)
+	job := r.pausedJob(tools)
+	writer, err := os.OpenFile(r.at("in/a.mp4"), os.O_WRONLY, 0)
+	r.must(err)
+	defer writer.Close()
+	r.Do(http.MethodPost, "/v1/jobs/"+job+"/resume", nil, nil)
+	r.becomes("a.mp4 settling source-changed")
+	if ended := r.Job(job); ended.State != resource.Failed || ended.Made != 0 {
+		t.Errorf("its job is %+v", ended)
+	}
+}
+
 // mount puts a disk on a folder: a bind mount of another, which keeps the files while it is away.
 func (r *rig) mount(dir string) {
 	r.t.Helper()
@@ -75,13 +101,8 @@ func TestAQueuedJobWritesNothingIntoABareMountPoint(t *testing.T) {
 	tools := wrap(t)
 	r := start(t, tools.use)
 	r.mount("out")
-	r.video("in/a.mp4")
-	r.must(tools.shut())
-	r.create(mirror())
-	r.becomes("a.mp4 queued")
-	job := r.files()[0].Job
-	r.Do(http.MethodPost, "/v1/jobs/"+job+"/pause", nil, nil)
-	r.must(tools.open(), syscall.Unmount(r.at("out"), syscall.MNT_DETACH))
+	job := r.pausedJob(tools)
+	r.must(syscall.Unmount(r.at("out"), syscall.MNT_DETACH))
 	r.Do(http.MethodPost, "/v1/jobs/"+job+"/resume", nil, nil)
 	servetest.Until(t, "the job to be held", func() bool { return r.Job(job).Waiting == resource.WaitsLibraryHeld })
 	if left, err := os.ReadDir(r.at("out")); err != nil || len(left) > 0 {

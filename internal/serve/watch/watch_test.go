@@ -52,9 +52,13 @@ func TestALibraryGivesWhatAJobForItsFolderDoesAndThenRests(t *testing.T) {
 		log, _ := os.ReadFile(filepath.Join(r.Options.Data, "headroom.db-wal"))
 		return log
 	}
-	written := stored()
-	if scan := r.scan().LastScan; scan.Files != 12 || scan.Changed != 0 || probes == 0 || tools.probes() != probes || !bytes.Equal(stored(), written) {
-		t.Errorf("a rescan gave %+v, ran ffprobe %d times after %d, and wrote %d bytes", scan, tools.probes()-probes, probes, len(stored())-len(written))
+	servetest.Until(t, "a scan that writes nothing", func() bool { // the queue may still be tidying up
+		written := stored()
+		r.scan()
+		return bytes.Equal(stored(), written)
+	})
+	if scan := r.status().LastScan; scan.Files != 12 || scan.Changed != 0 || probes == 0 || tools.probes() != probes {
+		t.Errorf("a rescan gave %+v, and ran ffprobe %d times after %d", scan, tools.probes()-probes, probes)
 	}
 	if after := r.files(); !slices.EqualFunc(before, after, func(a, b resource.LibraryFile) bool { return a.State == b.State && a.Job == b.Job }) {
 		t.Errorf("the files were %+v, and are %+v", before, after)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
@@ -86,6 +87,7 @@ func newTab(t *testing.T, base, address string) *tab {
 	if err := chromedp.Listen(ctx, func(event any) { b.hear(base, event) }); err != nil {
 		t.Fatal(err)
 	}
+	call(b, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	b.resize(desktop)
 	b.do(chromedp.Navigate(address))
 	return b

@@ -13,9 +13,10 @@ import (
 	"headroom/test/testenv"
 )
 
-// start runs a server whose root is named Videos.
+// start runs a server whose root is named Videos. Its test runs beside others, since much of each is waiting.
 func start(t *testing.T, change ...func(*serve.Options)) *servetest.Server {
 	t.Helper()
+	t.Parallel()
 	root := filepath.Join(t.TempDir(), "Videos")
 	write(t, filepath.Join(root, ".keep"), "")
 	return servetest.Start(t, append([]func(*serve.Options){func(o *serve.Options) { o.Roots = []string{root} }}, change...)...)

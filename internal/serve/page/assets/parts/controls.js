@@ -33,22 +33,27 @@ export function select(value, choices, choose, attributes) {
 }
 
 /**
- * A search box, which tells of its text once the typing rests.
+ * A search box, whose text changes only once the typing rests.
  * @param {string} label
  * @param {() => unknown} search
  * @param {string} [text]
  */
 export function searchBox(label, search, text = "") {
   let timer = 0;
+  /** @type {string | undefined} */
+  let typed;
   const box = {
     text,
-    view: () => h("input.search", { type: "search", "aria-label": label, placeholder: label, value: box.text, oninput }),
+    view: () => h("input.search", { type: "search", "aria-label": label, placeholder: label, value: typed ?? box.text, oninput }),
   };
   /** @param {any} event */
   function oninput(event) {
-    box.text = event.target.value;
+    typed = event.target.value;
     clearTimeout(timer);
-    timer = setTimeout(() => event.target.isConnected && search(), 200);
+    timer = setTimeout(() => {
+      [box.text, typed] = [typed ?? "", undefined];
+      if (event.target.isConnected) search();
+    }, 200);
   }
   return box;
 }

@@ -94,6 +94,6 @@ type Progress struct {
 	Chunks      string   `json:"chunks,omitempty" doc:"A character for each chunk, in order: . waits, 0 to 9 are the tenths of one that is being encoded, and # is stored."`
 	Files       int      `json:"files"`
 	FilesEnded  int      `json:"filesEnded"`
-	Message     string   `json:"message,omitempty" doc:"In a cluster, what it waits for, or which file is being moved."`
+	Message     string   `json:"message,omitempty" doc:"What it waits for, how far its check is, or which file is being moved."`
 	Transcodes  []string `json:"transcodes,omitempty" doc:"Its Transcodes' names, in a cluster."`
 }

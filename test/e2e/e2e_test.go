@@ -189,6 +189,11 @@ func testCancel(s *space) {
 	name := s.reaches("Encoding").Name
 	contains(s.T, encode.exits(130).stderr, "headroom jobs cancel "+name)
 	contains(s.T, s.start("jobs").exits(0).stdout, name, "Encoding")
+	s.start("jobs", "pause", name).exits(0)
+	s.reaches(v1alpha1.ReasonSuspended)
+	contains(s.T, s.start("jobs", "retry", name).exits(2).stderr, "has not failed")
+	s.start("jobs", "resume", name).exits(0)
+	s.reaches("Encoding")
 	s.start("jobs", "cancel", name).exits(0)
 	await(s.T, "the Transcode, its Jobs and their pods to go", func() bool {
 		return len(s.existing()) == 0 && s.kubectl("get", "jobs,pods", "-o", "name") == ""
@@ -197,6 +202,11 @@ func testCancel(s *space) {
 		s.Errorf("objects are left: %q", left)
 	}
 	contains(s.T, s.start("jobs", "cancel", name).exits(2).stderr, "has no Transcode "+name)
+
+	s.submit("bad", "source: pvc://none/a.mp4, outputs: [{url: pvc://none/b.mp4}], recipe: {video: {encoder: missing}}") // refused before any pod
+	failed := s.reaches("Failed")
+	s.start("jobs", "retry", "bad").exits(0)
+	await(s.T, "another run", func() bool { return s.reaches("Failed").Status.Run != failed.Status.Run })
 }
 
 func testMetrics(s *space) {

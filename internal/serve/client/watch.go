@@ -76,8 +76,8 @@ func (w *watch) change(now resource.Job) {
 		w.tell(encode.Event{Kind: encode.Ended, Source: r.Source, Result: &r})
 	}
 	if all := now.Made + now.Skipped + now.Failures; now.State.Ended() && len(now.Results) == resource.MostResults && all > len(now.Results) {
-		w.tell(encode.Event{Kind: encode.Noted, Note: diag.New(diag.InputIgnored, "the summary counts only the %d results that the server keeps; in all, job %s made %d, skipped %d and failed on %d",
-			len(now.Results), now.ID, now.Made, now.Skipped, now.Failures)})
+		const partial = "the summary counts only the %d results that the server keeps; in all, job %s made %d, skipped %d and failed on %d"
+		w.tell(encode.Event{Kind: encode.Noted, Note: diag.New(diag.InputIgnored, partial, len(now.Results), now.ID, now.Made, now.Skipped, now.Failures)})
 	}
 }
 
@@ -114,6 +114,9 @@ func (w *watch) tell(e encode.Event) {
 	w.listen(e)
 }
 
+// refusals are the user's faults, of those that end a job before it has results.
+var refusals = []diag.Code{diag.InvalidRequest, diag.InvalidRecipe, diag.OutsideRoots, diag.HostNotAllowed, diag.FFmpegUnusable}
+
 // Results are those of a job that has ended, as the engine gave them. One that did not succeed has a failure among them.
 func Results(j resource.Job) (results []encode.Result) {
 	if !j.State.Ended() {
@@ -126,7 +129,7 @@ func Results(j resource.Job) (results []encode.Result) {
 		kept = append(slices.DeleteFunc(slices.Clone(kept), func(r resource.Result) bool { return r.Error != nil && r.Error.Code == diag.Cancelled }), whole)
 	case j.State == resource.Failed && !slices.ContainsFunc(kept, func(r resource.Result) bool { return r.Error != nil }):
 		whole.Error = cmp.Or(j.Error, new(diag.New(diag.Failed, "its job has failed")))
-		whole.Refused = slices.Contains([]diag.Code{diag.InvalidRequest, diag.InvalidRecipe, diag.OutsideRoots, diag.HostNotAllowed, diag.FFmpegUnusable}, whole.Error.Code)
+		whole.Refused = slices.Contains(refusals, whole.Error.Code)
 		kept = append(slices.Clone(kept), whole)
 	}
 	outputs := map[string]int{}

@@ -160,7 +160,7 @@ func (d *docs) count(what string) {
 
 // otherPrograms are those of which only the paths into the checkout are checked.
 var otherPrograms = strings.Fields(`apt apt-get aws brew cat cd chmod cp ctr curl dnf docker dpkg echo ffplay ffprobe git grep install jq kind kubectl
-	ls man micromamba mkdir mv podman rm rpm sha256sum systemctl tar taskset tee unzip varnishd`)
+	ls man micromamba mkdir mv podman rm rpm setfacl sha256sum sudoedit systemctl tar taskset tee unzip varnishd`)
 
 // otherFlags are those of other programs that the manual names on their own.
 var otherFlags = strings.Fields("--set --values --reuse-values --reset-then-reuse-values --wait --version --help --config-dir")

@@ -134,7 +134,7 @@ function details(job) {
     ["Library", job.library && h("a", { href: `#/libraries/${job.library}` }, "Open it")],
     ["Priority", canWrite() && !hasEnded(job) ? priorityMenu(job) : priorities[priority]],
     ["Added", moment(job.created)],
-    ["Started", job.started && dotted(moment(job.started), job.attempts > 1 && `attempt ${job.attempts}`)],
+    ["Started", job.started && dotted(moment(job.started), job.attempts > 1 && `attempt\u00a0${job.attempts}`)],
     ["Ended", job.ended && moment(job.ended)],
     ["Transcodes", transcodes.length > 0 && h("ul", null, transcodes.map((name) => h("li", null, h("code", null, name))))],
     ["ID", h("code", null, job.id)],

@@ -5,6 +5,7 @@ import "headroom/internal/text/diag"
 
 // flagOfField gives the flag for each setting that a message may name: these, and those of a recipe.
 var flagOfField = withRecipe(map[string]string{
+	"source":          "source", // which is an argument
 	"output":          "-o",
 	"overwrite":       "--overwrite",
 	"replace":         "--replace",

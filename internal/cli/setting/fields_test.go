@@ -62,7 +62,7 @@ func TestEverySettingThatAMessageNamesHasAFlag(t *testing.T) {
 			flag := setting.InFlags(name)
 			if long, isLong := strings.CutPrefix(flag, "--"); isLong && (encode.Lookup(long) != nil || ofServer && serve.Lookup(long) != nil) {
 				continue
-			} else if ofServer && ofAPI[flag] {
+			} else if ofServer && ofAPI[flag] || flag == "source" {
 				continue
 			} else if len(flag) != len("-o") || encode.ShorthandLookup(flag[1:]) == nil {
 				t.Errorf("%s: %s is worded as %s, which is no flag of encode; see fields.go", at, name, flag)

@@ -120,7 +120,7 @@ linters:
           deny:
             - {pkg: github.com/minio, desc: "only bucket speaks to S3"}
         workload:
-          files: ["**/internal/cluster/{workload,allow,stage}/*.go", "**/internal/idle/colocate/*.go", "**/api/**", "!$test"]
+          files: ["**/internal/cluster/{workload,allow,stage}/*.go", "**/internal/idle/colocate/*.go", "**/api/v1alpha1/**", "!$test"]
           deny:
             - {pkg: os, desc: "these packages decide from plain objects, and touch nothing"}
             - {pkg: net, desc: "these packages decide from plain objects, and touch nothing"}

@@ -71,6 +71,9 @@ func (s *session) sources(supply placement.Supply, machines int) (all []*source)
 			total, capacity.Sources, counted[it.Source.Name] = total+weight(it), capacity.Sources+1, true
 		}
 	}
+	for _, bytes := range s.peers {
+		total, capacity.Sources = total+bytes, capacity.Sources+1
+	}
 	claims := s.claimPreviews()
 	for _, it := range s.Items {
 		capacity.Part = float64(weight(it)) / float64(total)

@@ -94,6 +94,8 @@ type Caller struct {
 	Listen func(Event)
 	// Journal, if set, makes this run the next attempt at a job.
 	Journal *Journal
+	// Peers are the sizes of other jobs' sources that share the pool with it. Its own are then planned as if all were one job's.
+	Peers []int64
 }
 
 // SubmitFor is Submit for a server.
@@ -124,6 +126,7 @@ type session struct {
 	encoders func(recipe.Recipe) *encoder.Chooser
 	events   *events
 	journal  *Journal
+	peers    []int64
 	tuning   func(job.Work) job.Tuning
 }
 
@@ -158,7 +161,7 @@ func (e *Engine) run(ctx context.Context, spec job.Spec, cluster bool, caller Ca
 		return Report{}, job.Refuse(diag.InvalidRecipe, err)
 	}
 	told := &events{listen: caller.Listen}
-	s := &session{pool: e.pool, events: told, journal: caller.Journal, tuning: firstAnswer(spec.Tuned)}
+	s := &session{pool: e.pool, events: told, journal: caller.Journal, peers: caller.Peers, tuning: firstAnswer(spec.Tuned)}
 	if s.host, err = e.host.Now(e.pool.Processes()).Only(spec.CPUs); err != nil {
 		return Report{}, job.Refuse(diag.InvalidRequest, err)
 	}

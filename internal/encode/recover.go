@@ -63,11 +63,11 @@ func (s *session) recoverPublished(ctx context.Context) (map[string]*publication
 		items, found[it.Output], replaced[it.Source.Name] = append(items, it), &p, p.Replace
 	}
 	slices.Reverse(items)
-	s.Items = append(items, slices.DeleteFunc(s.Items, func(it intake.Item) bool {
+	s.Items = slices.Concat(items, slices.DeleteFunc(s.Items, func(it intake.Item) bool {
 		replacing, done := replaced[it.Source.Name]
 		p := found[it.Output]
 		return found[it.Source.Name] != nil || replacing || done && it.Output == "" || p != nil && string(p.Source) == it.Source.Name
-	})...)
+	}))
 	return found, nil
 }
 

@@ -28,7 +28,7 @@ func (a api) writeStatus(ctx context.Context, t *v1alpha1.Transcode, before *v1a
 	}
 	s := &t.Status
 	if s.Run == before.Run {
-		framesEncoded.Add(float64(max(0, s.Video.Frames*int64(s.Percent)/100 - before.Video.Frames*int64(before.Percent)/100))) // a source may have shrunk during a pause
+		framesEncoded.Add(float64(max(0, s.Video.Frames*int64(s.Percent)/100-before.Video.Frames*int64(before.Percent)/100))) // a source may have shrunk during a pause
 	}
 	if s.Phase.Finished() && workload.Moved(s, before) {
 		finished.WithLabelValues(string(s.Phase), s.Reason).Inc()

@@ -93,7 +93,7 @@ func (d *Dir) Release(keep bool) error {
 // Tidy removes what a run has left, unless another has it open by now.
 func Tidy(p Paths) error {
 	if !files.IsDir(p.Dir) || files.RefuseLinks(p.Dir) != nil {
-		return nil
+		return nil //nolint:nilerr // one that holds a link is no run's
 	}
 	left, err := store.Open(p.Dir)
 	if errors.Is(err, store.ErrLocked) {

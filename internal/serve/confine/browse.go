@@ -18,7 +18,7 @@ import (
 
 // open cannot be led out of the root by a link that is made meanwhile, and does not wait for the writer of a pipe.
 func (t target) open() (*os.File, error) {
-	root, err := os.OpenRoot(t.root.real)
+	root, err := os.OpenRoot(t.root.resolved)
 	if err != nil {
 		return nil, err
 	}
@@ -136,8 +136,8 @@ func (r row) compare(other row) int {
 
 func (b *Bounds) list(path string, to target, search string) (rows []row, _ error) {
 	// A folder that is opened in an os.Root has a stat made of each entry that is read.
-	real := filepath.Join(to.root.real, to.below)
-	dir, err := os.OpenFile(real, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	resolved := filepath.Join(to.root.resolved, to.below)
+	dir, err := os.OpenFile(resolved, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (b *Bounds) list(path string, to target, search string) (rows []row, _ erro
 		entries, err := dir.ReadDir(4096)
 		for _, entry := range entries {
 			name, kind := entry.Name(), entry.Type()
-			if name[0] == '.' || !strings.Contains(strings.ToLower(name), search) || library.Ignored(name) || b.isPrivate(real+separator+name, nil) {
+			if name[0] == '.' || !strings.Contains(strings.ToLower(name), search) || library.Ignored(name) || b.isPrivate(resolved+separator+name, nil) {
 				continue
 			}
 			if !kind.IsRegular() {

@@ -42,8 +42,8 @@ type Bounds struct {
 
 // place is a file or a folder as it was named, and where that led as the server started. Its info is nil if it was not there.
 type place struct {
-	name, real string
-	info       os.FileInfo
+	name, resolved string
+	info           os.FileInfo
 }
 
 func locate(name string) (place, error) {
@@ -97,7 +97,7 @@ func ownFolders() (names []string) {
 }
 
 func (b *Bounds) hasRootIn(p place) bool {
-	return slices.ContainsFunc(b.roots, func(root place) bool { return p.holds(root.real) })
+	return slices.ContainsFunc(b.roots, func(root place) bool { return p.holds(root.resolved) })
 }
 
 // Roots are absolute, and in the operator's order.

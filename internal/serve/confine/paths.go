@@ -84,7 +84,7 @@ func (b *Bounds) resolve(path string) (target, error) {
 		}
 	}
 	for _, root := range b.roots {
-		if below, inside := relative(root.real, at); inside {
+		if below, inside := relative(root.resolved, at); inside {
 			return target{root, below}, nil
 		}
 	}
@@ -92,19 +92,19 @@ func (b *Bounds) resolve(path string) (target, error) {
 }
 
 // start finds the root that a path names, in either spelling. Of several it takes the deepest, which a link may lead to.
-func (b *Bounds) start(path string) (real, rest string, found bool) {
+func (b *Bounds) start(path string) (resolved, rest string, found bool) {
 	for _, root := range b.roots {
-		for _, spelling := range []string{root.name, root.real} {
+		for _, spelling := range []string{root.name, root.resolved} {
 			if below, inside := relative(spelling, path); inside && (!found || len(below) < len(rest)) {
-				real, rest, found = root.real, below, true
+				resolved, rest, found = root.resolved, below, true
 			}
 		}
 	}
-	return real, rest, found
+	return resolved, rest, found
 }
 
-func (b *Bounds) isInside(real string) bool {
-	return slices.ContainsFunc(b.roots, func(root place) bool { _, inside := relative(root.real, real); return inside })
+func (b *Bounds) isInside(resolved string) bool {
+	return slices.ContainsFunc(b.roots, func(root place) bool { _, inside := relative(root.resolved, resolved); return inside })
 }
 
 // follow gives where the last name of a path leads, also by a dangling link. The names before it are no links.
@@ -140,16 +140,16 @@ func (b *Bounds) follow(path string, links *int) (_ string, ok bool) {
 func (b *Bounds) isPrivate(path string, info fs.FileInfo) bool {
 	return slices.ContainsFunc(b.private, func(p place) bool {
 		// The number of a file that is gone, such as a key that was renewed, is soon another's.
-		return p.holds(path) || os.SameFile(info, p.info) && files.Same(path, p.real)
+		return p.holds(path) || os.SameFile(info, p.info) && files.Same(path, p.resolved)
 	})
 }
 
-func (p place) holds(real string) bool {
-	dir := p.real
+func (p place) holds(resolved string) bool {
+	dir := p.resolved
 	if runtime.GOOS != "linux" {
-		dir, real = strings.ToLower(dir), strings.ToLower(real)
+		dir, resolved = strings.ToLower(dir), strings.ToLower(resolved)
 	}
-	rest, below := strings.CutPrefix(real, strings.TrimSuffix(dir, separator))
+	rest, below := strings.CutPrefix(resolved, strings.TrimSuffix(dir, separator))
 	return below && (rest == "" || strings.HasPrefix(rest, separator))
 }
 

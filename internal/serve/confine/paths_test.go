@@ -93,10 +93,10 @@ func TestAnAllowedPathIsInsideForTheSystemToo(t *testing.T) {
 			if err != nil || os.WriteFile(whole, nil, 0o666) != nil {
 				continue
 			}
-			real, _ := filepath.EvalSymlinks(whole)
+			resolved, _ := filepath.EvalSymlinks(whole)
 			allowed++
-			if s.must(os.Remove(real)); !strings.HasPrefix(real, s.root+separator) || strings.HasPrefix(real, s.data) {
-				t.Fatalf("%s is %s", whole, real)
+			if s.must(os.Remove(resolved)); !strings.HasPrefix(resolved, s.root+separator) || strings.HasPrefix(resolved, s.data) {
+				t.Fatalf("%s is %s", whole, resolved)
 			}
 		}
 	})

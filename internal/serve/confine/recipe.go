@@ -54,11 +54,12 @@ func (b *Bounds) readRecipe(name string) (r resource.Recipe, _ error) {
 		defer file.Close()
 		text, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), MostRecipeBytes+1))
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return r, diag.Errorf(diag.InvalidRecipe, "`recipe` %s cannot be read (%v); check the path", name, cause(err))
-	} else if len(text) > MostRecipeBytes {
+	case len(text) > MostRecipeBytes:
 		return r, diag.Errorf(diag.LimitExceeded, "`recipe` %s is over %d bytes; shorten it", name, MostRecipeBytes)
-	} else if !utf8.Valid(text) {
+	case !utf8.Valid(text):
 		return r, diag.Errorf(diag.InvalidRecipe, "`recipe` %s is not UTF-8; save it as that", name)
 	}
 	r.RawMessage, err = json.Marshal(snapshot{resource.EscapePath(path), string(text)})
@@ -90,23 +91,23 @@ func (b *Bounds) recipeText(r resource.Recipe) (_ snapshot, err error) {
 			if err != nil && strings.ContainsAny(name, `./\`) {
 				err = fmt.Errorf("%.200q is no rules file; name one that ends in .yaml, .yml or .json", name)
 			}
-			return snapshot{Text: ready.Text}, blame("recipe", err)
+			return snapshot{Text: ready.Text}, blame(err)
 		}
 	case json.Unmarshal(r.RawMessage, &keys) != nil:
 		err = diag.Errorf(diag.InvalidRecipe, "`recipe` takes an object with the keys of a recipe file, or a string: such a file's text, its path, or a ready recipe's name")
 	case len(keys) == 2 && keys["file"] != nil && keys["text"] != nil:
-		err = blame("recipe", json.Unmarshal(r.RawMessage, &read))
+		err = blame(json.Unmarshal(r.RawMessage, &read))
 	case len(keys) > 0:
 		read.Text = string(r.RawMessage)
 	}
 	return read, err
 }
 
-func blame(field string, err error) error {
-	if err == nil || strings.HasPrefix(diag.Of(err).Field, field) {
+func blame(err error) error {
+	if err == nil || strings.HasPrefix(diag.Of(err).Field, "recipe") {
 		return diag.Wrap(diag.InvalidRecipe, err)
 	}
-	return diag.Errorf(diag.InvalidRecipe, "`%s`: %w", field, err)
+	return diag.Errorf(diag.InvalidRecipe, "`recipe`: %w", err)
 }
 
 // fill gives a job the products and the rules of a recipe.
@@ -120,12 +121,12 @@ func (b *Bounds) fill(spec *job.Spec, r resource.Recipe) error {
 		err = fmt.Errorf("%s: %w", read.File, err)
 	}
 	if err != nil {
-		return blame("recipe", err)
+		return blame(err)
 	}
 	spec.Recipe, spec.Products, spec.Rules = parsed.Products[0].Recipe, parsed.Products, parsed.Rules
 	for product := range spec.Recipes() {
 		if err := b.confine(product); err != nil {
-			return blame("recipe", err)
+			return blame(err)
 		}
 	}
 	return nil

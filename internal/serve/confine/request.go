@@ -161,5 +161,5 @@ func checkOutput(spec job.Spec) error {
 	}
 	plain, _ := spec.Recipe.Normalized() // Spec has checked it
 	_, err = plain.Video.CodecFor(container, false)
-	return blame("recipe", cmp.Or(err, plain.Fits(container)))
+	return blame(cmp.Or(err, plain.Fits(container)))
 }

@@ -136,8 +136,8 @@ func decode(t *testing.T, p resource.Preview) (before, after image.Image) {
 	return images[0], images[1]
 }
 
-func rgb(i image.Image, x, y int) [3]float64 {
-	r, g, b, _ := i.At(x, y).RGBA()
+func rgb(i image.Image) [3]float64 {
+	r, g, b, _ := i.At(9, 9).RGBA()
 	return [3]float64{float64(r >> 8), float64(g >> 8), float64(b >> 8)}
 }
 
@@ -165,9 +165,9 @@ func TestAPreviewShowsTheSameFrameOnBothSides(t *testing.T) {
 		}
 		before, after := decode(t, got)
 		grey, lit := 2.5*c.frame, 2.5*c.frame+c.brightened
-		if got.Source != source || got.Width != c.width || got.Height != 72 || !near(rgb(before, 9, 9), [3]float64{grey, grey, grey}, 1.4) ||
-			!near(rgb(after, 9, 9), [3]float64{lit, lit, lit}, 1.4) {
-			t.Errorf("%s: %s at %v s is %dx%d, %v and %v, for a grey of %v", name, got.Source, got.At, got.Width, got.Height, rgb(before, 9, 9), rgb(after, 9, 9), grey)
+		if got.Source != source || got.Width != c.width || got.Height != 72 || !near(rgb(before), [3]float64{grey, grey, grey}, 1.4) ||
+			!near(rgb(after), [3]float64{lit, lit, lit}, 1.4) {
+			t.Errorf("%s: %s at %v s is %dx%d, %v and %v, for a grey of %v", name, got.Source, got.At, got.Width, got.Height, rgb(before), rgb(after), grey)
 		}
 	}
 	copied := resource.Request{Source: source, Recipe: resource.Recipe{RawMessage: []byte(`{"video": {"codec": "copy"}}`)}}
@@ -182,7 +182,7 @@ func TestHDRLooksAlikeOnBothSides(t *testing.T) {
 		"-pix_fmt", "yuv420p10le", "-color_primaries", "bt2020", "-color_trc", "smpte2084", "-colorspace", "bt2020nc")
 	for _, video := range []string{`, "pixelFormat": "yuv420p10le"`, `, "toneMap": true`} {
 		before, after := decode(t, must(r.Preview(t.Context(), resource.PreviewRequest{Request: request("hdr.mkv", `, "crf": 10`+video, "")})))
-		if was, is := rgb(before, 9, 9), rgb(after, 9, 9); !near(was, is, 4) || near(was, [3]float64{0x90, 0x60, 0x50}, 20) {
+		if was, is := rgb(before), rgb(after); !near(was, is, 4) || near(was, [3]float64{0x90, 0x60, 0x50}, 20) {
 			t.Errorf("with %q, the source shows %v and the sample %v", video, was, is)
 		}
 	}

@@ -169,6 +169,14 @@ func (q *Queue) begin(ctx context.Context, tx *sql.Tx, turn *river.Job[ticket], 
 		}
 		return a.ctx.Err()
 	}}
+	peers, err := read(ctx, tx, noOutcome, "INDEXED BY jobs_with_tickets WHERE ticket IS NOT NULL AND rank = ? AND id != ? AND NOT retrying ORDER BY ticket LIMIT ?",
+		r.rank, r.ID, q.Jobs-1)
+	if err != nil {
+		return nil, err
+	}
+	for _, peer := range peers {
+		task.Peers = append(task.Peers, peer.Source)
+	}
 	q.mu.Lock()
 	a.rank, a.priority, task.Priority = r.rank, q.priority(r), q.priority(r)
 	q.mu.Unlock()

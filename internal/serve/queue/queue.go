@@ -10,6 +10,7 @@ import (
 	"context"
 	"database/sql"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,15 +23,15 @@ import (
 
 // Options are fixed for the life of a queue.
 type Options struct {
-	// Jobs is the most of one priority that run at once, or 0 for DefaultJobs.
+	// Jobs is the most of one priority that run at once, or 0 for the default.
 	Jobs int
 	Log  *slog.Logger
 	// Now tells the time for working hours, if it is set.
 	Now func() time.Time
 }
 
-// DefaultJobs lets one job fill the CPUs while another plans or joins.
-const DefaultJobs = 2
+// defaultJobs lets one job fill the CPUs while another plans or joins. A short clip can fill about eight.
+func defaultJobs() int { return max(2, runtime.GOMAXPROCS(0)/8) }
 
 // Queue is the one of a database.
 type Queue struct {
@@ -58,7 +59,7 @@ type Queue struct {
 // New opens the queue. It accepts jobs at once, and starts none before Run.
 func New(ctx context.Context, db *database.DB, o Options) (_ *Queue, err error) {
 	if o.Jobs == 0 {
-		o.Jobs = DefaultJobs
+		o.Jobs = defaultJobs()
 	}
 	if o.Now == nil {
 		o.Now = time.Now

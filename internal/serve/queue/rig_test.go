@@ -127,13 +127,13 @@ func (r *rig) finish(attempt *run, outcome resource.Outcome) {
 	r.await(attempt.ID, func(job resource.Job) bool { return job.State.Ended() })
 }
 
-func (r *rig) await(id string, reached func(resource.Job) bool) resource.Job {
+func (r *rig) await(id string, reached func(resource.Job) bool) {
 	r.t.Helper()
 	ctx, cancel := context.WithCancel(r.t.Context())
 	defer cancel()
 	for events := r.Subscribe(ctx); ; receive(r.t, events) {
-		if job := r.get(id); reached(job) {
-			return job
+		if reached(r.get(id)) {
+			return
 		}
 	}
 }

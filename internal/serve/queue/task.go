@@ -14,6 +14,8 @@ type Task struct {
 	resource.Request
 	// Library is the ID of the one that the source is a file of, if any.
 	Library string
+	// Peers are the sources of the jobs that run beside it at its priority, or are about to.
+	Peers []string
 	// Journal is what earlier attempts gave to Append, which returns once an entry is on the disk.
 	Journal [][]byte
 	Append  func(entry []byte) error

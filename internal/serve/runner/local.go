@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"os"
 	"sync"
 
 	"headroom/internal/encode"
@@ -28,26 +29,28 @@ func NewLocal(engine *encode.Engine, resources job.Resources) *Local {
 
 // Run runs a job that has no journal. A Runner lends it that of the task.
 func (l *Local) Run(ctx context.Context, id string, spec job.Spec, listen func(encode.Event)) ([]encode.Result, error) {
-	return l.run(ctx, id, spec, listen, nil)
+	return l.run(ctx, spec, encode.Caller{Name: id, Listen: listen})
 }
 
 // Discard has nothing to do: only a journal says what a job has left.
 func (l *Local) Discard(context.Context, string, job.Spec) error { return nil }
 
-func (l *Local) run(ctx context.Context, id string, spec job.Spec, listen func(encode.Event), journal *encode.Journal) ([]encode.Result, error) {
+func (l *Local) run(ctx context.Context, spec job.Spec, caller encode.Caller) ([]encode.Result, error) {
 	priority := spec.Priority
 	// Whoever submits or retries a job means every file of it.
 	spec.Resources, spec.RetryRefused = l.resources, true
 	if spec.Priority = priority; l.Prepare != nil {
 		l.Prepare(&spec)
 	}
-	defer l.stages.Delete(id)
-	report, err := l.engine.SubmitFor(ctx, spec, encode.Caller{Name: id, Journal: journal, Listen: func(event encode.Event) {
+	defer l.stages.Delete(caller.Name)
+	listen := caller.Listen
+	caller.Listen = func(event encode.Event) {
 		if event.Kind == encode.Entered {
-			l.stages.Store(id, event.Stage)
+			l.stages.Store(caller.Name, event.Stage)
 		}
 		listen(event)
-	}}).Wait()
+	}
+	report, err := l.engine.SubmitFor(ctx, spec, caller).Wait()
 	return report.Results, err
 }
 
@@ -62,7 +65,13 @@ func (a attempt) Run(ctx context.Context, id string, spec job.Spec, listen func(
 	if err != nil {
 		return nil, err
 	}
-	return a.local.run(ctx, id, spec, listen, journal)
+	caller := encode.Caller{Name: id, Listen: listen, Journal: journal}
+	for _, source := range a.task.Peers {
+		if info, err := os.Stat(source); err == nil && info.Mode().IsRegular() { // a folder or a URL would take long to size
+			caller.Peers = append(caller.Peers, info.Size())
+		}
+	}
+	return a.local.run(ctx, spec, caller)
 }
 
 func (a attempt) Discard(context.Context, string, job.Spec) error {

@@ -42,7 +42,7 @@ func (w *worker) look(ctx context.Context, f *folder, walking bool) error {
 		return nil
 	} else if delete(t.unreadable, f.name); err != nil {
 		t.unreadable[f.name], f.digest, f.listed = err, 0, false // a change of its mode is told of in its parent
-		return nil
+		return nil                                               //nolint:nilerr // the status has it as a warning
 	}
 	w.setLinks(f, found.links)
 	if err := w.followSubfolders(ctx, f, found.subfolders, walking); err != nil {

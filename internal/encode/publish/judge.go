@@ -163,7 +163,7 @@ func (t Target) doubt(ctx context.Context, out *existing) string {
 	}
 	// A sample can miss where two files differ.
 	if replaced != 0 {
-		if sum, err := seal.Hash(t.Source.Name); err != nil || sum != replaced {
+		if sum, err := seal.Hash(ctx, t.Source.Name); err != nil || sum != replaced {
 			return onlyCopy
 		}
 	}
@@ -173,7 +173,7 @@ func (t Target) doubt(ctx context.Context, out *existing) string {
 
 // checkSeal finds a file that cannot be read not to be intact.
 func (t Target) checkSeal(ctx context.Context, out files.File) (replaced seal.Sum, intact bool) {
-	_ = t.Site.Storage.Read(ctx, out, func(content io.ReaderAt, size int64) { replaced, intact = seal.Check(content, size) })
+	_ = t.Site.Storage.Read(ctx, out, func(content io.ReaderAt, size int64) { replaced, intact = seal.Check(ctx, content, size) })
 	return replaced, intact
 }
 

@@ -56,7 +56,7 @@ func (t Target) Publish(ctx context.Context, draft join.Draft, notify diag.Notif
 }
 
 func (t Target) publishFile(ctx context.Context, draft string, record Record) (int64, error) {
-	size, err := writeSeal(draft, 0, record)
+	size, err := writeSeal(ctx, draft, 0, record)
 	if err = cmp.Or(err, t.checkPrior(ctx)); err != nil {
 		return 0, err
 	}
@@ -64,8 +64,8 @@ func (t Target) publishFile(ctx context.Context, draft string, record Record) (i
 }
 
 // writeSeal is the last change to the draft's bytes.
-func writeSeal(draft string, source seal.Sum, record Record) (int64, error) {
-	size, err := seal.Write(draft, source)
+func writeSeal(ctx context.Context, draft string, source seal.Sum, record Record) (int64, error) {
+	size, err := seal.Write(ctx, draft, source)
 	if err != nil {
 		return 0, workdir.BlameDisk(err, filepath.Dir(draft))
 	}
@@ -142,7 +142,7 @@ func (t Target) checkPrior(ctx context.Context) error {
 		_, same = t.checkSeal(ctx, now)
 	}
 	if !same {
-		return conflict("%s changed during the encode, and is left as it is; rename or remove it, and run again", t.Output)
+		return cmp.Or(ctx.Err(), conflict("%s changed during the encode, and is left as it is; rename or remove it, and run again", t.Output))
 	}
 	return checkReplaceable(t.Output)
 }

@@ -79,9 +79,9 @@ func (t Target) FinishSwap(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sum, err := seal.Hash(t.Source.Name)
+	sum, err := seal.Hash(ctx, t.Source.Name)
 	if replaced, intact := t.checkSeal(ctx, out); err != nil || !intact || sum != replaced {
-		return notReplaceable("%s is finished, but the source stays: %w", t.Output, cmp.Or(err, errors.New("one of the two has changed since")))
+		return notReplaceable("%s is finished, but the source stays: %w", t.Output, cmp.Or(err, ctx.Err(), errors.New("one of the two has changed since")))
 	}
 	t.Source.Info = source.Info
 	return t.removeSource()

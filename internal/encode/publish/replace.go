@@ -74,9 +74,9 @@ const quiet = 3 * time.Second
 
 // swap puts the checked draft in the source's place, and gives its size.
 func (t Target) swap(ctx context.Context, draft string, notify diag.Notify, record Record) (size int64, _ error) {
-	sum, err := seal.Hash(t.Source.Name)
+	sum, err := seal.Hash(ctx, t.Source.Name)
 	if err == nil {
-		size, err = writeSeal(draft, sum, record)
+		size, err = writeSeal(ctx, draft, sum, record)
 	}
 	if err != nil {
 		return 0, err

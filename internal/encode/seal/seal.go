@@ -7,6 +7,7 @@ package seal
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -29,27 +30,32 @@ var length = int64(len(fmt.Sprintf(format, 0, 0)))
 var MostBytes = 8 + length
 
 // Hash reads a whole file.
-func Hash(path string) (Sum, error) {
+func Hash(ctx context.Context, path string) (Sum, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close()
-	return hash(file)
+	return hash(ctx, file)
 }
 
-func hash(content io.Reader) (Sum, error) {
-	digest := xxhash.New()
-	_, err := io.CopyBuffer(digest, struct{ io.Reader }{content}, make([]byte, 256<<10))
-	return Sum(digest.Sum64()), err
+// hash stops with its context: a film on a share takes minutes to read.
+func hash(ctx context.Context, content io.Reader) (Sum, error) {
+	digest, buffer := xxhash.New(), make([]byte, 256<<10)
+	for ctx.Err() == nil {
+		if n, err := io.CopyBuffer(digest, io.LimitReader(content, 8<<20), buffer); n == 0 || err != nil {
+			return Sum(digest.Sum64()), err
+		}
+	}
+	return 0, ctx.Err()
 }
 
-func hashAround(file io.ReaderAt, at, size int64) (Sum, error) {
-	return hash(io.MultiReader(io.NewSectionReader(file, 0, at), io.NewSectionReader(file, at+length, size-at-length)))
+func hashAround(ctx context.Context, file io.ReaderAt, at, size int64) (Sum, error) {
+	return hash(ctx, io.MultiReader(io.NewSectionReader(file, 0, at), io.NewSectionReader(file, at+length, size-at-length)))
 }
 
 // Write seals a finished file, and returns its size. A Matroska file without room stays as it is, and so counts as changed.
-func Write(path string, source Sum) (size int64, err error) {
+func Write(ctx context.Context, path string, source Sum) (size int64, err error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return 0, err
@@ -68,7 +74,7 @@ func Write(path string, source Sum) (size int64, err error) {
 	} else if at == 0 {
 		return size, nil
 	}
-	sum, err := hashAround(file, at, size)
+	sum, err := hashAround(ctx, file, at, size)
 	if err == nil {
 		_, err = file.WriteAt(fmt.Appendf(nil, format, source, sum), at)
 	}
@@ -76,7 +82,7 @@ func Write(path string, source Sum) (size int64, err error) {
 }
 
 // Check reports whether a file is as it was when it was sealed, and gives the Sum of the source that was written with it.
-func Check(file io.ReaderAt, size int64) (source Sum, intact bool) {
+func Check(ctx context.Context, file io.ReaderAt, size int64) (source Sum, intact bool) {
 	at, matroska := findVoid(file)
 	if !matroska {
 		at = max(0, size-length)
@@ -85,7 +91,7 @@ func Check(file io.ReaderAt, size int64) (source Sum, intact bool) {
 	if _, err := fmt.Fscanf(io.NewSectionReader(file, at, length), format, &source, &want); err != nil {
 		return 0, false
 	}
-	got, err := hashAround(file, at, size)
+	got, err := hashAround(ctx, file, at, size)
 	return source, err == nil && got == want
 }
 

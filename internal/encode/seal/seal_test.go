@@ -2,10 +2,14 @@ package seal
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/cespare/xxhash/v2"
 
 	"headroom/test/testenv"
 )
@@ -16,7 +20,7 @@ func sealed(t *testing.T, name string) (path string, data []byte) {
 	if out, err := exec.Command("ffmpeg", "-v", "error", "-f", "lavfi", "-i", "color=s=32x32:d=0.2", path).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	size, err := Write(path, 7)
+	size, err := Write(t.Context(), path, 7)
 	if data, _ = os.ReadFile(path); err != nil || size != int64(len(data)) {
 		t.Fatalf("it says %d of %d bytes: %v", size, len(data), err)
 	}
@@ -24,7 +28,7 @@ func sealed(t *testing.T, name string) (path string, data []byte) {
 }
 
 func intact(data []byte) bool {
-	source, intact := Check(bytes.NewReader(data), int64(len(data)))
+	source, intact := Check(context.Background(), bytes.NewReader(data), int64(len(data)))
 	return intact && source == 7
 }
 
@@ -56,5 +60,25 @@ func TestAnEditInPlaceBreaksTheSeal(t *testing.T) {
 	}
 	if data, _ := os.ReadFile(path); intact(data) {
 		t.Error("it counts as unchanged")
+	}
+}
+
+// endless is a file that is never read to its end. Its first read cancels.
+type endless struct{ cancel func() }
+
+func (e endless) Read(p []byte) (int, error) {
+	e.cancel()
+	return len(p), nil
+}
+
+func TestAHashIsOfAllAFileUnlessItIsCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	data := bytes.Repeat([]byte("seven b"), 3<<20)
+	if sum, err := hash(ctx, bytes.NewReader(data)); err != nil || sum != Sum(xxhash.Sum64(data)) {
+		t.Errorf("got %x, %v", sum, err)
+	}
+	if _, err := hash(ctx, endless{cancel}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

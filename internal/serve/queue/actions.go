@@ -132,11 +132,10 @@ func moveAhead(ctx context.Context, tx *sql.Tx, id, before string) error {
 
 // Delete removes the record of a job that has ended, and the chunks of one that failed. Its outputs stay.
 func (q *Queue) Delete(ctx context.Context, id string) error {
-	return q.Update(ctx, func(tx *sql.Tx) error { return q.DeleteTx(context.WithoutCancel(ctx), tx, id) })
+	return q.Update(ctx, func(tx *sql.Tx) error { return q.remove(context.WithoutCancel(ctx), tx, id) })
 }
 
-// DeleteTx is Delete within Update, or within a function given to OnEnd.
-func (q *Queue) DeleteTx(ctx context.Context, tx *sql.Tx, id string) error {
+func (q *Queue) remove(ctx context.Context, tx *sql.Tx, id string) error {
 	r, err := find(ctx, tx, id)
 	switch {
 	case err != nil:

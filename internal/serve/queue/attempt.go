@@ -49,9 +49,8 @@ func (q *Queue) claim(ctx context.Context, id string) (_ *attempt, release func(
 
 // The causes for which an attempt is stopped, and its job queued again.
 var (
-	errHeld = errors.New("it is held back")
-	// ErrReprioritized ends an attempt that the next follows at once, at another priority.
-	ErrReprioritized = errors.New("it has another priority")
+	errHeld          = errors.New("it is held back")
+	errReprioritized = errors.New("it has another priority")
 )
 
 func (q *Queue) interruptIfOutOfTurn(r row) {
@@ -62,7 +61,7 @@ func (q *Queue) interruptIfOutOfTurn(r row) {
 	case q.hold(r) != "":
 		a.stop(errHeld)
 	case a.rank != r.rank || a.priority != q.priority(r):
-		a.stop(ErrReprioritized)
+		a.stop(errReprioritized)
 	}
 }
 
@@ -210,6 +209,9 @@ func readJournal(ctx context.Context, tx *sql.Tx, id string) (entries [][]byte, 
 // conclude ends a job after an attempt, or queues it again. After an outage it keeps its ticket, and again is the failure.
 func (q *Queue) conclude(ctx context.Context, tx *sql.Tx, turn *river.Job[ticket], a *attempt, o resource.Outcome) (again, _ error) {
 	r, err := find(ctx, tx, turn.Args.Job)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, "UPDATE jobs SET deaths = 0 WHERE id = ? AND deaths > 0", r.ID)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -55,11 +55,8 @@ func (q *Queue) end(ctx context.Context, tx *sql.Tx, r row, state resource.State
 
 // leftovers are those of a job that will not run again. They name all that the runner needs, since its record may be gone.
 type leftovers struct {
-	Job     string           `json:"job"`
-	Request resource.Request `json:"request"`
-	Source  []byte           `json:"source"`
-	Library string           `json:"library,omitempty"`
-	Journal [][]byte         `json:"journal,omitempty"`
+	Job     string   `json:"job"`
+	Journal [][]byte `json:"journal,omitempty"`
 }
 
 func (leftovers) Kind() string { return "discard" }
@@ -75,8 +72,7 @@ func (q *Queue) discardLater(ctx context.Context, tx *sql.Tx, r row) error {
 	if err != nil {
 		return err
 	}
-	left := leftovers{Job: r.ID, Request: r.Request, Source: []byte(r.Source), Library: r.Library, Journal: journal}
-	return q.Later(ctx, tx, left, discardAttempts)
+	return q.Later(ctx, tx, leftovers{r.ID, journal}, discardAttempts)
 }
 
 func (q *Queue) discard(ctx context.Context, work *river.Job[leftovers]) error {
@@ -93,9 +89,7 @@ func (q *Queue) discard(ctx context.Context, work *river.Job[leftovers]) error {
 	if retried() {
 		return nil
 	}
-	task := Task{ID: left.Job, Request: left.Request, Library: left.Library, Journal: left.Journal}
-	task.Source = string(left.Source)
-	err := q.runner.Discard(ctx, task)
+	err := q.runner.Discard(ctx, Task{ID: left.Job, Journal: left.Journal})
 	if err != nil {
 		q.Log.Warn("cannot remove what a job has left", "job", left.Job, "error", err)
 	}

@@ -111,11 +111,7 @@ func (f Filter) conditions(o order) (where []string, args []any, _ error) {
 		}
 		add("rank = ?", rank)
 	}
-	words := strings.Fields(fold(f.Search))
-	if len(words) > mostWords {
-		words = []string{strings.Join(words, " ")} // a name or a message that was pasted whole
-	}
-	for _, word := range words {
+	for _, word := range Words(f.Search) {
 		add("instr(search, ?)", word)
 	}
 	if f.Cursor != "" {
@@ -127,6 +123,15 @@ func (f Filter) conditions(o order) (where []string, args []any, _ error) {
 		add(fmt.Sprintf("(%s) %s %s", strings.Join(o.columns, ", "), map[bool]string{true: "<", false: ">"}[o.descending], placeholders(len(key))), anys(key)...)
 	}
 	return where, args, nil
+}
+
+// Words are those of a search, to be found in what Fold gives.
+func Words(search string) []string {
+	words := strings.Fields(Fold(search))
+	if len(words) > mostWords {
+		return []string{strings.Join(words, " ")} // a name or a message that was pasted whole
+	}
+	return words
 }
 
 func placeholders(count int) string { return "(?" + strings.Repeat(", ?", count-1) + ")" }

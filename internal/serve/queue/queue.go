@@ -45,6 +45,8 @@ type Queue struct {
 	// wake says that River may have work, and working counts its jobs that are under way.
 	wake    chan struct{}
 	working atomic.Int32
+	// behind says that the jobs have yet to follow the schedules, as after a full disk.
+	behind atomic.Bool
 
 	// updating is held from a transaction's start until its events, which gather in pending, are told.
 	updating sync.Mutex

@@ -50,12 +50,12 @@ func TestAJobIsPausedCancelledAndRetried(t *testing.T) {
 	r.finish(b, resource.Outcome{})
 	again := r.next("a")
 	must(r.Move(ctx, id, resource.High, ""))(t)
-	if cause := context.Cause(again.ctx); len(again.Journal) != 1 || string(again.Journal[0]) != "half" || !errors.Is(cause, ErrReprioritized) {
+	if cause := context.Cause(again.ctx); len(again.Journal) != 1 || string(again.Journal[0]) != "half" || !errors.Is(cause, errReprioritized) {
 		t.Errorf("the second attempt had %q, and ended by %v", again.Journal, cause)
 	}
 	receive(t, r.started) // a and c, in either order
 	receive(t, r.started)
-	if job := must(r.Cancel(ctx, id))(t); job.State != resource.Cancelled || job.Attempts != 3 || receive(t, r.discarded) != "a" {
+	if job := must(r.Cancel(ctx, id))(t); job.State != resource.Cancelled || job.Attempts != 3 || receive(t, r.discarded) != id {
 		t.Errorf("cancelled, it is %+v", job)
 	}
 	if _, err := r.Pause(ctx, id); diag.Of(err).Code != diag.Conflict {
@@ -63,7 +63,7 @@ func TestAJobIsPausedCancelledAndRetried(t *testing.T) {
 	}
 	must(r.Retry(ctx, id))(t)
 	r.finish(r.next("a"), failure(diag.EncodeFailed))
-	if err := r.Delete(ctx, id); err != nil || receive(t, r.discarded) != "a" {
+	if err := r.Delete(ctx, id); err != nil || receive(t, r.discarded) != id {
 		t.Errorf("deleting it: %v", err)
 	}
 	if _, err := r.Get(ctx, id); diag.Of(err).Code != diag.NotFound {
@@ -129,6 +129,28 @@ func TestAJobOutlivesItsServer(t *testing.T) {
 		next.finish(next.next("a"), resource.Outcome{})
 		next.finish(next.next("b"), resource.Outcome{})
 	}
+}
+
+func TestAJobThatTheServerKeepsDyingWithIsPaused(t *testing.T) {
+	t.Parallel()
+	r := openRig(t, t.TempDir()).start()
+	id := r.submit("fatal", "")
+	r.submit("behind", "")
+	for life := range mostDeaths + 2 {
+		dir := r.dir
+		if r.next("fatal"); life != 1 { // an orderly stop starts the count anew
+			dir = t.TempDir()
+			must(r.db.Writer.Exec("VACUUM INTO ?", filepath.Join(dir, database.File)))(t)
+		}
+		r.stop()
+		r = openRig(t, dir).start()
+	}
+	r.finish(r.next("behind"), resource.Outcome{})
+	if job := r.get(id); job.Waiting != resource.WaitsPaused || job.Error == nil || !strings.Contains(job.Error.Message, "5 times in a row") {
+		t.Errorf("it is %+v", job)
+	}
+	must(r.Resume(t.Context(), id))(t)
+	r.finish(r.next("fatal"), resource.Outcome{})
 }
 
 func TestAnOutageIsWaitedOutWhileOthersRun(t *testing.T) {

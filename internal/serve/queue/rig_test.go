@@ -43,7 +43,7 @@ func (r *rig) Run(ctx context.Context, task Task, tell func(resource.Progress)) 
 }
 
 func (r *rig) Discard(_ context.Context, task Task) error {
-	r.discarded <- task.Source
+	r.discarded <- task.ID
 	return nil
 }
 

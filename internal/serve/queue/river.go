@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"log/slog"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"headroom/internal/serve/resource"
+	"headroom/internal/text/diag"
 )
 
 // laterAtOnce is the number of webhooks and clean-ups that can be under way.
@@ -118,11 +120,34 @@ func (q *Queue) workOff(ctx context.Context) error {
 // River would wait hours to be sure of that, and has no call for it.
 func (q *Queue) recover(ctx context.Context) error {
 	return q.Update(ctx, func(tx *sql.Tx) error {
+		if err := q.pauseSuspects(context.WithoutCancel(ctx), tx); err != nil {
+			return err
+		}
 		_, err := tx.Exec(`UPDATE river_job SET state = 'available', attempt = attempt - 1 WHERE state = 'running';
 			DELETE FROM river_leader;
-			UPDATE jobs SET state = 'queued', ticket = NULL WHERE ended IS NULL AND queued = 0`)
+			UPDATE jobs SET state = 'queued', ticket = NULL, deaths = deaths + 1 WHERE ended IS NULL AND queued = 0`)
 		return err
 	})
+}
+
+// mostDeaths is the number of a job's attempts in a row that may end with the server.
+const mostDeaths = 5
+
+// pauseSuspects keeps a job that brings the server down from doing so for ever. It does not fail, since the cause may be another.
+func (q *Queue) pauseSuspects(ctx context.Context, tx *sql.Tx) error {
+	suspects, err := read(ctx, tx, noOutcome, "WHERE ended IS NULL AND queued = 0 AND deaths + 1 >= ?", mostDeaths)
+	why := diag.New(diag.Failed, "the server has crashed or been killed %d times in a row while it ran, so it is paused; "+
+		"look for the cause, such as too little memory, in the server's log, and then resume it", mostDeaths)
+	outcome, _ := json.Marshal(resource.Outcome{Error: &why}) // plain data
+	for _, r := range suspects {
+		q.Log.Warn("a job is paused", "job", r.ID, "source", r.Redacted().Source, "error", why.Message)
+		if _, err := tx.ExecContext(ctx, "UPDATE jobs SET state = 'queued', ticket = NULL, paused = true, deaths = 0, outcome = ? WHERE id = ?", string(outcome), r.ID); err != nil {
+			return err
+		} else if _, err := q.changed(ctx, tx, r.ID); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 func (q *Queue) logged(what string, err error) error {

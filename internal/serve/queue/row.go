@@ -105,8 +105,8 @@ func listed(o resource.Outcome) resource.Outcome {
 	return o
 }
 
-// fold makes texts equal that differ only in letter case, or in how an accent is stored, as macOS's names do.
-func fold(text string) string {
+// Fold makes texts equal that differ only in letter case, or in how an accent is stored, as macOS's names do.
+func Fold(text string) string {
 	return norm.NFC.String(cases.Fold().String(strings.ToValidUTF8(text, "\uFFFD")))
 }
 
@@ -117,5 +117,5 @@ func searchText(id string, request resource.Request, failure *diag.Notice) strin
 	if failure != nil {
 		parts = append(parts, string(failure.Code), failure.Message[:min(len(failure.Message), 200)])
 	}
-	return fold(strings.Join(parts, "\n"))
+	return Fold(strings.Join(parts, "\n"))
 }

@@ -118,16 +118,21 @@ func (q *Queue) swapSchedule(library string, s schedule) (before schedule) {
 
 // reschedule has the jobs follow the schedules. What each waits for may have changed, so subscribers are told to look again.
 func (q *Queue) reschedule(ctx context.Context) error {
-	return q.Update(ctx, func(*sql.Tx) error {
+	q.behind.Store(false)
+	err := q.Update(ctx, func(*sql.Tx) error {
 		q.pending = append(q.pending, Event{Kind: "settings"})
 		return nil
 	})
+	if err != nil {
+		q.behind.Store(true)
+	}
+	return err
 }
 
 // keepHours reads the clock at each minute. A timer for the next change would miss a laptop's sleep, and a clock that is set.
 func (q *Queue) keepHours(ctx context.Context) {
-	for due := false; ; {
-		now := q.Now()
+	for {
+		now, due := q.Now(), q.behind.Load()
 		q.mu.Lock()
 		for library, s := range q.schedules {
 			if s.closed == s.week.Holds(now) {
@@ -137,7 +142,7 @@ func (q *Queue) keepHours(ctx context.Context) {
 		}
 		q.mu.Unlock()
 		if due {
-			due = q.logged("cannot keep the working hours", q.reschedule(ctx)) != nil
+			_ = q.logged("cannot keep the schedules", q.reschedule(ctx)) // it is tried again in a minute
 		}
 		select {
 		case <-ctx.Done():

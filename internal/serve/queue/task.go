@@ -26,6 +26,7 @@ type Runner interface {
 	// Run returns once nothing of the attempt is running. The cause of its context's end is ErrShutdown where the server is stopping.
 	Run(ctx context.Context, task Task, tell func(resource.Progress)) resource.Outcome
 	// Discard removes what the attempts of a job have left for the next, when there will be none. No attempt is running.
+	// The task has only its ID and its Journal.
 	Discard(ctx context.Context, task Task) error
 }
 

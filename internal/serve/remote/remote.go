@@ -154,7 +154,7 @@ func (b *Backend) Transcodes(id string) []string {
 }
 
 // Discard deletes a job's Transcodes. The controller then removes their pods, chunks and staged files.
-func (b *Backend) Discard(ctx context.Context, id string, _ job.Spec) error {
+func (b *Backend) Discard(ctx context.Context, id string) error {
 	return b.client.CancelOwned(ctx, id)
 }
 

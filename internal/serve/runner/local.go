@@ -33,7 +33,7 @@ func (l *Local) Run(ctx context.Context, id string, spec job.Spec, listen func(e
 }
 
 // Discard has nothing to do: only a journal says what a job has left.
-func (l *Local) Discard(context.Context, string, job.Spec) error { return nil }
+func (l *Local) Discard(context.Context, string) error { return nil }
 
 func (l *Local) run(ctx context.Context, spec job.Spec, caller encode.Caller) ([]encode.Result, error) {
 	priority := spec.Priority
@@ -74,7 +74,7 @@ func (a attempt) Run(ctx context.Context, id string, spec job.Spec, listen func(
 	return a.local.run(ctx, spec, caller)
 }
 
-func (a attempt) Discard(context.Context, string, job.Spec) error {
+func (a attempt) Discard(context.Context, string) error {
 	journal, err := encode.OpenJournal(a.task.Journal, nil)
 	if err != nil {
 		return err

@@ -17,8 +17,8 @@ import (
 type Backend interface {
 	// Run gives an error only where no source could be started. listen hears one event at a time.
 	Run(ctx context.Context, id string, spec job.Spec, listen func(encode.Event)) ([]encode.Result, error)
-	// Discard removes what the attempts have left. The spec is zero where it can no longer be made.
-	Discard(ctx context.Context, id string, spec job.Spec) error
+	// Discard removes what the attempts have left.
+	Discard(ctx context.Context, id string) error
 }
 
 // Runner is a queue.Runner.
@@ -79,9 +79,5 @@ func (r Runner) transcodes(id string) []string {
 
 // Discard removes what the attempts of a job have left.
 func (r Runner) Discard(ctx context.Context, task queue.Task) error {
-	spec, err := r.Spec(ctx, task)
-	if err != nil { // as when its library has gone
-		spec = job.Spec{}
-	}
-	return r.backend(task).Discard(ctx, task.ID, spec)
+	return r.backend(task).Discard(ctx, task.ID)
 }

@@ -11,6 +11,8 @@ CREATE TABLE jobs (
     library         TEXT    NOT NULL,
     ticket          INTEGER,
     attempts        INTEGER NOT NULL DEFAULT 0,
+    -- The last attempts that ended with the server's death.
+    deaths          INTEGER NOT NULL DEFAULT 0,
     -- Its ticket is waiting out an outage.
     retrying        INTEGER NOT NULL DEFAULT 0,
     created         INTEGER NOT NULL,

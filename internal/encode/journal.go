@@ -86,6 +86,9 @@ func OpenJournal(entries [][]byte, store func(entry []byte) error) (*Journal, er
 	return j, nil
 }
 
+// Publishes reports whether an earlier attempt has come as far as to publish an output.
+func (j *Journal) Publishes() bool { return len(j.published) > 0 }
+
 func (j *Journal) count(e entry) {
 	if j.entries++; e.Opening != nil {
 		j.dirs[string(e.Opening.Output)] = workdir.Paths{Dir: string(e.Opening.Dir), Draft: string(e.Opening.Draft)}

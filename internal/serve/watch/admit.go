@@ -24,7 +24,7 @@ func (ls *Libraries) admit(ctx context.Context, s stored, old *library) (_ *libr
 	if s.LibrarySettings, err = ls.normalized(s.LibrarySettings); err != nil {
 		return nil, err
 	}
-	if old != nil && sameJSON(whatItMakes(s.LibrarySettings), whatItMakes(old.LibrarySettings)) {
+	if old != nil && old.makesSameAs(s.LibrarySettings) {
 		l := ls.newLibrary(s)
 		l.rules = old.currentRules()
 		return l, nil
@@ -86,8 +86,9 @@ func request(s resource.LibrarySettings, recipe resource.Recipe) resource.Reques
 	return r
 }
 
-func whatItMakes(s resource.LibrarySettings) []any {
-	return []any{s.Source, s.Output, s.Recipe.RawMessage, s.RecipeFile, s.Policy}
+func (l *library) makesSameAs(s resource.LibrarySettings) bool {
+	return l.Source == s.Source && l.Output == s.Output && l.RecipeFile == s.RecipeFile &&
+		sameJSON([]any{l.Recipe.RawMessage, l.Policy}, []any{s.Recipe.RawMessage, s.Policy})
 }
 
 func sameJSON(a, b any) bool {

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -173,6 +174,9 @@ func screened(path string, results []encode.Result) (o outcome, needs bool) {
 
 // conclude is a file's row after an outcome. A full disk must not fail a whole library, so mishaps slow it down.
 func (w *worker) conclude(f file, o outcome) file {
+	if _, inside := below(cmp.Or(w.output, w.root), resource.UnescapePath(f.output)); !inside { // it is in an earlier destination
+		f.output, f.sourceBytes, f.bytes = "", 0, 0
+	}
 	f = f.ended(o).retried(time.Now())
 	if isMishap(o.failure) {
 		if w.mishaps, w.lastMishap = w.mishaps+1, o.failure.Message; w.mishaps >= mostMishaps {

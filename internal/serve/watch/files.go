@@ -27,18 +27,12 @@ type Filter struct {
 	Limit  int
 }
 
-const mostWords = 16
-
 func (f Filter) conditions() (where string, args []any, _ error) {
 	add := func(condition string, values ...any) { where, args = where+" AND "+condition, append(args, values...) }
-	if states := slices.Compact(slices.Sorted(slices.Values(f.States))); len(states) > 0 {
-		add("+state IN (SELECT value FROM json_each(?))", asJSON(states))
+	if len(f.States) > 0 {
+		add("+state IN (SELECT value FROM json_each(?))", asJSON(f.States))
 	}
-	words := strings.Fields(fold(f.Search))
-	if len(words) > mostWords {
-		words = []string{strings.Join(words, " ")} // a name that was pasted whole
-	}
-	for _, word := range words {
+	for _, word := range queue.Words(filepath.ToSlash(f.Search)) {
 		add("instr(search, ?)", word)
 	}
 	if f.Cursor != "" {

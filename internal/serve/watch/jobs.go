@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"headroom/internal/encode"
 	"headroom/internal/encode/job"
 	"headroom/internal/serve/queue"
 	"headroom/internal/serve/resource"
@@ -33,21 +34,21 @@ func (ls *Libraries) Spec(ctx context.Context, task queue.Task) (job.Spec, error
 		}
 		return job.Spec{}, err
 	}
-	if err := l.checkStillSettled(ctx, task.ID, name); err != nil {
+	if err := l.checkStillSettled(ctx, task, name); err != nil {
 		return job.Spec{}, err
 	}
 	spec, err := l.Bounds.Spec(rules.request, job.Transcode)
 	return l.selecting(spec, name), err
 }
 
-// checkStillSettled refuses a file that has been written to while its job waited. A job that replaces may have done that itself.
-func (l *library) checkStillSettled(ctx context.Context, id, name string) error {
+// checkStillSettled refuses a file that has been written to while its job waited. One that has published may have replaced it itself.
+func (l *library) checkStillSettled(ctx context.Context, task queue.Task, name string) error {
 	f, err := l.row(ctx, name)
-	if err != nil || f.state != resource.FileQueued || f.job != id {
+	if err != nil || f.state != resource.FileQueued || f.job != task.ID {
 		return err
 	}
-	queued, err := l.Queue.Get(ctx, id)
-	if err != nil || l.Replace && queued.Attempts > 1 {
+	journal, err := encode.OpenJournal(task.Journal, nil)
+	if err != nil || journal.Publishes() {
 		return err
 	}
 	return l.unsettled(f)

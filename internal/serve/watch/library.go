@@ -71,11 +71,13 @@ func (ls *Libraries) newLibrary(s stored) *library {
 }
 
 // inherit takes over what another has learned, so that a change of name interrupts no job.
+// One of what it makes does, until the next scan has ended: the job may be about to replace a file that is now to be spared.
 func (l *library) inherit(old *library) {
 	old.mu.Lock()
 	defer old.mu.Unlock()
 	if l.places = old.places; l.root == old.root && l.Replace == old.Replace {
-		l.links, l.ready, l.trustsEmpty = maps.Clone(old.links), old.ready, old.trustsEmpty
+		l.links, l.trustsEmpty = maps.Clone(old.links), old.trustsEmpty
+		l.ready = old.ready && l.makesSameAs(old.LibrarySettings)
 		l.status.LastScan, l.status.Watching, l.status.Problem = old.status.LastScan, old.status.Watching, old.status.Problem
 	}
 }

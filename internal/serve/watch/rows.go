@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
-
 	"headroom/internal/serve/database"
+	"headroom/internal/serve/queue"
 	"headroom/internal/text/diag"
 )
 
@@ -21,10 +19,6 @@ const columns = "dir, name, sidecar, size, modified, mark, terms, state, code, m
 
 // blob is a name for a column of bytes. It is not nil even if empty, which would be NULL.
 func blob(name string) []byte { return append([]byte{}, name...) }
-
-func fold(text string) string {
-	return norm.NFC.String(cases.Fold().String(strings.ToValidUTF8(filepath.ToSlash(text), "\uFFFD")))
-}
 
 // read gives the library's rows that the rest of a query picks.
 func (l *library) read(ctx context.Context, rest string, args ...any) (found []file, _ error) {
@@ -72,7 +66,7 @@ func (l *library) write(tx *sql.Tx, rows ...file) error {
 		if f.state == forgotten {
 			_, err = tx.Exec("DELETE FROM library_files WHERE library = ? AND dir = ? AND name = ?", l.seq, blob(f.dir), blob(f.name))
 		} else {
-			_, err = store.Exec(l.seq, fold(f.path()), f.listed(), blob(f.dir), blob(f.name), f.sidecar, f.size, f.modified, f.mark, f.terms,
+			_, err = store.Exec(l.seq, queue.Fold(filepath.ToSlash(f.path())), f.listed(), blob(f.dir), blob(f.name), f.sidecar, f.size, f.modified, f.mark, f.terms,
 				string(f.state), string(f.reason.Code), f.reason.Message, f.due, f.tries, f.job, f.output, f.sourceBytes, f.bytes)
 		}
 		if err != nil {

@@ -105,9 +105,11 @@ func (w *worker) followRules(ctx context.Context) (due time.Time, _ error) {
 		return w.followRules(ctx)
 	}
 	read, err := w.readRules(ctx)
-	if err == nil {
-		w.locked(func() { w.rules = read })
-		w.scan, w.scanned, w.nextScan = nil, false, time.Time{}
+	if err != nil {
+		return due, err
 	}
-	return due, err
+	// Jobs that run by other rules stop, as when its settings change.
+	w.locked(func() { w.rules, w.ready = read, w.ready && w.rules != nil && w.rules.terms == read.terms })
+	w.scan, w.scanned, w.nextScan = nil, false, time.Time{}
+	return due, w.applySchedule()
 }

@@ -34,6 +34,10 @@ func (l *library) interval(last *scan) time.Duration {
 
 // followFolders lists some of the folders that events, timers and scans have named. asked says that the user wants a scan.
 func (w *worker) followFolders(ctx context.Context, asked bool) error {
+	if asked && w.scan != nil { // it follows this one, which would never end if each request started it anew
+		asked = false
+		w.ask(func(r *requests) { r.scan = true })
+	}
 	var heard news
 	if w.tree != nil {
 		if heard = w.tree.events.take(); heard.lost || asked && w.tree.events.failure != nil {

@@ -33,12 +33,13 @@ func TestAFileThatIsOpenForWritingWaits(t *testing.T) {
 }
 
 // pausedJob makes a library of one video, and gives the ID of its job, which has made nothing yet.
-func (r *rig) pausedJob(tools programs) string {
+func (r *rig) pausedJob(tools programs, s resource.LibrarySettings) string {
 	r.video("in/a.mp4")
 	r.must(tools.shut())
-	r.create(mirror())
+	r.create(s)
 	r.becomes("a.mp4 queued")
 	job := r.files()[0].Job
+	servetest.Until(r.t, "it to run", func() bool { return r.Job(job).State == resource.Running })
 	r.Do(http.MethodPost, "/v1/jobs/"+job+"/pause", nil, nil)
 	r.must(tools.open())
 	return job
@@ -47,7 +48,9 @@ func (r *rig) pausedJob(tools programs) string {
 func TestAJobLeavesAFileThatIsBeingWrittenAgain(t *testing.T) {
 	tools := wrap(t)
 	r := start(t, tools.use)
-	job := r.pausedJob(tools)
+	s := mirror()
+	s.Replace = true
+	job := r.pausedJob(tools, s)
 	writer, err := os.OpenFile(r.at("in/a.mp4"), os.O_WRONLY, 0)
 	r.must(err)
 	defer writer.Close()
@@ -101,7 +104,7 @@ func TestAQueuedJobWritesNothingIntoABareMountPoint(t *testing.T) {
 	tools := wrap(t)
 	r := start(t, tools.use)
 	r.mount("out")
-	job := r.pausedJob(tools)
+	job := r.pausedJob(tools, mirror())
 	r.must(syscall.Unmount(r.at("out"), syscall.MNT_DETACH))
 	r.Do(http.MethodPost, "/v1/jobs/"+job+"/resume", nil, nil)
 	servetest.Until(t, "the job to be held", func() bool { return r.Job(job).Waiting == resource.WaitsLibraryHeld })

@@ -134,6 +134,10 @@ func TestAFileThatChangesIsTakenAgain(t *testing.T) {
 	if second := r.files()[0]; second.Bytes <= first.Bytes || r.status().SourceBytes != second.Size {
 		t.Errorf("it was %+v, and is %+v", first, second)
 	}
+	r.put("other/a.mkv", []byte("another's"))
+	s.Output, s.Overwrite = "other", false
+	r.call(http.MethodPut, "", s, nil)
+	r.becomes("a.mp4 failed output-exists")
 	r.hasJobs(2)
 }
 
@@ -158,6 +162,36 @@ func TestReplacementsAreNotTakenForNewFiles(t *testing.T) {
 		t.Errorf("two files of %d bytes have become %+v, and the status is %+v", size, files, got)
 	}
 	r.hasJobs(2)
+}
+
+func TestARunningJobSparesAFileThatNewRulesDo(t *testing.T) {
+	const spare = quick + "rules: [{match: {path: a.avi}, skip: true}]"
+	for name, change := range map[string]func(*rig, resource.LibrarySettings){
+		"in its file": func(r *rig, _ resource.LibrarySettings) { r.put("rules.yaml", []byte(spare)) },
+		"in its settings": func(r *rig, s resource.LibrarySettings) {
+			s.Recipe = text(spare)
+			r.call(http.MethodPut, "", s, nil)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tools := wrap(t)
+			r := start(t, tools.use)
+			r.video("in/a.avi")
+			r.put("rules.yaml", []byte(quick))
+			s := mirror()
+			s.Output, s.Replace, s.Recipe = "", true, text("rules.yaml")
+			r.must(tools.shut())
+			r.create(s)
+			r.becomes("a.avi queued")
+			job := r.files()[0].Job
+			servetest.Until(t, "it to run", func() bool { return r.Job(job).State == resource.Running })
+			change(r, s)
+			servetest.Until(t, "it to stop", func() bool { got := r.Job(job); return got.State != resource.Running || got.Attempts > 1 })
+			r.must(tools.open())
+			r.becomes("a.avi skipped excluded")
+			r.holds("in", "a.avi")
+		})
+	}
 }
 
 func TestAnInboxThatItsJobsEmptyStaysAvailable(t *testing.T) {

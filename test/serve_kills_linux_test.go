@@ -140,6 +140,18 @@ func (k *killRig) send(c servetest.Client) {
 		}
 		o.id = job.ID
 	}
+	k.resume(c)
+}
+
+// resume undoes the pause of a job that has met several kills in a row, and so might be their cause.
+func (k *killRig) resume(c servetest.Client) {
+	var queued resource.JobList
+	_ = c.Try(http.MethodGet, "/v1/jobs?state=queued", nil, &queued) // the server may be dead by now
+	for _, job := range queued.Jobs {
+		if job.Paused {
+			_ = c.Try(http.MethodPost, "/v1/jobs/"+job.ID+"/resume", nil, nil)
+		}
+	}
 }
 
 // unpublished also checks that no file has gone without its output having come.
@@ -204,6 +216,7 @@ func TestAKilledServerLosesNothing(t *testing.T) {
 func (k *killRig) checkEnd(c servetest.Client) {
 	t := k.t
 	servetest.Until(t, "every job to end", func() bool {
+		k.resume(c)
 		jobs := c.List("limit=500")
 		for _, job := range jobs {
 			if job.State == resource.Failed {

@@ -89,7 +89,7 @@ func (c Client) Job(id string) (job resource.Job) {
 // List gives the first page of the jobs that a query picks.
 func (c Client) List(query string) []resource.Job {
 	c.T.Helper()
-	var page struct{ Jobs []resource.Job }
+	var page resource.JobList
 	c.Do(http.MethodGet, "/v1/jobs?"+query, nil, &page)
 	return page.Jobs
 }

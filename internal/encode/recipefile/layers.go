@@ -2,6 +2,8 @@ package recipefile
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -21,7 +23,12 @@ type reader struct {
 	flags Layer
 	// plain says that the file has neither rules nor outputs, so that a fault in its settings lies in no one place.
 	plain bool
+	// work is the size of the stacks that have been worked out so far.
+	work *int
 }
+
+// Each rule is stacked with each output, so a short file can ask for gigabytes. A layer counts as its JSON, and layerWork more.
+const mostWork, layerWork = 16 << 20, 256
 
 // layer is one mapping's settings.
 type layer struct {
@@ -102,6 +109,10 @@ func (r reader) product(layers []layer, common int) (p job.Product, err error) {
 		copied := p.Recipe.Video.Copies()
 		if p.Recipe, err = l.apply(p.Recipe); err != nil {
 			return p, err
+		}
+		text, _ := json.Marshal(p.Recipe) // plain data
+		if *r.work += layerWork + len(text); *r.work > mostWork {
+			return p, errors.New("the rules times the outputs come to too many settings; use fewer of either, or shorter lists")
 		}
 		container, asksCopy = cmp.Or(l.container, container), p.Recipe.Video.Copies() && (asksCopy || i >= common && !copied)
 	}

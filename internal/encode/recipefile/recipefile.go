@@ -86,7 +86,7 @@ func Parse(data []byte, dir string, flags Layer) (r Recipe, _ error) {
 	case reflect.ValueOf(f).IsZero():
 		return r, errors.New("it sets nothing")
 	}
-	reader := reader{dir: dir, flags: flags, plain: len(f.Outputs)+len(f.Rules) == 0}
+	reader := reader{dir: dir, flags: flags, plain: len(f.Outputs)+len(f.Rules) == 0, work: new(int)}
 	common, err := reader.stack(nil, root, f.settings)
 	if err != nil {
 		return r, err

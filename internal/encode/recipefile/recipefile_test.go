@@ -114,3 +114,20 @@ func TestAFaultIsToldWithItsLine(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesTimesOutputsAreBounded(t *testing.T) {
+	parse := func(settings string, outputs, rules int) error {
+		text := settings + "\noutputs:\n" + strings.Repeat("- video: {crf: 20}\n", outputs) + "rules:\n"
+		for i := range rules {
+			text += fmt.Sprintf("- match: {path: a%d}\n", i)
+		}
+		_, err := Parse([]byte(text), ".", func(r recipe.Recipe) (recipe.Recipe, error) { return r, nil })
+		return err
+	}
+	if err := parse("use: web", 5, 500); err != nil {
+		t.Error(err)
+	}
+	if err := parse("video: {logo: "+strings.Repeat("a", 50_000)+"}", 20, 20); err == nil || !strings.Contains(err.Error(), "too many settings") {
+		t.Errorf("400 long recipes give %v", err)
+	}
+}

@@ -131,6 +131,9 @@ func (j jobRoutes) submitBatch(ctx context.Context, in *batchInput) (*batchOutpu
 		if key := unquoted(in.Key); key != "" && request.IdempotencyKey == "" {
 			request.IdempotencyKey = fmt.Sprintf("%s/%d", key, i)
 		}
+		if ctx.Err() != nil {
+			return nil, problem(ctx.Err())
+		}
 		var err error
 		if all[i], err = j.admit(ctx, request); err != nil {
 			return nil, problem(resource.ItemError{Index: i, Err: err})

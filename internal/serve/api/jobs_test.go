@@ -193,7 +193,10 @@ func TestEveryErrorHasACodeAndAField(t *testing.T) {
 			t.Errorf("%s %.100s: %d %s %s", c.request, c.body, a.StatusCode, a.Header.Get("Content-Type"), a.text)
 		}
 	}
-	form := r.do("POST", "/v1/jobs", job(`"paused": true`), "Content-Type", "application/x-www-form-urlencoded")
+	for _, unasked := range []string{"application/x-www-form-urlencoded", "text/plain;charset=UTF-8"} {
+		decoded[resource.Job](t, r.do("POST", "/v1/jobs", job(`"paused": true`), "Content-Type", unasked), http.StatusCreated)
+	}
+	form := r.do("POST", "/v1/session", `{"token": "`+r.token+`"}`, "Content-Type", "text/plain", "Authorization", "")
 	if p := decoded[resource.Problem](t, form, http.StatusUnsupportedMediaType); !strings.Contains(p.Message, "application/json") {
 		t.Errorf("a form: %+v", p)
 	}

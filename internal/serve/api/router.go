@@ -40,6 +40,11 @@ func (h router) ServeHTTP(plain http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	// These are what curl -d and fetch send unless told otherwise. No foreign page can add the header that has a token.
+	kind, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	if r.Header.Get("Authorization") != "" && (kind == "application/x-www-form-urlencoded" || kind == "text/plain") {
+		r.Header.Set("Content-Type", "application/json")
+	}
 	h.mux.ServeHTTP(w, r)
 }
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"headroom/internal/serve/datadir"
 	"headroom/internal/serve/resource"
 	"headroom/internal/storage/files"
 	"headroom/internal/text/diag"
@@ -86,8 +87,11 @@ func New(options Options) (*Bounds, error) {
 	return b, nil
 }
 
-// ownFolders hold the definitions of encoders, which run programs, and the work of other jobs.
+// ownFolders hold the definitions of encoders, which run programs, the work of other jobs, and the tokens of the user's other server.
 func ownFolders() (names []string) {
+	if dir, err := datadir.Default(); err == nil {
+		names = append(names, dir)
+	}
 	for _, find := range []func() (string, error){os.UserConfigDir, os.UserCacheDir} {
 		if dir, err := find(); err == nil {
 			names = append(names, filepath.Join(dir, "headroom"))

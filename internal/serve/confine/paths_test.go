@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"headroom/internal/serve/datadir"
 	"headroom/internal/serve/resource"
 	"headroom/internal/text/diag"
 	"headroom/test/testenv"
@@ -64,15 +65,20 @@ func TestARootMayBeALinkOrLieInAnother(t *testing.T) {
 	}
 }
 
-func TestDefinitionsOfEncodersAreOutOfReach(t *testing.T) {
+func TestHeadroomsOwnFoldersAreOutOfReach(t *testing.T) {
 	s := newSite(t)
 	t.Setenv("HOME", s.root)
 	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("XDG_STATE_HOME", "")
 	b, err := New(Options{Roots: []string{s.root}})
 	s.must(err)
 	settings, _ := os.UserConfigDir()
 	if _, err := b.Path("output", filepath.Join(settings, "headroom", "encoders")); codeOf(err) != diag.OutsideRoots {
 		t.Errorf("a mirror could add an encoder: %v", err)
+	}
+	data, _ := datadir.Default()
+	if _, err := b.Path("output", data); codeOf(err) != diag.OutsideRoots {
+		t.Errorf("a mirror could change another server's token: %v", err)
 	}
 }
 

@@ -23,8 +23,8 @@ import (
 	"headroom/internal/video/recipe"
 )
 
-// MostRecipeBytes is the size of the largest rules file.
-const MostRecipeBytes = 1 << 20
+// MostRecipeBytes is the size of the largest recipe. Each job of a batch or a list has its own copy.
+const MostRecipeBytes = 128 << 10
 
 // snapshot is a rules file as it was when it was read. The files that it names are looked for beside it.
 type snapshot struct {
@@ -115,6 +115,8 @@ func (b *Bounds) fill(spec *job.Spec, r resource.Recipe) error {
 	read, err := b.recipeText(r)
 	if err != nil || read.File == "" && strings.TrimSpace(read.Text) == "" {
 		return err
+	} else if len(read.Text) > MostRecipeBytes {
+		return diag.Errorf(diag.LimitExceeded, "`recipe` is over %d bytes; shorten it", MostRecipeBytes)
 	}
 	parsed, err := recipefile.Parse([]byte(read.Text), filepath.Dir(read.File), func(r recipe.Recipe) (recipe.Recipe, error) { return r, nil })
 	if err != nil && read.File != "" {

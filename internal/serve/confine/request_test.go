@@ -55,7 +55,7 @@ func TestWhatIsPlainlyWrongIsRefusedAtOnce(t *testing.T) {
 		`"recipe": {"video": {"crf": 99}}`:                           "invalid-recipe recipe.video.crf",
 		`"recipe": {"video": {"codec": "h264"}}, "output": "b.webm"`: "invalid-recipe recipe.video.codec",
 		`"recipe": "absent.yaml"`:                                    "invalid-recipe recipe", `"recipe": "notes.yaml"`: "invalid-recipe recipe", `"recipe": "latin.yaml"`: "invalid-recipe recipe",
-		`"recipe": "notes.txt"`: "invalid-recipe recipe",
+		`"recipe": "notes.txt"`: "invalid-recipe recipe", `"recipe": "use: web` + strings.Repeat(" ", MostRecipeBytes) + `"`: "limit-exceeded recipe",
 		`"recipe": "huge.yaml"`: "limit-exceeded recipe", `"recipe": "token.yaml"`: "outside-roots recipe", `"recipe": "../root-outside/a.yaml"`: "outside-roots recipe",
 		`"recipe": {"use": "../root-outside/a"}`:                      "invalid-recipe recipe",
 		`"recipe": {"outputs": [{"name": "../{name}.mp4"}]}`:          "invalid-recipe recipe",

@@ -3,7 +3,9 @@
 package resource
 
 import (
+	"bytes"
 	"encoding/json"
+	"regexp"
 
 	"headroom/internal/text/redact"
 )
@@ -68,10 +70,27 @@ func (r Recipe) Redacted() Recipe {
 	return Recipe{data}
 }
 
+var startsAsURL = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
+
+// redactText takes one setting, or a whole file. That may be JSON, which can escape any letter of a URL, as PHP's does each slash.
+func redactText(text string) string {
+	var tree map[string]any
+	if startsAsURL.MatchString(text) {
+		return redact.Name(text)
+	} else if json.Unmarshal([]byte(text), &tree) != nil {
+		return redact.URLs(text)
+	}
+	before, _ := json.Marshal(tree) // it came from JSON
+	if after, _ := json.Marshal(redactTree(tree)); !bytes.Equal(before, after) {
+		return string(after)
+	}
+	return text
+}
+
 func redactTree(node any) any {
 	switch n := node.(type) {
 	case string:
-		return redact.URLs(n)
+		return redactText(n)
 	case []any:
 		for i := range n {
 			n[i] = redactTree(n[i])

@@ -58,12 +58,36 @@ func Documents(data []byte) (roots []*yaml.Node, _ error) {
 		} else if err != nil {
 			return nil, placed(err, "this is not YAML (%s); indent with spaces, and quote text that holds a colon or a brace")
 		}
-		// Only decoding refuses a key that is there twice, and aliases without end.
+		if err := checkKeys(&document); err != nil {
+			return nil, err
+		}
+		// Only decoding refuses aliases without end.
 		if err := document.Decode(new(any)); err != nil {
 			return nil, placed(err, "%s")
 		}
 		roots = append(roots, document.Content[0])
 	}
+}
+
+// checkKeys refuses the first key that is there twice. The library would word an error for each pair of them, which a few kilobytes make gigabytes of.
+func checkKeys(n *yaml.Node) error {
+	type key struct {
+		kind yaml.Kind
+		text string
+	}
+	lines := map[key]int{}
+	for i, child := range n.Content {
+		if k := (key{child.Kind, child.Value}); n.Kind == yaml.MappingNode && i%2 == 0 {
+			if line, twice := lines[k]; twice {
+				return Fault(child, "mapping key %q already defined at line %d", child.Value, line)
+			}
+			lines[k] = child.Line
+		}
+		if err := checkKeys(child); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // bareStar finds a value that is meant as a pattern, and that YAML takes for an alias.

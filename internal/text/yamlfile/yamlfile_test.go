@@ -105,3 +105,12 @@ func TestJSONsEscapes(t *testing.T) {
 		t.Errorf("got %q, %v", got.Note, err)
 	}
 }
+
+func TestAKeyThatIsThereManyTimesCostsLittle(t *testing.T) {
+	const keys = 500
+	text := []byte("note: {" + strings.Repeat("a,", keys) + "}")
+	var err error
+	if made := testing.AllocsPerRun(1, func() { _, err = Documents(text) }); err == nil || made > 20*keys {
+		t.Errorf("it takes %.0f allocations, and gives %v", made, err)
+	}
+}

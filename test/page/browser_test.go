@@ -9,6 +9,7 @@ import (
 	"flag"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -99,7 +100,7 @@ func (b *tab) hear(base string, event any) {
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
 		if path, own := strings.CutPrefix(e.Request.URL, base); own {
-			b.requests = append(b.requests, path)
+			b.requests = append(b.requests, sessionKey.ReplaceAllString(path, ""))
 		} else if !strings.HasPrefix(path, "data:") {
 			b.mishaps = append(b.mishaps, "the page asked for "+path)
 		}
@@ -121,6 +122,8 @@ func (b *tab) expectRefusals() {
 	defer b.mu.Unlock()
 	b.expectsFailedLoads, b.mishaps = true, slices.DeleteFunc(b.mishaps, func(m string) bool { return strings.Contains(m, "Failed to load resource") })
 }
+
+var sessionKey = regexp.MustCompile(`^/key/\w+`)
 
 // asked counts the requests so far whose path starts so.
 func (b *tab) asked(start string) (count int) {

@@ -202,7 +202,7 @@ func behindProxy(t *testing.T, edits map[string]func(answer map[string]any), cha
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: strings.Split(s.URL, "/")[2]})
 	proxy.ErrorLog = log.New(t.Output(), "", 0)
 	proxy.ModifyResponse = func(r *http.Response) error {
-		edit := edits[r.Request.URL.Path]
+		edit := edits[sessionKey.ReplaceAllString(r.Request.URL.Path, "")]
 		if edit == nil || r.StatusCode != http.StatusOK {
 			return nil
 		}

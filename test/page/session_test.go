@@ -30,6 +30,12 @@ func TestSigningInAndOut(t *testing.T) {
 	if kept := eval[string](b, "location.href + document.cookie + JSON.stringify([localStorage, sessionStorage])"); strings.Contains(kept, s.Token) {
 		t.Errorf("a script can find the token in %s", kept)
 	}
+	// The cookie alone, which the host's other ports get too, shows nothing.
+	eval[bool](b, "localStorage.clear(), true")
+	b.do(chromedp.Reload())
+	b.click("Sign in again")
+	b.fill("Token", s.Token)
+	b.press(kb.Enter)
 	b.click("Sign out")
 	b.see("Sign in to Headroom")
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"regexp"
 	"strings"
 	"time"
 
@@ -20,6 +21,9 @@ const (
 	SessionPath   = "/v1/session"
 	codeParameter = "code"
 )
+
+// keyedPath is how the page sends its session's key. A player or an EventSource can send no header, and a manifest's segments inherit no query.
+var keyedPath = regexp.MustCompile(`^(/key/(\w+))/`)
 
 // usualHeaders are on every answer. Only the page sets a policy that lets anything run.
 var usualHeaders = map[string]string{
@@ -40,7 +44,11 @@ func (s *Server) guard(stopping <-chan struct{}, next http.Handler) http.Handler
 			w.Header().Set(name, value)
 		}
 		v := Visit{server: s, request: r.WithContext(r.Context()), stopping: stopping}
-		v.request.URL, v.prefixed = s.site.strip(r.URL)
+		v.request.URL, v.prefixed = strip(r.URL, s.site.subpath)
+		if found := keyedPath.FindStringSubmatch(v.request.URL.Path); found != nil {
+			v.request.URL, _ = strip(v.request.URL, found[1])
+			v.key = found[2]
+		}
 		v.role, v.session = v.identify()
 		r = v.request
 		if v.role == nobody && r.ContentLength != 0 { // net/http reads the rest of any body, which a stranger may never send
@@ -65,6 +73,12 @@ func (s *Server) guard(stopping <-chan struct{}, next http.Handler) http.Handler
 
 func reads(r *http.Request) bool  { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 func isPage(r *http.Request) bool { return reads(r) && r.URL.Path == "/" }
+
+// needsNoKey is true of what a browser asks before a script has run, and of signing in and out.
+func needsNoKey(r *http.Request) bool {
+	return isPage(r) || reads(r) && strings.HasPrefix(r.URL.Path, "/assets/") || r.URL.Path == SessionPath
+}
+
 func isHealthCheck(r *http.Request) bool {
 	return reads(r) && (r.URL.Path == "/healthz" || r.URL.Path == "/readyz")
 }
@@ -112,12 +126,14 @@ func (v Visit) checkRole() error {
 func (v Visit) followLink(w http.ResponseWriter) {
 	switch {
 	case v.request.Method == http.MethodGet && v.server.keys.redeem(v.request.URL.Query().Get(codeParameter)):
-		http.SetCookie(w, v.startSession(writer))
+		cookie, key := v.startSession(writer)
+		http.SetCookie(w, cookie)
+		redirect(w, "./#key="+key)
 	case v.role == nobody:
 		redirect(w, "./#expired")
-		return
+	default:
+		redirect(w, "./")
 	}
-	redirect(w, "./")
 }
 
 // redirect keeps an address relative, which http.Redirect does not. Only so is it right behind every proxy.

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -63,12 +64,13 @@ func echo(w http.ResponseWriter, r *http.Request) {
 	v := From(r.Context())
 	switch r.Method + " " + r.URL.Path {
 	case "POST " + SessionPath:
-		cookie, err := v.SignIn(string(must(io.ReadAll(r.Body))))
+		cookie, key, err := v.SignIn(string(must(io.ReadAll(r.Body))))
 		if err != nil {
 			WriteProblem(w, err)
 			return
 		}
 		http.SetCookie(w, cookie)
+		w.Header().Set("Key", key)
 	case "DELETE " + SessionPath:
 		http.SetCookie(w, v.SignOut())
 	}
@@ -87,9 +89,15 @@ type answer struct {
 }
 
 // open sends a request that is written as "METHOD /path BODY", with headers as they go over the wire.
+// A header that session has made also puts its key before the path.
 func (r *rig) open(line string, headers ...string) *http.Response {
 	r.t.Helper()
 	parts := append(strings.SplitN(line, " ", 3), "")
+	for _, header := range headers {
+		if _, key, found := strings.Cut(header, "; key="); found {
+			parts[1] = "/key/" + key + parts[1]
+		}
+	}
 	request := must(http.NewRequestWithContext(r.t.Context(), parts[0], r.Address()+parts[1], strings.NewReader(parts[2])))
 	for _, header := range headers {
 		if name, value, _ := strings.Cut(header, ": "); name == "Host" {
@@ -117,7 +125,13 @@ func (r *rig) want(status int, line string, headers ...string) answer {
 func (a answer) cookie() *http.Cookie { return a.Cookies()[0] }
 
 // session is the header that sends an answer's cookie back.
-func (a answer) session() string { return "Cookie: " + a.cookie().Name + "=" + a.cookie().Value }
+func (a answer) session() string {
+	return "Cookie: " + a.cookie().Name + "=" + a.cookie().Value + "; key=" + a.key()
+}
+
+func (a answer) key() string {
+	return cmp.Or(a.Header.Get("Key"), strings.TrimPrefix(a.Header.Get("Location"), "./#key="))
+}
 
 func (r *rig) signIn(name string, headers ...string) answer {
 	r.t.Helper()

@@ -61,6 +61,9 @@ func (k *keys) startSession(r role) (secret string) {
 	return secret
 }
 
+// sessionKey is the half of a session that is no cookie. A browser sends cookies to every port of a host, and keeps a page's storage to its own.
+func (k *keys) sessionKey(r role, secret string) string { return k.seal(r, "key of "+secret)[:32] }
+
 func (k *keys) sessionRole(secret string) role {
 	for _, r := range roles {
 		seal := k.seal(r, secret)

@@ -27,7 +27,7 @@ type site struct {
 
 // A proxy may strip the subpath or leave it, so it must not start like a route. It also goes into a cookie as it is.
 var (
-	routeNames = []string{"v1", "assets", "stream", "metrics", "healthz", "readyz", "openapi.json", "openapi-3.0.json"}
+	routeNames = []string{"v1", "key", "assets", "stream", "metrics", "healthz", "readyz", "openapi.json", "openapi-3.0.json"}
 	plainPath  = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
 	usualPorts = map[string]string{"http": "80", "https": "443"}
 )
@@ -80,13 +80,13 @@ func (s site) knows(host string) bool {
 	return !s.loopback && (!strings.Contains(name, ".") || slices.ContainsFunc(privateDomains, inPrivate))
 }
 
-// strip takes the subpath off a URL that has it.
-func (s site) strip(u *url.URL) (_ *url.URL, had bool) {
-	rest, had := strings.CutPrefix(u.Path, s.subpath)
-	if s.subpath == "" || !had || rest != "" && rest[0] != '/' {
+// strip takes a prefix off a URL whose path has it.
+func strip(u *url.URL, prefix string) (_ *url.URL, had bool) {
+	rest, had := strings.CutPrefix(u.Path, prefix)
+	if prefix == "" || !had || rest != "" && rest[0] != '/' {
 		return u, false
 	}
 	stripped := *u
-	stripped.Path, stripped.RawPath = rest, strings.TrimPrefix(u.RawPath, s.subpath)
+	stripped.Path, stripped.RawPath = rest, strings.TrimPrefix(u.RawPath, prefix)
 	return &stripped, true
 }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -52,6 +53,29 @@ func TestTheReadTokenOnlyReads(t *testing.T) {
 			r.want(http.StatusForbidden, line, credentials)
 		}
 		r.want(http.StatusOK, "DELETE /v1/session", credentials)
+	}
+}
+
+// A browser sends the cookie to the host's other ports too, and a proxy's log has the key.
+func TestHalfASessionOpensOnlyThePage(t *testing.T) {
+	t.Parallel()
+	r := start(t, Options{})
+	own, other := r.signIn("token"), r.signIn("token")
+	cookie := "Cookie: " + own.cookie().Name + "=" + own.cookie().Value
+	for _, line := range []string{"GET %s/v1/jobs", "POST %s/v1/jobs", "GET %s/v1/events", "GET %s/v1/content/a%%2Fb.mp4", "GET %s/metrics", "POST %s/"} {
+		keyed := fmt.Sprintf(line, "/key/"+own.key())
+		if _, path, _ := strings.Cut(fmt.Sprintf(line, ""), " "); r.want(http.StatusOK, keyed, cookie).text != path+" readOnly=false" {
+			t.Errorf("%s is not seen as %s", keyed, path)
+		}
+		r.want(http.StatusUnauthorized, keyed)
+		for _, prefix := range []string{"", "/key/" + other.key(), "/key/" + own.cookie().Value} {
+			r.want(http.StatusUnauthorized, fmt.Sprintf(line, prefix), cookie)
+		}
+	}
+	for _, line := range []string{"GET /", "GET /assets/app.js", "GET /?code=old"} {
+		if a := r.open(line, cookie); a.StatusCode >= http.StatusBadRequest || strings.Contains(fmt.Sprint(a.Header), own.key()) {
+			t.Errorf("%s gives %s and %v", line, a.Status, a.Header)
+		}
 	}
 }
 
@@ -115,7 +139,7 @@ func TestTheLinkSignsInOnceForAWhile(t *testing.T) {
 	link := strings.TrimPrefix(r.Link(), r.Address())
 	code := strings.TrimPrefix(link, "/?code=")
 	opened := r.want(http.StatusSeeOther, "GET "+link)
-	if c := opened.cookie(); !c.HttpOnly || c.SameSite != http.SameSiteLaxMode || c.Secure || c.Path != "/" || c.Domain != "" || opened.Header.Get("Location") != "./" {
+	if c := opened.cookie(); !c.HttpOnly || c.SameSite != http.SameSiteLaxMode || c.Secure || c.Path != "/" || c.Domain != "" {
 		t.Errorf("it gives %v", opened.Header)
 	}
 	r.want(http.StatusOK, "POST /v1/jobs", opened.session())

@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -18,8 +19,8 @@ type Visit struct {
 	prefixed bool
 	stopping <-chan struct{}
 	role     role
-	// session is its cookie's secret, if it came in by that.
-	session string
+	// session is its cookie's secret, if it came in by that, and key is what stood in its path as that session's key.
+	session, key string
 }
 
 type visitKey struct{}
@@ -62,21 +63,23 @@ func (v Visit) isPublic() bool {
 	return origin == "" || origin == v.server.site.origin
 }
 
-// SignIn swaps a token for the cookie of a new session.
-func (v Visit) SignIn(token string) (*http.Cookie, error) {
+// SignIn swaps a token for the cookie and the key of a new session.
+func (v Visit) SignIn(token string) (cookie *http.Cookie, key string, _ error) {
 	r := nobody
 	if v.server != nil {
 		r = v.server.keys.roleOf(strings.TrimSpace(token))
 	}
 	if r == nobody {
-		return nil, diag.Errorf(diag.Unauthorized, "`token` is not this server's; copy it from the file named token in its data directory")
+		return nil, "", diag.Errorf(diag.Unauthorized, "`token` is not this server's; copy it from the file named token in its data directory")
 	}
-	return v.startSession(r), nil
+	cookie, key = v.startSession(r)
+	return cookie, key, nil
 }
 
-func (v Visit) startSession(r role) *http.Cookie {
+func (v Visit) startSession(r role) (_ *http.Cookie, key string) {
 	v.SignOut() // the browser is about to forget that one
-	return v.cookie(v.server.keys.startSession(r), int(SessionLife.Seconds()))
+	secret := v.server.keys.startSession(r)
+	return v.cookie(secret, int(SessionLife.Seconds())), v.server.keys.sessionKey(r, secret)
 }
 
 // SignOut ends its session, and gives the cookie that makes the browser forget it. Without a session that is nil.
@@ -119,7 +122,8 @@ func (v Visit) identify() (_ role, session string) {
 	const mostTried = 4
 	cookies := v.request.CookiesNamed(v.cookieName())
 	for _, cookie := range cookies[:min(len(cookies), mostTried)] {
-		if r := v.server.keys.sessionRole(cookie.Value); r != nobody {
+		r := v.server.keys.sessionRole(cookie.Value)
+		if r != nobody && (needsNoKey(v.request) || hmac.Equal([]byte(v.key), []byte(v.server.keys.sessionKey(r, cookie.Value)))) {
 			return r, cookie.Value
 		}
 	}

@@ -109,12 +109,19 @@ func TestEventsFollowAJob(t *testing.T) {
 func TestAStreamEndsWithItsCredentials(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "")
-	cookie := r.do("POST", "/v1/session", `{"token": "`+r.readToken+`"}`, "Authorization", "").Cookies()[0]
+	signedIn := r.do("POST", "/v1/session", `{"token": "`+r.readToken+`"}`, "Authorization", "")
+	cookie, keyed := signedIn.Cookies()[0], "/key/"+signedIn.Header.Get("Headroom-Key")
+	// The assets need no key, so nothing else may be reached by way of them.
+	for _, path := range []string{"/assets/../v1/server", "/assets/%2e%2e/v1/server", "/assets%2F..%2Fv1/server"} {
+		if a := r.do("GET", path, "", "Authorization", "", "Cookie", cookie.Name+"="+cookie.Value); a.StatusCode != http.StatusNotFound {
+			t.Errorf("%s gives %s", path, a.Status)
+		}
+	}
 	session := []string{"Authorization", "", "Cookie", cookie.Name + "=" + cookie.Value}
-	if server := decoded[resource.Server](t, r.do("GET", "/v1/server", "", session...), http.StatusOK); !server.ReadOnly || server.Roots[0] != r.root {
+	if server := decoded[resource.Server](t, r.do("GET", keyed+"/v1/server", "", session...), http.StatusOK); !server.ReadOnly || server.Roots[0] != r.root {
 		t.Errorf("the session sees %+v", server)
 	}
-	bySession, byToken := listenTo(t, r.open("GET", "/v1/events", "", session...)), listenTo(t, r.open("GET", "/v1/events", ""))
+	bySession, byToken := listenTo(t, r.open("GET", keyed+"/v1/events", "", session...)), listenTo(t, r.open("GET", "/v1/events", ""))
 	if out := r.do("DELETE", "/v1/session", "", session...); out.StatusCode != http.StatusNoContent || out.Cookies()[0].MaxAge >= 0 {
 		t.Errorf("signing out gives %s and %v", out.Status, out.Header)
 	}

@@ -82,24 +82,26 @@ func TestItWorksUnderNginxsSubpath(t *testing.T) {
 				return a
 			}
 			want(http.StatusUnauthorized, "GET", base+"/v1/jobs", "")
-			if page := want(http.StatusOK, "GET", r.link, ""); page.Request.URL.String() != base+"/" || !strings.Contains(page.text, "<html") {
+			page := want(http.StatusOK, "GET", r.link, "")
+			keyed := strings.Replace(page.Request.URL.String(), "/#key=", "/key/", 1)
+			if !strings.HasPrefix(keyed, base+"/key/") || !strings.Contains(page.text, "<html") {
 				t.Errorf("the link leads to %s", page.Request.URL)
 			} else if outside := must(page.Request.URL.Parse("/apps/other/")); len(browser.Jar.Cookies(outside)) > 0 {
 				t.Error("the cookie goes to the proxy's other programs")
 			}
 			want(http.StatusOK, "GET", base, "")
 
-			events := listenTo(t, open("GET", base+"/v1/events", ""))
-			created := want(http.StatusCreated, "POST", base+"/v1/jobs", `{"source": "clip.mkv", "output": "out.mp4"}`)
+			events := listenTo(t, open("GET", keyed+"/v1/events", ""))
+			created := want(http.StatusCreated, "POST", keyed+"/v1/jobs", `{"source": "clip.mkv", "output": "out.mp4"}`)
 			job := decoded[resource.Job](t, want(http.StatusOK, "GET", must(created.Location()).String(), ""), http.StatusOK)
 			if told := next[resource.Job](events, "job"); told.ID != job.ID { // which a proxy that buffers would hold back
 				t.Errorf("the event is of %+v", told)
 			}
 
 			want(http.StatusNoContent, "DELETE", base+"/v1/session", "")
-			want(http.StatusUnauthorized, "GET", base+"/v1/jobs", "")
-			want(http.StatusNoContent, "POST", base+"/v1/session", `{"token": "`+r.token+`"}`)
-			if document := want(http.StatusOK, "GET", base+"/openapi.json", ""); !strings.Contains(document.text, `"servers":[{"url":"/apps/headroom"}]`) {
+			want(http.StatusUnauthorized, "GET", keyed+"/v1/jobs", "")
+			keyed = base + "/key/" + want(http.StatusNoContent, "POST", base+"/v1/session", `{"token": "`+r.token+`"}`).Header.Get("Headroom-Key")
+			if document := want(http.StatusOK, "GET", keyed+"/openapi.json", ""); !strings.Contains(document.text, `"servers":[{"url":"/apps/headroom"}]`) {
 				t.Error("the OpenAPI lacks the subpath")
 			}
 		})

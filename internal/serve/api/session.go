@@ -15,17 +15,18 @@ type signIn struct {
 
 type sessionOutput struct {
 	Cookie string `header:"Set-Cookie"`
+	Key    string `header:"Headroom-Key" doc:"The cookie counts only in requests whose path starts with /key/ and this."`
 }
 
 func registerSession(api huma.API) {
 	start := public(serverOperation(http.MethodPost, access.SessionPath, "sign-in", "Swap a token for a browser's session"))
 	start.MaxBodyBytes = 4 << 10 // anyone may send it
 	huma.Register(api, start, func(ctx context.Context, in *struct{ Body signIn }) (*sessionOutput, error) {
-		cookie, err := access.From(ctx).SignIn(in.Body.Token)
-		return &sessionOutput{cookie.String()}, problem(err)
+		cookie, key, err := access.From(ctx).SignIn(in.Body.Token)
+		return &sessionOutput{cookie.String(), key}, problem(err)
 	})
 	huma.Register(api, serverOperation(http.MethodDelete, access.SessionPath, "sign-out", "End this session"),
 		func(ctx context.Context, _ *struct{}) (*sessionOutput, error) {
-			return &sessionOutput{access.From(ctx).SignOut().String()}, nil
+			return &sessionOutput{Cookie: access.From(ctx).SignOut().String()}, nil
 		})
 }

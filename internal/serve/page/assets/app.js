@@ -3,6 +3,7 @@
 import { h, mount, redraw } from "./core/dom.js";
 import { baseName } from "./core/paths.js";
 import { connect, isDisconnected, jobEvents, server } from "./core/live.js";
+import { signInAgain } from "./core/session.js";
 import { applyTheme } from "./core/theme.js";
 import { button } from "./parts/controls.js";
 import { closeDialog, dialog } from "./parts/dialog.js";
@@ -87,7 +88,7 @@ function navigation() {
 
 function trouble() {
   if (server.error?.code === "unauthorized") {
-    return banner("danger", "Your session has ended. The jobs go on.", button("Sign in again", () => location.reload()));
+    return banner("danger", "Your session has ended. The jobs go on.", button("Sign in again", signInAgain));
   }
   const text = "The connection to the server is lost, so this may be out of date. Check that it is running; the page keeps trying.";
   return isDisconnected() && banner("warning", text, button("Try now", connect));

@@ -9,15 +9,18 @@ async function signIn(token) {
     const answer = await fetch("v1/session", { method: "POST", headers, body: JSON.stringify({ token }) });
     if (answer.status === 401) problem.textContent = "That is not this server’s token. Copy the whole of it, and try again.";
     else if (!answer.ok) problem.textContent = (await answer.json()).message;
-    else if (await signedIn()) location.reload();
+    else if (await keep(answer.headers.get("Headroom-Key") ?? "")) location.reload();
     else problem.textContent = "The token is right, but the browser did not keep the session. Allow cookies for this address.";
   } catch {
     problem.textContent = "The server did not answer. Check that it is running, and try again.";
   }
 }
 
-async function signedIn() {
-  return (await fetch("v1/server")).ok;
+/** Stores the session's key for assets/core/session.js, if the browser has kept the cookie. @param {string} key */
+async function keep(key) {
+  const { ok } = await fetch(`key/${key}/v1/server`);
+  if (ok) localStorage.setItem(`headroom-key ${location.pathname}`, key);
+  return ok;
 }
 
 input.form?.addEventListener("submit", (event) => {

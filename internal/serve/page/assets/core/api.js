@@ -1,3 +1,4 @@
+import { keyed } from "./session.js";
 /** @import { Notice } from "./types.js" */
 
 /** The server's refusal, or the lack of an answer. */
@@ -47,7 +48,7 @@ export function item(kind, id) {
  */
 export async function send(method, path, body, signal) {
   const content = body === undefined ? {} : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
-  const answer = await fetch(path, { method, signal, ...content }).catch(() => {
+  const answer = await fetch(keyed(path), { method, signal, ...content }).catch(() => {
     throw new Problem({ code: "unreachable", message: "The server did not answer. Check that it is running, and try again." });
   });
   const isJSON = answer.headers.get("Content-Type")?.includes("json");

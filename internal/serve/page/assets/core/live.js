@@ -3,6 +3,7 @@
 import { send } from "./api.js";
 import { redraw } from "./dom.js";
 import { Query } from "./query.js";
+import { keyed } from "./session.js";
 /** @import { Job, Progress, Server } from "./types.js" */
 
 /** @type {Query<Server>} */
@@ -63,7 +64,7 @@ export function connect() {
   stream?.close();
   clearTimeout(retryTimer);
   if (document.hidden) return;
-  stream = new EventSource("v1/events");
+  stream = new EventSource(keyed("v1/events"));
   stream.addEventListener("open", () => {
     failures = 0;
     progress.clear();

@@ -2,6 +2,7 @@ import { address, item } from "../core/api.js";
 import { h, redraw } from "../core/dom.js";
 import { codecName } from "../core/format.js";
 import { baseName, isURL, separatorOf } from "../core/paths.js";
+import { keyed } from "../core/session.js";
 import { icon } from "./icons.js";
 import { banner, named } from "./layout.js";
 /** @import { Result } from "../core/types.js" */
@@ -22,9 +23,9 @@ export function playerPart() {
   return (id, index, { output = "", codec }) => {
     const isStream = /\.(m3u8|mpd)$/i.test(output);
     // A manifest names its segments relative to itself, so it needs an address that is shaped as its path.
-    const src = isStream && !isURL(output)
+    const src = keyed(isStream && !isURL(output)
       ? `v1/content/${output.split(separatorOf(output)).filter(Boolean).map(encodeURIComponent).join("/")}`
-      : address(`${item("jobs", id)}/output`, { index });
+      : address(`${item("jobs", id)}/output`, { index }));
     const name = baseName(output);
     const fault = faults.get(src);
     const kind = isStream ? "this kind of stream" : `${codec && codec !== "copy" ? codecName(codec) : "this video"} in a .${name.split(".").at(-1)} file`;

@@ -1,6 +1,7 @@
 import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { canWrite, refresh, server } from "../core/live.js";
+import { keyed } from "../core/session.js";
 import { applyTheme, theme, themes } from "../core/theme.js";
 import { button, select } from "../parts/controls.js";
 import { Form } from "../parts/form.js";
@@ -42,7 +43,7 @@ export function settingsScreen() {
           ["Roots", h("ul", null, roots.map((root) => h("li", null, named(root))))],
           ["Namespace", cluster],
           ["Time zone", timeZone],
-          ["For programs", [h("a", { href: "openapi.json" }, "OpenAPI"), " · ", h("a", { href: "metrics" }, "Metrics")]],
+          ["For programs", [h("a", { href: keyed("openapi.json") }, "OpenAPI"), " · ", h("a", { href: keyed("metrics") }, "Metrics")]],
         ]),
         h("p.hint", null, "Jobs reach only the files below the roots. To add one, start the server with another ", h("code", null, "--root"), ".")));
   };

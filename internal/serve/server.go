@@ -17,6 +17,7 @@ import (
 
 	"headroom/internal/encode"
 	"headroom/internal/encode/job"
+	"headroom/internal/encode/workdir"
 	"headroom/internal/serve/access"
 	"headroom/internal/serve/api"
 	"headroom/internal/serve/confine"
@@ -90,6 +91,11 @@ func (s *Server) assemble(ctx context.Context, engine *encode.Engine, o Options)
 	routes := api.Options{Page: page.Handler(), Objects: files.Lazy(o.Engine.Bucket), Version: o.Version, Log: o.Log}
 	var run runner.Runner
 	if o.Cluster == nil {
+		if o.WorkDir != "" {
+			if err := workdir.Try(o.WorkDir); err != nil {
+				return err
+			}
+		}
 		local := runner.NewLocal(engine, o.Resources)
 		local.Prepare, run.Backend, routes.CPUs = o.Prepare, local, local.CPUs
 	} else {

@@ -11,6 +11,7 @@ import (
 
 	"headroom/internal/storage/files"
 	"headroom/internal/storage/store"
+	"headroom/internal/text/diag"
 )
 
 // The keys that are not derived from content.
@@ -47,6 +48,18 @@ func Temporary(below string) (_ *Dir, err error) {
 		return nil, fmt.Errorf("cannot write the samples (%w); choose another `workDir`", err)
 	}
 	return &Dir{Dir: opened, Paths: inside(below)}, nil
+}
+
+// Try makes a directory that is to hold work directories, and says why it cannot.
+func Try(below string) error {
+	err := os.MkdirAll(below, 0o777)
+	if err == nil {
+		below, err = os.MkdirTemp(below, "headroom-")
+	}
+	if err != nil {
+		return diag.Errorf(diag.OutputUnwritable, "`workDir` cannot be written (%w); choose another directory", err)
+	}
+	return os.Remove(below)
 }
 
 // Open makes and locks a work directory, the output's directory like a model, and the draft's.
@@ -90,9 +103,9 @@ func (d *Dir) Release(keep bool) error {
 	return d.Destroy()
 }
 
-// Tidy removes what a run has left, unless another has it open by now.
+// Tidy removes what a run has left, unless another has it open by now. A draft can outlast a work directory that was in memory.
 func Tidy(p Paths) error {
-	if !files.IsDir(p.Dir) || files.RefuseLinks(p.Dir) != nil {
+	if holder := filepath.Dir(p.Draft); !files.IsDir(p.Dir) && !files.IsDir(holder) || cmp.Or(files.RefuseLinks(p.Dir), files.RefuseLinks(holder)) != nil {
 		return nil //nolint:nilerr // one that holds a link is no run's
 	}
 	left, err := store.Open(p.Dir)

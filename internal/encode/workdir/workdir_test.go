@@ -66,3 +66,27 @@ func TestAFullDiskIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestADraftIsTidiedWithoutItsWorkDirectory(t *testing.T) {
+	out, below := t.TempDir(), t.TempDir()
+	paths := For(filepath.Join(out, "a.mkv"), below)
+	dir, err := Open(paths, files.Model{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = errors.Join(os.WriteFile(paths.Draft, nil, 0o600), dir.Close(), os.RemoveAll(below), Tidy(paths))
+	if left, _ := os.ReadDir(out); err != nil || len(left) > 0 {
+		t.Errorf("it left %v (%v)", left, err)
+	}
+}
+
+func TestTryMakesADirectoryOrRefusesIt(t *testing.T) {
+	below := filepath.Join(t.TempDir(), "new")
+	file := filepath.Join(below, "file")
+	if err := cmp.Or(Try(below), os.WriteFile(file, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if left, _ := os.ReadDir(below); len(left) != 1 || diag.Of(Try(filepath.Join(file, "work"))).Code != diag.OutputUnwritable {
+		t.Errorf("it left %v, or took a file for a directory", left)
+	}
+}

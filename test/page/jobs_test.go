@@ -133,6 +133,7 @@ func TestAFailureSaysItsCauseAndItsWayOut(t *testing.T) {
 	b.see("The source cannot be read", "Check that it plays", "The output exists already", "Overwrite an existing output", "Failed 2")
 	good = s.Await(good.ID)
 	b.see(fmt.Sprintf("%.0f%% smaller", 100-100*float64(good.Bytes)/float64(good.SourceBytes)))
+	b.see("Space saved 0 B", "Outputs smaller by") // the source stays
 	b.look("history")
 
 	b.choose("Result", "Failed")

@@ -55,7 +55,8 @@ func TestALibraryIsSetUpEditedAndRemoved(t *testing.T) {
 	b.click("Paused", "Use only idle CPU", "Save the library")
 	b.see("Its history", "Paused", "one.mp4", "idle CPU only")
 	b.click("Edit", "Paused", "Use only idle CPU", "Save the library")
-	b.see("one.mp4 Done", "extras/two.mp4 Skipped", "broken.mp4 Failed", "The source cannot be read", "Up to date")
+	b.see("one.mp4 Done", "extras/two.mp4 Skipped", "broken.mp4 Failed", "The source cannot be read")
+	b.lists("h1", "films 1 failed")
 	b.look("library")
 
 	b.choose("State", "Failed")
@@ -67,7 +68,7 @@ func TestALibraryIsSetUpEditedAndRemoved(t *testing.T) {
 	})
 	write(t, filepath.Join(s.Root, "films/broken.mp4"), read(t, filepath.Join(s.Root, "films/one.mp4")))
 	b.click("Scan now")
-	b.see("No file matches", "2 done")
+	b.see("No file matches", "2 done", "Up to date")
 	b.click("Pause")
 	b.until(`control("Resume")`)
 	b.click("Libraries")
@@ -190,4 +191,6 @@ func TestReplacingShowsASampleAndAsksFirst(t *testing.T) {
 	b.see("The file Videos/two.mp4 will be deleted for good", "two.mp4 · 128×72")
 	b.click("Add the job and replace")
 	b.see("Done 2")
+	b.click("History")
+	b.until(`/^Space saved [\d.]+ kB/.test(texts(".stats")[0])`)
 }

@@ -26,7 +26,7 @@ func start(t *testing.T, change ...func(*serve.Options)) *servetest.Server {
 func open(t *testing.T, s *servetest.Server) *tab {
 	t.Helper()
 	b := newTab(t, s.URL, s.Link)
-	b.see("Space saved")
+	b.see("Queued")
 	return b
 }
 

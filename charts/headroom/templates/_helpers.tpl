@@ -22,6 +22,14 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{ include "headroom.labels" . | replace "component: controller" "component: agent" }}
 {{- end }}
 
+{{/* Empty unless the server is on. With --reuse-values, a release from before the server has none of its defaults. */}}
+{{- define "headroom.serves" -}}
+{{- if (.Values.serve).enabled }}
+{{- if not (and .Values.serve.jobs .Values.serve.data .Values.serve.ingress .Values.serve.timeZone) }}
+{{- fail "the values lack the server's defaults; upgrade with --reset-then-reuse-values in place of --reuse-values" }}
+{{- end }}true{{ end }}
+{{- end }}
+
 {{- define "headroom.serveSelector" -}}
 {{ include "headroom.selector" . | replace "component: controller" "component: serve" }}
 {{- end }}

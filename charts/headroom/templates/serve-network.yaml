@@ -1,4 +1,4 @@
-{{- if .Values.serve.enabled }}
+{{- if include "headroom.serves" . }}
 apiVersion: v1
 kind: Service
 metadata: {{- include "headroom.serveMetadata" . | nindent 2 }}

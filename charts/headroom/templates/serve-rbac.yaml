@@ -1,4 +1,4 @@
-{{- if .Values.serve.enabled }}
+{{- if include "headroom.serves" . }}
 {{- $name := printf "%s-serve" (include "headroom.name" .) }}
 apiVersion: v1
 kind: ServiceAccount

@@ -1,4 +1,4 @@
-{{- if .Values.serve.enabled }}
+{{- if include "headroom.serves" . }}
 {{- $serve := .Values.serve }}
 {{- $name := printf "%s-serve" (include "headroom.name" .) }}
 {{- $namespace := include "headroom.serveNamespace" . }}

@@ -109,6 +109,8 @@ func newServerJob(j resource.Job) serverJob {
 		listed.Percent = 100
 	case j.State == resource.Failed && j.Error != nil:
 		listed.Code, listed.Message = j.Error.Code, setting.InFlags(j.Error.Message, j.Source, j.Output)
+	case j.State == resource.Queued && j.Error != nil: // why it waits
+		listed.Message = setting.InFlags(j.Error.Message, j.Source, j.Output)
 	case p.Transcodes != nil:
 		listed.Transcodes = p.Transcodes
 	}

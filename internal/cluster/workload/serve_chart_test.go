@@ -13,9 +13,11 @@ import (
 func TestTheChartsServer(t *testing.T) {
 	const on, ingress = "serve.enabled=true,serve.claims={media},", "serve.ingress.enabled=true,serve.ingress.host=videos.test,"
 	for values, want := range map[string][]string{
-		"serve.claims={media}":        {"!headroom-serve"},
-		on + "serve.jobs=2":           {"--mount=media=/media/media", "fsGroup: 65532", `"media", readOnly: true`, "kind: Secret", "kind: PersistentVolumeClaim", "!kind: Ingress", "!--url"},
-		on + "serve.writeClaims=true": {"fsGroup: null", `"media", readOnly: false`},
+		"serve=null": {"kind: Deployment", "!headroom-serve"}, // as --reuse-values leaves a release from before the server
+		on + "serve.data=null,serve.ingress=null": {"--reset-then-reuse-values"},
+		"serve.claims={media}":                    {"!headroom-serve"},
+		on + "serve.jobs=2":                       {"--mount=media=/media/media", "fsGroup: 65532", `"media", readOnly: true`, "kind: Secret", "kind: PersistentVolumeClaim", "!kind: Ingress", "!--url"},
+		on + "serve.writeClaims=true":             {"fsGroup: null", `"media", readOnly: false`},
 		on + ingress + "serve.ingress.path=/a/b/,serve.ingress.tlsSecret=tls": {"--url=https://videos.test/a/b\n", `path: "/a/b"`, `secretName: "tls"`},
 		on + ingress + "worker.runAsUser=null,worker.runAsGroup=null":         {"--url=http://videos.test\n", `path: "/"`, "!tls:", "fsGroup: null"},
 		on + "serve.tokenSecret=own,serve.data.existingClaim=own":             {`secretName: "own"`, `claimName: "own"`, "!kind: Secret", "!kind: PersistentVolumeClaim"},

@@ -66,6 +66,9 @@ func (w *watch) change(now resource.Job) {
 	defer w.mu.Unlock()
 	was, is := *cmp.Or(w.jobs[w.places[now.ID]].Progress, new(resource.Progress)), *cmp.Or(now.Progress, new(resource.Progress))
 	w.jobs[w.places[now.ID]] = now
+	if now.State == resource.Queued && now.Error != nil {
+		w.wait(now.Error.Message)
+	}
 	if w.wait(cmp.Or(holds[now.Waiting], is.Message)); is.Stage != "" && (is.Stage != was.Stage || is.Source != was.Source) {
 		w.tell(encode.Event{Kind: encode.Entered, Source: resource.UnescapePath(cmp.Or(is.Source, now.Source)), Stage: encode.Stage(is.Stage)})
 	}

@@ -46,6 +46,15 @@ export function sizeChange({ sourceBytes: before = 0, bytes: after = 0 }) {
 }
 
 /**
+ * The figure of outputs against their sources. That is no space saved while the sources stay.
+ * @param {{sourceBytes: number, bytes: number}} sizes
+ * @returns {[string, string, string]}
+ */
+export function sizeFigure({ sourceBytes: before, bytes: after }) {
+  return [after > before ? "Outputs larger by" : "Outputs smaller by", bytes(Math.abs(before - after)), before ? `${bytes(before)} → ${bytes(after)}` : ""];
+}
+
+/**
  * Why a job failed. That of a folder names the file.
  * @param {Job} job
  */

@@ -23,7 +23,10 @@ export function libraryBadge({ paused, status }) {
   if (paused) return h("span.badge.warning", null, "Paused");
   if (status.scanning) return h("span.badge.accent", null, "Scanning");
   if (status.files.queued) return h("span.badge.accent", null, "Working");
-  return toDo(status.files) ? h("span.badge", null, "Waiting") : h("span.badge.good", null, "Up to date");
+  if (toDo(status.files)) return h("span.badge", null, "Waiting");
+  const { failed, cancelled } = status.files;
+  if (failed) return h("span.badge.danger", null, `${number(failed)} failed`);
+  return cancelled ? h("span.badge.warning", null, `${number(cancelled)} cancelled`) : h("span.badge.good", null, "Up to date");
 }
 
 /** @param {Library} library */

@@ -1,13 +1,13 @@
 import { address } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { bytes, change, moment, number } from "../core/format.js";
+import { bytes, moment, number } from "../core/format.js";
 import { canWrite, follow, server } from "../core/live.js";
 import { folderOf, short } from "../core/paths.js";
 import { words } from "../core/wording.js";
 import { button, iconButton, pages, searchBox, select } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 import { jobLink, jobName, retry } from "../parts/job-actions.js";
-import { jobFailure, sizeChange, tally } from "../parts/job-summary.js";
+import { jobFailure, sizeChange, sizeFigure, tally } from "../parts/job-summary.js";
 import { dotted, empty, heading, loaded, named, stats } from "../parts/layout.js";
 /** @import { Job, Jobs, Libraries, Screen, Server } from "../core/types.js" */
 /** @import { Query } from "../core/query.js" */
@@ -43,7 +43,7 @@ export function historyScreen({ parameters, life }) {
   function nothing() {
     return search.text || filter.state || filter.library || paging.cursor()
       ? empty("history", "No job matches", "Try a shorter search, or another filter.", button("Show all", showAll))
-      : empty("history", "No job has ended yet", "Each job is listed here when it ends, with the space that it saved.",
+      : empty("history", "No job has ended yet", "Each job is listed here when it ends, with its size before and after.",
           canWrite() && h("a.button.primary", { href: "#/new" }, "Add a job"));
   }
 
@@ -53,8 +53,8 @@ export function historyScreen({ parameters, life }) {
     return [
       heading("History"),
       stats([
-        ["Space saved", bytes(Math.max(0, totals.sourceBytes - totals.bytes)), change(totals.sourceBytes, totals.bytes)],
-        ["Freed by replacing", bytes(totals.freedBytes)],
+        ["Space saved", bytes(totals.freedBytes), "by replacing originals"],
+        sizeFigure(totals),
         ["Succeeded", number(totals.succeeded)],
         ["Failed", number(totals.failed), totals.cancelled > 0 && `${number(totals.cancelled)} cancelled`],
       ]),

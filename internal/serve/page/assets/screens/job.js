@@ -66,7 +66,8 @@ export function jobScreen({ id, life }) {
     heading([named(jobName(job)), " ", stateBadge(job.state), " ", waitingBadge(job)], canWrite() && actions(job)),
     job.state === "running" && h("div.card.padded.colour-0", null, progressView(job)),
     job.state === "failed" && h("div.card.padded", null, jobFailure(job)),
-    job.waiting === "retry" && job.error && banner("warning", words(job.error, [job.source, job.output]), canWrite() && button("Try now", () => retry(job))),
+    job.state === "queued" && job.error &&
+      banner("warning", words(job.error, [job.source, job.output]), canWrite() && job.waiting === "retry" && button("Try now", () => retry(job))),
     hasEnded(job) && undelivered(),
     job.made > 0 && figures(job),
     outputs(job),

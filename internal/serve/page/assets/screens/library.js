@@ -1,13 +1,13 @@
 import { address, item, send } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { bytes, change, count, moment, number } from "../core/format.js";
+import { bytes, count, moment, number } from "../core/format.js";
 import { canWrite, follow } from "../core/live.js";
 import { short } from "../core/paths.js";
 import { words } from "../core/wording.js";
 import { button, iconButton, pages, searchBox, select } from "../parts/controls.js";
 import { confirmLoss } from "../parts/dialog.js";
 import { priorities } from "../parts/job-actions.js";
-import { recipeName, sizeChange, stateBadge } from "../parts/job-summary.js";
+import { recipeName, sizeChange, sizeFigure, stateBadge } from "../parts/job-summary.js";
 import { backLink, banner, dotted, empty, facts, failure, heading, loaded, named, stats } from "../parts/layout.js";
 import { acceptLabel, libraryBadge, libraryProblem, libraryRoute, settingsOf, shares, toDo } from "../parts/library-summary.js";
 import { attempt, leaveFor } from "../parts/messages.js";
@@ -97,7 +97,7 @@ export function libraryScreen({ id, life }) {
         ["Videos", number(total)],
         ["Done", number(done), failed > 0 && h("span.bad", null, `${number(failed)} failed`)],
         ["To do", number(toDo(status.files))],
-        ["Space saved", bytes(Math.max(0, status.sourceBytes - status.bytes)), change(status.sourceBytes, status.bytes)],
+        sizeFigure(status),
       ]),
       h("div.card.padded", null, h("div.stack.tight", null, shares(status.files)), about(library)),
       h("section", { "aria-label": "Files" },

@@ -1,11 +1,11 @@
 import { h } from "../core/dom.js";
-import { bytes, number } from "../core/format.js";
+import { number } from "../core/format.js";
 import { canWrite, follow, server, transcodesOf } from "../core/live.js";
 import { button, iconButton } from "../parts/controls.js";
 import { cpusPart } from "../parts/cpus.js";
 import { icon } from "../parts/icons.js";
 import { cancel, jobLink, jobName, priorities, togglePause } from "../parts/job-actions.js";
-import { jobPlan } from "../parts/job-summary.js";
+import { jobPlan, sizeFigure } from "../parts/job-summary.js";
 import { banner, empty, heading, loaded, stats } from "../parts/layout.js";
 import { progressView } from "../parts/progress.js";
 import { queuePart } from "../parts/queue.js";
@@ -84,7 +84,7 @@ function totals({ totals: all }) {
     ["Running", number(all.running)],
     ["Queued", number(all.queued)],
     ["Done", number(all.succeeded), all.failed > 0 && h("a.bad", { href: "#/history?state=failed" }, `${number(all.failed)} failed`)],
-    ["Space saved", bytes(Math.max(0, all.sourceBytes - all.bytes))],
+    sizeFigure(all),
   ]);
 }
 

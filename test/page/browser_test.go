@@ -39,6 +39,10 @@ var (
 			// The browser is to reach nothing but the server.
 			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+			// Each tab has a window, whose own menus would start processes that no test looks at.
+			chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,"+
+				"PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
+			chromedp.WSURLReadTimeout(*patience),
 		})
 		allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
 		ctx, _ := chromedp.NewContext(allocator)
@@ -182,11 +186,12 @@ func eval[T any](b *tab, expression string, args ...any) T {
 // until waits for an expression to hold. It may fail meanwhile, as while a document loads.
 func (b *tab) until(expression string, args ...any) {
 	b.t.Helper()
-	for deadline := time.Now().Add(*patience); ; time.Sleep(25 * time.Millisecond) {
+	// Each look costs a layout, so they get rarer as the wait gets longer.
+	for began := time.Now(); ; time.Sleep(min(25*time.Millisecond+time.Since(began)/4, 500*time.Millisecond)) {
 		holds, err := try[bool](b, "Boolean("+expression+")", args...)
 		if holds {
 			return
-		} else if time.Now().After(deadline) {
+		} else if time.Since(began) > *patience {
 			b.t.Fatalf("gave up waiting for %s with %q (%v). The page says:\n%s", expression, args, err, eval[string](b, "document.body.innerText"))
 		}
 	}
@@ -198,6 +203,15 @@ func (b *tab) see(texts ...string) {
 	for _, text := range texts {
 		b.until("plain(document.body.innerText).includes($1)", text)
 	}
+}
+
+// toasts waits for an action's message, which a busy machine may have shown and removed between two looks.
+func (b *tab) toasts(text string, action func()) {
+	b.t.Helper()
+	eval[bool](b, `(window.toasted = false, new MutationObserver(() => toasted ||= texts(".toast").join().includes($1))
+		.observe(document.body, {subtree: true, childList: true, characterData: true}), true)`, text)
+	action()
+	b.until("toasted")
 }
 
 func (b *tab) miss(text string) {

@@ -63,8 +63,8 @@ func TestAJobIsAddedPredictedAndPlayedByKeyboard(t *testing.T) {
 	b.fill("Quality (CRF)", "30")
 	b.lists(".prediction .stats, .frames")
 	b.tabTo("Add to the queue")
-	b.press(kb.Enter)
-	b.see("coast.mp4 is added", "Done 1")
+	b.toasts("coast.mp4 is added", func() { b.press(kb.Enter) })
+	b.see("Done 1")
 	var sent struct {
 		Use   string
 		Video struct{ CRF int }
@@ -211,7 +211,9 @@ func TestAFoldersOutputsPlayOrSayWhyNot(t *testing.T) {
 	write(t, filepath.Join(s.Root, "trips/broken.mp4"), "no video")
 	b := open(t, s)
 	b.expectRefusals()
-	b.click("New job", "trips", "Choose the folder trips", "Add to the queue", "History", "trips")
+	b.click("New job", "trips", "Choose the folder trips", "Add to the queue")
+	b.see("Queued")
+	b.click("History", "trips")
 	b.see("2 outputs made · 1 failed", "broken.mp4: The source cannot be read")
 	b.click("Show in the player: coast.mp4")
 	b.until(`all("video")[0].ariaLabel === "coast.mp4"`)

@@ -117,8 +117,7 @@ func TestSettings(t *testing.T) {
 	b.see("It is outside working hours (" + closed + ")")
 	b.click("Change the hours", "Nights and weekends", "Pause all")
 	b.see("The server is paused")
-	b.click("Use only idle CPU", "Save")
-	b.see("The schedule is saved")
+	b.toasts("The schedule is saved", func() { b.click("Use only idle CPU", "Save") })
 	if got, want := stored().Schedule, (resource.Schedule{Paused: true, Hours: "Mon-Fri 22:00-06:00, Sat-Sun", IdleOnly: true}); got != want {
 		t.Errorf("the settings are %+v, want %+v", got, want)
 	}

@@ -76,7 +76,7 @@ export function libraryFormScreen({ id, life }) {
       settleSeconds: form.number("settleSeconds"),
     });
     toast("The library is saved.");
-    location.hash = `#/libraries/${library.id}`;
+    if (!life.aborted) location.hash = `#/libraries/${library.id}`;
   }
 
   /** @param {"source" | "output"} field @param {string} title */

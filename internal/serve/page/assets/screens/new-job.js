@@ -110,7 +110,7 @@ export function newJobScreen({ parameters, life }) {
     /** @type {Job} */
     const job = await send("POST", "v1/jobs", { ...asked, priority: form.get("priority"), paused: form.flag("paused") });
     toast([named(baseName(job.source)), " is added."]);
-    location.hash = "#/";
+    if (!life.aborted) location.hash = "#/";
   }
 
   async function findFolder() {

@@ -26,6 +26,9 @@ import (
 // MostRecipeBytes is the size of the largest recipe. Each job of a batch or a list has its own copy.
 const MostRecipeBytes = 128 << 10
 
+// mostRungs is far above any ladder in use. Each rung has an encoder of its own in memory.
+const mostRungs = 32
+
 // snapshot is a rules file as it was when it was read. The files that it names are looked for beside it.
 type snapshot struct {
 	File string `json:"file"`
@@ -138,6 +141,9 @@ var encoderName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 // confine refuses a product whose settings reach too far, makes its paths absolute, and loads its encoder.
 func (b *Bounds) confine(p *job.Product) (err error) {
+	if s := p.Recipe.Streaming; s != nil && len(s.Ladder) > mostRungs {
+		return diag.Errorf(diag.LimitExceeded, "`recipe.streaming.ladder` has %d rungs, and a server takes %d; leave some out", len(s.Ladder), mostRungs)
+	}
 	if name := &p.Recipe.Video.Encoder; *name != "" {
 		if !encoderName.MatchString(*name) || recipefile.Named(*name) {
 			return diag.Errorf(diag.OutsideRoots, "`recipe.video.encoder` %q: an encoder runs a program, so a server takes none from a file; "+

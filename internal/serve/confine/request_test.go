@@ -71,6 +71,8 @@ func TestWhatIsPlainlyWrongIsRefusedAtOnce(t *testing.T) {
 		`"recipe": {"video": {"encoder": "../own"}}`:                  "outside-roots recipe.video.encoder",
 		`"recipe": {"video": {"encoder": "undefined"}}`:               "invalid-recipe recipe.video.encoder",
 
+		`"recipe": "streaming: {ladder: [` + strings.Repeat("{height: 72},", mostRungs+1) + `]}"`: "limit-exceeded recipe.streaming.ladder",
+
 		`"recipe": {"rules": [{"match": {"codec": "vp9"}, "outputs": [{"video": {"filter": "lut3d=a"}}]}]}`: "outside-roots recipe.video.filter",
 	} {
 		_, err := s.Admit(s.request(`{"source": "a.mp4", "output": "b.mp4", ` + fields + "}"))

@@ -44,7 +44,7 @@ type trait func(Match) bool
 // shadowed searches for a file that m takes and no rule above does. Files differ in endless ways, but only the
 // values that these rules name tell them apart. It goes through the conditions, keeping each set of rules that may still match.
 func shadowed(m Match, above []Rule) bool {
-	const mostSets = 10_000 // beyond which the rule gets the benefit of the doubt
+	steps := 50_000 // beyond which the rule gets the benefit of the doubt
 	sets := map[string]bool{strings.Repeat("y", len(above)): true}
 	for _, traits := range m.traits(above) {
 		next := map[string]bool{}
@@ -56,7 +56,8 @@ func shadowed(m Match, above []Rule) bool {
 						left[i] = 'n'
 					}
 				}
-				if next[string(left)] = true; !slices.Contains(left, 'y') || len(next) > mostSets {
+				steps -= len(above)
+				if next[string(left)] = true; !slices.Contains(left, 'y') || steps < 0 {
 					return false
 				}
 			}

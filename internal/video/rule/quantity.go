@@ -174,7 +174,8 @@ func (q *Quantity) Parse(text string) (float64, error) { return q.parse(text) }
 // Holds reports whether a value is within every bound.
 func (r Range) Holds(value float64) bool {
 	for bound, limit := range r {
-		if !map[Bound]bool{Min: value >= limit, Max: value <= limit, Over: value > limit, Under: value < limit}[bound] {
+		holds := bound == Min && value >= limit || bound == Max && value <= limit || bound == Over && value > limit || bound == Under && value < limit
+		if !holds {
 			return false
 		}
 	}

@@ -163,3 +163,16 @@ func TestAnAgeNeedsItsUnit(t *testing.T) {
 		}
 	}
 }
+
+// The search is made for each rule, and for 500 of them it took minutes.
+func TestALongSearchForAShadowedRuleIsGivenUp(t *testing.T) {
+	for count, refused := range map[int]bool{50: true, Most - 1: false} {
+		var rules []Rule
+		for least := count; least > 0; least-- {
+			rules = append(rules, Rule{Match: Match{Ranges: map[*Quantity]Range{quantity("height"): {Min: float64(10 * least)}}}})
+		}
+		if err := Check(append(rules, rules[count-1])); (err != nil) != refused {
+			t.Errorf("a repeat after %d rules gives %v", count, err)
+		}
+	}
+}

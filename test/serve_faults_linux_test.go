@@ -89,7 +89,7 @@ func TestAServerOutlastsFullDisks(t *testing.T) {
 		t.Errorf("it has accepted %d jobs, and lists %d", len(accepted), len(jobs))
 	}
 	servetest.Until(t, "it to be held up", func() bool {
-		return strings.Contains(server.Log(), "cannot store the state of a job") || server.Job(accepted[0]).State.Ended()
+		return strings.Contains(server.Log.String(), "cannot store the state of a job") || server.Job(accepted[0]).State.Ended()
 	})
 	free()
 	for _, id := range []string{accepted[0], server.Submit(quickJob(source, "b.mp4")).ID} {

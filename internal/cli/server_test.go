@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -22,24 +21,6 @@ import (
 	"headroom/internal/serve/resource"
 	"headroom/test/servetest"
 )
-
-// terminal is a command's standard error, which can be read while it runs.
-type terminal struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (t *terminal) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *terminal) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
-}
 
 // ends runs a line, and checks its status and some of what it prints.
 func ends(t *testing.T, status int, line string, parts ...string) (stdout string) {
@@ -119,8 +100,8 @@ func TestAJobIsFollowedThroughAPauseAndARestart(t *testing.T) {
 	s.Do(http.MethodPut, "/v1/settings", `{"paused": true}`, nil)
 	line := "encode a.mp4 -o b.mp4 --preset ultrafast" + server
 	id := strings.TrimSpace(ends(t, 0, line+" --detach"))
-	follow := func(ctx context.Context) (*terminal, chan int) {
-		stderr, status := new(terminal), make(chan int, 1)
+	follow := func(ctx context.Context) (*servetest.Terminal, chan int) {
+		stderr, status := new(servetest.Terminal), make(chan int, 1)
 		go func() { status <- execute(ctx, strings.Fields(line), io.Discard, stderr) }()
 		servetest.Until(t, "it to wait", func() bool { return strings.Contains(stderr.String(), "waiting: ") || len(status) > 0 })
 		return stderr, status

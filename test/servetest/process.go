@@ -17,7 +17,7 @@ type Process struct {
 	*exec.Cmd
 	// Link is the one that it has printed.
 	Link string
-	log  *lockedLog
+	Log  *Terminal
 }
 
 var link = regexp.MustCompile(`(https?://[^/\s]+)\S*`)
@@ -38,7 +38,7 @@ func Command(t testing.TB, program, data string, args ...string) *exec.Cmd {
 func Run(t testing.TB, program, data string, args ...string) Process {
 	t.Helper()
 	cmd := Command(t, program, data, args...)
-	log := new(lockedLog)
+	log := new(Terminal)
 	cmd.Stderr = io.MultiWriter(cmd.Stderr, log)
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
@@ -57,19 +57,19 @@ func Run(t testing.TB, program, data string, args ...string) Process {
 	return Process{}
 }
 
-// Log is what it has logged so far.
-func (p Process) Log() string {
-	p.log.mu.Lock()
-	defer p.log.mu.Unlock()
-	return p.log.text.String()
-}
-
-type lockedLog struct {
+// Terminal is a command's standard error, which can be read while it runs.
+type Terminal struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (l *lockedLog) Write(data []byte) (int, error) {
+func (l *Terminal) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+func (l *Terminal) Write(data []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.Write(data)

@@ -111,8 +111,8 @@ func (f Filter) conditions(o order) (where []string, args []any, _ error) {
 		}
 		add("rank = ?", rank)
 	}
-	for _, word := range Words(f.Search) {
-		add("instr(search, ?)", word)
+	for _, glob := range Globs(f.Search) {
+		add("search GLOB ?", glob)
 	}
 	if f.Cursor != "" {
 		var key []int64
@@ -125,11 +125,18 @@ func (f Filter) conditions(o order) (where []string, args []any, _ error) {
 	return where, args, nil
 }
 
-// Words are those of a search, to be found in what Fold gives.
-func Words(search string) []string {
+var globLiteral = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+
+// Globs has one for each word of a search, to be matched with what Fold gives. SQLite's GLOB takes half the time of its instr.
+func Globs(search string) []string {
 	words := strings.Fields(Fold(search))
 	if len(words) > mostWords {
-		return []string{strings.Join(words, " ")} // a name or a message that was pasted whole
+		words = []string{strings.Join(words, " ")} // a name or a message that was pasted whole
+	}
+	// The longest is likely the rarest, and spares most rows the others.
+	slices.SortStableFunc(words, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for i, word := range words {
+		words[i] = "*" + globLiteral.Replace(word) + "*"
 	}
 	return words
 }

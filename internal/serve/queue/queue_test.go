@@ -200,7 +200,7 @@ func TestSecretsReachOnlyTheRunner(t *testing.T) {
 	if shown := job.Source + job.Webhook + string(job.Recipe.RawMessage); strings.Contains(shown, "hunter2") {
 		t.Errorf("a job shows %s", shown)
 	}
-	for search, want := range map[string]int{"hunter2": 0, "MP4 e\u0301TÉ": 1, "%": 0, "' OR 1 --": 0} {
+	for search, want := range map[string]int{"hunter2": 0, "MP4 e\u0301TÉ": 1, "%": 0, "1*mp4": 0, "m?4": 0, "[m]p4": 0, "mp4?***": 1, "' OR 1 --": 0} {
 		if jobs, _, err := r.List(t.Context(), Filter{Search: search}); err != nil || len(jobs) != want {
 			t.Errorf("%q finds %d jobs (%v)", search, len(jobs), err)
 		}

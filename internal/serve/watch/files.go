@@ -32,8 +32,8 @@ func (f Filter) conditions() (where string, args []any, _ error) {
 	if len(f.States) > 0 {
 		add("+state IN (SELECT value FROM json_each(?))", asJSON(f.States))
 	}
-	for _, word := range queue.Words(filepath.ToSlash(f.Search)) {
-		add("instr(search, ?)", word)
+	for _, glob := range queue.Globs(filepath.ToSlash(f.Search)) {
+		add("search GLOB ?", glob)
 	}
 	if f.Cursor != "" {
 		data, err := base64.RawURLEncoding.DecodeString(f.Cursor)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -50,9 +51,12 @@ type Conn struct {
 	Namespace string
 }
 
+// silence drops client-go's log, and the server's warnings, which would break into the progress. klog allows that only before any use.
+var silence = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 // Connect sends no request.
 func Connect(p Place) (c Conn, err error) {
-	klog.SetLogger(logr.Discard()) // client-go's log, and the server's warnings, would break into the progress
+	silence()
 	if c.Config, c.Namespace, err = p.Config(); err != nil {
 		return c, err
 	}

@@ -104,7 +104,9 @@ func (o *jobsOptions) connected(
 			return ofServer(onServer(cmd, server, args))
 		}
 		client, err := cluster.Connect(o.place)
-		if err != nil {
+		if err != nil && o.place == (kube.Place{}) && !o.everywhere {
+			return fmt.Errorf("%w; for the jobs of 'headroom serve', pass --server", err)
+		} else if err != nil {
 			return err
 		}
 		return inCluster(cmd, client, args)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,7 +66,7 @@ func holds(t *testing.T, at string, got, want any) {
 	case map[string]any:
 		got, _ := got.(map[string]any)
 		for key := range want {
-			if !strings.Contains(" available watching scanning lastScan nextScan ", " "+key+" ") {
+			if !slices.Contains([]string{"available", "watching", "scanning", "lastScan", "nextScan"}, key) {
 				holds(t, at+"."+key, got[key], want[key])
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"headroom/internal/lab/stats"
 	"headroom/internal/serve/database"
@@ -29,7 +30,7 @@ import (
 var (
 	benchSize   = flag.Int("size", 100_000, "the files in the library and the jobs in the history of BenchmarkServerAtScale")
 	benchIdle   = flag.Duration("idle", 3*time.Minute, "how long BenchmarkServerAtScale leaves the server alone")
-	benchRounds = flag.Int("rounds", 8, "the rounds of BenchmarkServerAgainstEncode")
+	benchRounds = flag.Int("rounds", 30, "the rounds of BenchmarkServerAgainstEncode")
 )
 
 func built() string { return filepath.Join(testenv.Root(), "bin", "headroom") }
@@ -103,6 +104,15 @@ func cpuTime(b *testing.B, pid int) (total time.Duration) {
 		total += time.Duration(stat.RunningNanoseconds)
 	}
 	return total
+}
+
+// childrenTime is the CPU-seconds of those that a process has waited for.
+func childrenTime(b *testing.B, pid int) float64 {
+	process, err := procfs.NewProc(pid)
+	check(b, err)
+	stat, err := process.Stat()
+	check(b, err)
+	return float64(stat.CUTime+stat.CSTime) / 100
 }
 
 func BenchmarkServerAtScale(b *testing.B) {
@@ -203,8 +213,8 @@ func BenchmarkServerAgainstEncode(b *testing.B) {
 	root := b.TempDir()
 	check(b, os.Mkdir(filepath.Join(root, "film"), 0o755))
 	check(b, os.Mkdir(filepath.Join(root, "clips"), 0o755))
-	writeClip(b, filepath.Join(root, "film", "0.mp4"), "testsrc2=s=1280x720:d=40", "-preset", "ultrafast")
-	for n := range 10 {
+	writeClip(b, filepath.Join(root, "film", "0.mp4"), "testsrc2=s=1280x720:d=20", "-preset", "ultrafast")
+	for n := range 5 {
 		writeClip(b, filepath.Join(root, "clips", fmt.Sprint(n, ".mp4")), "testsrc2=s=1280x720:d=4", "-preset", "ultrafast")
 	}
 	server := servetest.Run(b, built(), b.TempDir(), "--root", root, "--log-level", "error")
@@ -217,11 +227,18 @@ func BenchmarkServerAgainstEncode(b *testing.B) {
 
 	for _, folder := range []string{"film", "clips"} {
 		sources, _ := filepath.Glob(filepath.Join(root, folder, "*"))
+		var encoding float64 // the CPU-seconds of all ffmpegs so far
 		arms := []func(){
 			func() {
-				check(b, exec.Command(built(), append([]string{"encode", "-o", out + "/"}, sources...)...).Run())
+				cmd := exec.Command(built(), append([]string{"encode", "-o", out + "/"}, sources...)...)
+				check(b, cmd.Start())
+				check(b, unix.Waitid(unix.P_PID, cmd.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil))
+				encoding += childrenTime(b, cmd.Process.Pid)
+				check(b, cmd.Wait())
 			},
 			func() {
+				encoding -= childrenTime(b, server.Process.Pid)
+				defer func() { encoding += childrenTime(b, server.Process.Pid) }()
 				var batch []resource.Request
 				for _, source := range sources {
 					batch = append(batch, resource.Request{Source: source, Output: filepath.Join(out, filepath.Base(source)+".mkv")})
@@ -234,16 +251,18 @@ func BenchmarkServerAgainstEncode(b *testing.B) {
 				}
 			},
 		}
-		var seconds [2][]float64
+		var seconds, perCPUSecond [2][]float64
 		for turn := range 2 * *benchRounds {
 			arm := (turn + turn/2) % 2 // each goes first in every other round
 			check(b, os.RemoveAll(out))
-			began := time.Now()
+			began, before := time.Now(), encoding
 			arms[arm]()
-			seconds[arm] = append(seconds[arm], time.Since(began).Seconds())
+			took := time.Since(began).Seconds()
+			seconds[arm], perCPUSecond[arm] = append(seconds[arm], took), append(perCPUSecond[arm], took/(encoding-before))
 		}
 		ratio := stats.PairedRatio(seconds[1], seconds[0])
-		fmt.Printf("%s: encode takes %.1f s, and the server %s\n", folder, stats.Mean(seconds[0]).Estimate, ratio.Change())
+		fmt.Printf("%s: encode takes %.1f s, and the server %s; for each CPU-second of ffmpeg, %s\n",
+			folder, stats.Mean(seconds[0]).Estimate, ratio.Change(), stats.PairedRatio(perCPUSecond[1], perCPUSecond[0]).Change())
 		b.ReportMetric(ratio.Estimate, folder+"-time/encode's")
 	}
 	b.ReportMetric(0, "ns/op")

@@ -42,9 +42,9 @@ type Queue struct {
 	runner  Runner
 	onEnd   []func(context.Context, *sql.Tx, resource.Job, resource.Request) error
 	hub     hub
-	// wake says that River may have work, and working counts its jobs that are under way.
-	wake    chan struct{}
-	working atomic.Int32
+	// wake tells Run, and committed River, that there may be work. working counts River's jobs that are under way.
+	wake, committed chan struct{}
+	working         atomic.Int32
 	// behind says that the jobs have yet to follow the schedules, as after a full disk.
 	behind atomic.Bool
 
@@ -67,7 +67,7 @@ func New(ctx context.Context, db *database.DB, o Options) (_ *Queue, err error) 
 		o.Now = time.Now
 	}
 	q := &Queue{
-		Options: o, db: db, workers: river.NewWorkers(), wake: make(chan struct{}, 1),
+		Options: o, db: db, workers: river.NewWorkers(), wake: make(chan struct{}, 1), committed: make(chan struct{}, 1),
 		schedules: map[string]schedule{}, attempts: map[string]*attempt{},
 	}
 	if q.river, err = q.newRiver(); err != nil {
@@ -104,9 +104,11 @@ func (q *Queue) Update(ctx context.Context, do func(*sql.Tx) error) error {
 		q.Announce(event)
 		q.logEnd(event.Job)
 	}
-	select {
-	case q.wake <- struct{}{}:
-	default:
+	for _, waiting := range []chan struct{}{q.wake, q.committed} {
+		select {
+		case waiting <- struct{}{}:
+		default:
+		}
 	}
 	return nil
 }

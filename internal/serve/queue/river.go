@@ -24,14 +24,14 @@ func (q *Queue) newRiver() (*river.Client[*sql.Tx], error) {
 	river.AddWorker(q.workers, river.WorkFunc(q.discard))
 	queues := map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: laterAtOnce}}
 	for _, priority := range resource.Priorities {
-		queues[string(priority)] = river.QueueConfig{MaxWorkers: q.Jobs}
+		queues[string(priority)] = river.QueueConfig{MaxWorkers: q.Jobs, FetchPollInterval: 3 * time.Second} // only for the end of a backoff
 	}
 	count := river.WorkerMiddlewareFunc(func(ctx context.Context, _ *rivertype.JobRow, work func(context.Context) error) error {
 		q.working.Add(1)
 		defer q.working.Add(-1)
 		return work(ctx)
 	})
-	return river.NewClient(riversqlite.New(q.db.Writer), &river.Config{
+	return river.NewClient(driver{riversqlite.New(q.db.Writer), q.db.Reader, q.committed}, &river.Config{
 		Queues: queues, Workers: q.workers, Middleware: []rivertype.Middleware{count}, Logger: slog.New(asDebug{q.Log.Handler()}),
 		// A film can take days. What a dead server left running is put back as River starts.
 		JobTimeout: -1, RescueStuckJobsAfter: 100 * 365 * 24 * time.Hour,
@@ -57,7 +57,7 @@ func (q *Queue) Later(ctx context.Context, tx *sql.Tx, work river.JobArgs, maxAt
 
 // Run does the jobs until the context ends, and returns once those under way have stopped and are queued again.
 //
-// River polls the database twenty times a second, and writes to it every few. So it runs only while it has work,
+// River polls the database every second, and writes to it every few. So it runs only while it has work,
 // and an idle server uses no CPU and lets its disk sleep.
 func (q *Queue) Run(ctx context.Context, runner Runner) {
 	q.runner = runner

@@ -130,6 +130,9 @@ func BenchmarkServerAtScale(b *testing.B) {
 	}
 	_, _ = server.Process.Signal(syscall.SIGTERM), server.Wait()
 	growHistory(b, data)
+	stored, err := os.Stat(filepath.Join(data, database.File))
+	check(b, err)
+	fmt.Printf("the history takes %d bytes a job\n", stored.Size()/int64(*benchSize))
 
 	server = servetest.Run(b, built(), data, flags...)
 	var library resource.Library

@@ -17,9 +17,10 @@ import (
 	"headroom/internal/serve/resource"
 )
 
-// serverSummary is encode's JSON document for a server, which does not tell its workers.
+// serverSummary is encode's JSON document for a server, which does not tell its workers. A cluster's fields are there, and empty,
+// since scripts may count on them in that of "jobs watch".
 type serverSummary struct {
-	summary
+	clusterSummary
 	Server string      `json:"server"`
 	Jobs   []submitted `json:"jobs"`
 }
@@ -92,7 +93,7 @@ func followJobs(cmd *cobra.Command, p show.Printer, server *client.Client, jobs 
 
 func summarizeServer(server *client.Client, jobs []resource.Job, elapsed time.Duration, p show.Printer) (serverSummary, []encode.Result) {
 	var (
-		s           = serverSummary{Server: server.URL, Jobs: []submitted{}}
+		s           = serverSummary{clusterSummary{Transcodes: []submission{}}, server.URL, []submitted{}}
 		report      encode.Report
 		first, last time.Time
 	)

@@ -31,6 +31,7 @@ var (
 	benchSize   = flag.Int("size", 100_000, "the files in the library and the jobs in the history of BenchmarkServerAtScale")
 	benchIdle   = flag.Duration("idle", 3*time.Minute, "how long BenchmarkServerAtScale leaves the server alone")
 	benchRounds = flag.Int("rounds", 30, "the rounds of BenchmarkServerAgainstEncode")
+	benchWork   = flag.String("sources", "film,clips", "what that encodes")
 )
 
 func built() string { return filepath.Join(testenv.Root(), "bin", "headroom") }
@@ -228,7 +229,7 @@ func BenchmarkServerAgainstEncode(b *testing.B) {
 	defer stream.Body.Close()
 	events, out := bufio.NewScanner(stream.Body), filepath.Join(root, "out")
 
-	for _, folder := range []string{"film", "clips"} {
+	for folder := range strings.SplitSeq(*benchWork, ",") {
 		sources, _ := filepath.Glob(filepath.Join(root, folder, "*"))
 		var encoding float64 // the CPU-seconds of all ffmpegs so far
 		arms := []func(){

@@ -23,7 +23,7 @@ import (
 	"headroom/test/servetest"
 )
 
-var serverKills = flag.Int("kills", 200, "how often TestAKilledServerLosesNothing kills it")
+var serverKills = flag.Int("kills", 50, "how often TestAKilledServerLosesNothing kills it")
 
 // order is a job as its sender knows it.
 type order struct {

@@ -68,7 +68,11 @@ func (e *Chooser) trial(ctx context.Context, c *codec.Codec) func() (ffmpeg.Buil
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.trials[c] == nil {
-		e.trials[c] = sync.OnceValues(func() (ffmpeg.Build, error) { return e.tool.Try(ctx, c, e.recipe.Video.Params) })
+		params := e.recipe.Video.Params
+		try := func() (ffmpeg.Build, error) { return e.tool.Try(ctx, c, params) }
+		e.trials[c] = sync.OnceValues(func() (ffmpeg.Build, error) {
+			return e.proofs.once(try, c.Name, c.Encoder, c.Hardware, c.Named, params)
+		})
 		go e.trials[c]() //nolint:errcheck // whoever needs the result asks again
 	}
 	return e.trials[c]

@@ -99,8 +99,10 @@ func (e *Chooser) prove(ctx context.Context, c *codec.Codec, present []topology.
 	group.SetLimit(8)
 	for i := range all {
 		group.Go(func() error {
-			prove := func() error { return e.tool.Prove(ctx, c, all[i].Name, size, settings, v.Rate()) }
-			if err := e.proofs.once(prove, c.Encoder, all[i].Name, size, settings, v.Rate()); errors.Is(err, ffmpeg.ErrNoEncoder) {
+			prove := func() (ffmpeg.Build, error) {
+				return ffmpeg.Build{}, e.tool.Prove(ctx, c, all[i].Name, size, settings, v.Rate())
+			}
+			if _, err := e.proofs.once(prove, c.Encoder, all[i].Name, size, settings, v.Rate()); errors.Is(err, ffmpeg.ErrNoEncoder) {
 				failures[i] = err
 			} else if err != nil {
 				failures[i] = fmt.Errorf("%s fails on %s (%w)", c.Encoder, deviceName(all[i]), err)

@@ -75,7 +75,7 @@ func Serve(version string) *cobra.Command {
 	flags.StringArrayVar(&o.AllowHosts, "allow-host", nil,
 		"let sources and webhooks reach this `host`, host:port, *.suffix, s3://bucket or pvc://claim; may be repeated")
 	flags.StringArrayVar(&o.Webhooks, "webhook", nil, "tell this `URL` of the end of every job; may be repeated")
-	flags.Func("jobs", fmt.Sprintf("the `number` of jobs of one priority that run at once (default: one for 8 CPUs, and at least 2; in a cluster, %d)",
+	flags.Func("jobs", fmt.Sprintf("the `number` of jobs of one priority that run at once (default: one for 8 CPUs, and at least 3; in a cluster, %d)",
 		serve.ClusterJobs),
 		opt.Parsed(&o.Jobs, opt.Between(1, mostJobs)))
 	flags.Func("cpus", "use only this `list` of CPUs, such as 0-7,16-23", opt.Parsed(&o.Resources.CPUs, opt.ParseCPUs))

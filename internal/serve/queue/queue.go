@@ -30,8 +30,8 @@ type Options struct {
 	Now func() time.Time
 }
 
-// defaultJobs lets one job fill the CPUs while another plans or joins. A short clip can fill about eight.
-func defaultJobs() int { return max(2, runtime.GOMAXPROCS(0)/8) }
+// defaultJobs lets two jobs fill the CPUs while a third plans or joins. A short clip can fill about eight.
+func defaultJobs() int { return max(3, runtime.GOMAXPROCS(0)/8) }
 
 // Queue is the one of a database.
 type Queue struct {

@@ -278,7 +278,7 @@ func TestFailedAndCancelledFilesWaitForARetry(t *testing.T) {
 
 func TestFewJobsAreQueuedAtATimeAndGoWithTheLibrary(t *testing.T) {
 	tools := wrap(t)
-	r := start(t, tools.use)
+	r := start(t, tools.use, func(o *serve.Options) { o.Jobs = 2 })
 	r.must(tools.shut())
 	for i := range 30 {
 		r.video(fmt.Sprintf("in/%d.mp4", i))
